@@ -1,0 +1,41 @@
+"""Messages for people. They go to standard error, through the logger named `ladder`."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+
+class Formatter(logging.Formatter):
+    """Plain text, with `warning:` or `error:` in front where that applies."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        return prefix + record.getMessage()
+
+
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        # A closed terminal or pipe is no reason to lose a run.
+        with suppress(OSError, ValueError):
+            tqdm.write(self.format(record), file=sys.stderr)
+
+
+logger = logging.getLogger("ladder")
+logger.setLevel(logging.INFO)
+logger.propagate = False
+logger.addHandler(_StandardError())
+logger.handlers[-1].setFormatter(Formatter())
+
+
+@contextmanager
+def only_messages_from(level: int) -> Iterator[None]:
+    """Drop messages below `level` within the block."""
+    previous = logger.level
+    logger.setLevel(max(level, previous))
+    try:
+        yield
+    finally:
+        logger.setLevel(previous)
