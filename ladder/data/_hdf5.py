@@ -1,0 +1,248 @@
+"""Reading HDF5 files in Fuel's layout."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import h5py
+import numpy as np
+
+from ladder._errors import BadInput, suggest
+from ladder.data._datasets import ArrayDataset, Batch, Dataset, Request, row_numbers
+
+FORMAT_ATTRIBUTE = "ladder_data_format"
+FORMAT_VERSION = 1
+
+_CHUNK_CACHE_BYTES = 64 << 20
+
+
+class H5PYDataset(Dataset):
+    """Some splits of an HDF5 file in Fuel's layout. Several threads may read it at once.
+
+    Args:
+        path: The file.
+        which_sets: The splits to read, such as `("train",)`. They are joined in this order.
+        sources: The sources to read. By default, those that every chosen split has.
+        subset: A slice or a list of row numbers, counted within the chosen splits.
+        load_in_memory: Read everything now and close the file. The batches are the same.
+
+    Attributes:
+        axis_labels: The names of each source's axes, with "" for an axis that has none.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        which_sets: str | Sequence[str],
+        *,
+        sources: str | Sequence[str] | None = None,
+        subset: Request | None = None,
+        load_in_memory: bool = False,
+    ) -> None:
+        self._file = FuelFile(Path(path))
+        try:
+            stored = self._file.select(_names(which_sets), _names(sources or ()))
+            if subset is not None:
+                stored = {name: rows.subset(subset) for name, rows in stored.items()}
+            self.axis_labels = {name: rows.axis_labels for name, rows in stored.items()}
+            self._data = ArrayDataset(
+                {name: rows.whole() if load_in_memory else rows for name, rows in stored.items()}
+            )
+        except BaseException:
+            self.close()
+            raise
+        if load_in_memory:
+            self.close()
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return self._data.sources
+
+    @property
+    def num_examples(self) -> int:
+        return self._data.num_examples
+
+    def read(self, rows: np.ndarray) -> Batch:
+        return self._data.read(rows)
+
+    def arrays(self) -> Mapping[str, np.ndarray] | None:
+        return self._data.arrays()
+
+    def fingerprint(self) -> str:
+        return self._data.fingerprint()
+
+    def close(self) -> None:
+        """Release the file. It is also released when the data set is no longer referred to."""
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class StoredRows:
+    """Some rows of one HDF5 dataset, read on request in any order."""
+
+    def __init__(self, path: Path, dataset: h5py.Dataset, rows: np.ndarray) -> None:
+        self._path = path
+        self._dataset = dataset
+        self.rows_in_file = rows
+        self.shape: tuple[int, ...] = (len(rows), *dataset.shape[1:])
+        self.dtype: np.dtype = dataset.dtype.newbyteorder("=")
+        self.axis_labels: tuple[str, ...] = tuple(axis.label for axis in dataset.dims)
+        # Fuel stores examples of different sizes flat, with their shapes beside them.
+        has_shapes = self.dtype == object and "shapes" in list(dataset.dims[0].keys())
+        self._shapes = dataset.dims[0]["shapes"][()] if has_shapes else None
+
+    def subset(self, request: Request) -> "StoredRows":
+        rows = self.rows_in_file[row_numbers(request, self.shape[0])]
+        return StoredRows(self._path, self._dataset, rows)
+
+    def whole(self) -> np.ndarray:
+        return self[np.arange(self.shape[0])]
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        wanted = self.rows_in_file[rows]
+        if not self._dataset.id.valid:
+            raise BadInput(f"{self._path} has been closed. Open it again to read from it.")
+        # h5py takes only rising indices, and is slow with many, so read runs of neighbours.
+        ordered, places = np.unique(wanted, return_inverse=True)
+        block = np.empty((len(ordered), *self.shape[1:]), self.dtype)
+        edges = [0, *(np.flatnonzero(np.diff(ordered) > 1) + 1).tolist(), len(ordered)]
+        with _reading(self._path):
+            for start, stop in zip(edges, edges[1:] if len(ordered) else [], strict=False):
+                first = int(ordered[start])
+                run = self._dataset[first : first + stop - start]
+                if len(edges) == 2:
+                    block = run.astype(self.dtype, copy=False)
+                else:
+                    block[start:stop] = run
+        if self._shapes is not None:
+            for place, row in enumerate(ordered):
+                block[place] = block[place].reshape(self._shapes[row])
+        return block if np.array_equal(ordered, wanted) else block[places]
+
+
+class FuelFile:
+    """An open file and its table of splits.
+
+    Attributes:
+        splits: For each split, its available sources and the rows of them that it holds.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if not path.is_file():
+            raise BadInput(f"There is no file {path}.")
+        with _reading(path):
+            self._file = h5py.File(path, "r", rdcc_nbytes=_CHUNK_CACHE_BYTES)
+        try:
+            with _reading(path):
+                self._check_version()
+                self.splits = self._read_splits()
+        except BaseException:
+            self.close()
+            raise
+
+    def attribute(self, name: str) -> str | None:
+        return _text(self._file.attrs[name]) if name in self._file.attrs else None
+
+    def select(
+        self, which_sets: Sequence[str], sources: Sequence[str] | None
+    ) -> dict[str, StoredRows]:
+        """The given sources of the given splits, or else all that the splits share."""
+        if not which_sets:
+            raise BadInput('which_sets must name at least one split, as in ("train",).')
+        for split in which_sets:
+            if split not in self.splits:
+                raise BadInput(f"{self.path} has no split {split!r}. {suggest(split, self.splits)}")
+        shared = sorted(set.intersection(*(set(self.splits[split]) for split in which_sets)))
+        where = f"{' and '.join(which_sets)} of {self.path}"
+        if not shared:
+            raise BadInput(f"No source is available in {where}.")
+        selected = {}
+        for source in sources or shared:
+            if source not in shared:
+                raise BadInput(
+                    f"The source {source!r} is not available in {where}. {suggest(source, shared)}"
+                )
+            rows = np.concatenate([self.splits[split][source] for split in which_sets])
+            if len(which_sets) > 1:  # A row that two splits share counts once.
+                rows = rows[np.sort(np.unique(rows, return_index=True)[1])]
+            with _reading(self.path):
+                selected[source] = StoredRows(self.path, self._file[source], rows)
+        lengths = {source: rows.shape[0] for source, rows in selected.items()}
+        if len(set(lengths.values())) > 1:
+            raise BadInput(f"The sources in {where} differ in their number of rows: {lengths}.")
+        return selected
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _check_version(self) -> None:
+        version = int(self._file.attrs.get(FORMAT_ATTRIBUTE, 0))
+        if version > FORMAT_VERSION:
+            raise BadInput(
+                f"{self.path} is in data format {version}, but this release reads formats up to "
+                f"{FORMAT_VERSION}. Upgrade ladder."
+            )
+
+    def _read_splits(self) -> dict[str, dict[str, np.ndarray]]:
+        if "split" not in self._file.attrs:
+            raise BadInput(
+                f"{self.path} is not in Fuel's layout: it has no attribute named split. "
+                "Write the arrays with ladder.data.write_hdf5, or save x and y in an .npz file."
+            )
+        splits: dict[str, dict[str, np.ndarray]] = {}
+        for entry in self._file.attrs["split"]:
+            split, source = _text(entry["split"]), _text(entry["source"])
+            splits.setdefault(split, {})
+            if entry["available"]:
+                splits[split][source] = self._rows_of(entry, split, source)
+        return splits
+
+    def _rows_of(self, entry: Any, split: str, source: str) -> np.ndarray:
+        size = len(self._file[source])
+        if "indices" in entry.dtype.names and entry["indices"]:
+            rows = np.asarray(self._file[entry["indices"]], np.int64).reshape(-1)
+            if ((rows >= 0) & (rows < size)).all():
+                return rows
+        elif 0 <= entry["start"] <= entry["stop"] <= size:
+            return np.arange(entry["start"], entry["stop"], dtype=np.int64)
+        raise BadInput(
+            f"The split {split!r} of {self.path} names rows outside the {size} that the source "
+            f"{source!r} has. Write the file again."
+        )
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BadInput:
+        raise
+    except PermissionError as error:
+        raise BadInput(f"Cannot read {path}: permission denied.") from error
+    except (OSError, KeyError, IndexError, RuntimeError, TypeError, ValueError) as error:
+        raise BadInput(
+            f"{path} is damaged, or is not an HDF5 file in Fuel's layout ({error}). "
+            "Copy or write it again."
+        ) from error
+
+
+def _text(value: object) -> str:
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def _names(names: str | Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
