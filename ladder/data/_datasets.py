@@ -42,7 +42,7 @@ class Dataset(ABC):
         """Return the given rows, which are in range, in the given order."""
 
     def get_data(self, request: Request) -> Batch:
-        """Return the rows that a slice or a list of numbers names. A row out of range is an error."""
+        """Return the rows that a slice or a list names. A row out of range is an error."""
         return self.read(row_numbers(request, self.num_examples))
 
     def arrays(self) -> Mapping[str, np.ndarray] | None:

@@ -94,6 +94,7 @@ class StoredRows:
         self.shape: tuple[int, ...] = (len(rows), *dataset.shape[1:])
         self.dtype: np.dtype = dataset.dtype.newbyteorder("=")
         self.axis_labels: tuple[str, ...] = tuple(axis.label for axis in dataset.dims)
+        self.is_text = h5py.check_string_dtype(dataset.dtype) is not None
         # Fuel stores examples of different sizes flat, with their shapes beside them.
         has_shapes = self.dtype == object and "shapes" in list(dataset.dims[0].keys())
         self._shapes = dataset.dims[0]["shapes"][()] if has_shapes else None
@@ -132,6 +133,7 @@ class FuelFile:
 
     Attributes:
         splits: For each split, its available sources and the rows of them that it holds.
+        version: The format version, which is 0 in a file that another program wrote.
     """
 
     def __init__(self, path: Path) -> None:
@@ -142,6 +144,7 @@ class FuelFile:
             self._file = h5py.File(path, "r", rdcc_nbytes=_CHUNK_CACHE_BYTES)
         try:
             with _reading(path):
+                self.version = int(self._file.attrs.get(FORMAT_ATTRIBUTE, 0))
                 self._check_version()
                 self.splits = self._read_splits()
         except BaseException:
@@ -150,6 +153,11 @@ class FuelFile:
 
     def attribute(self, name: str) -> str | None:
         return _text(self._file.attrs[name]) if name in self._file.attrs else None
+
+    def whole(self, dataset: str) -> np.ndarray:
+        """A dataset that belongs to no split."""
+        with _reading(self.path):
+            return self._file[dataset][()]
 
     def select(
         self, which_sets: Sequence[str], sources: Sequence[str] | None
@@ -190,10 +198,9 @@ class FuelFile:
         self.close()
 
     def _check_version(self) -> None:
-        version = int(self._file.attrs.get(FORMAT_ATTRIBUTE, 0))
-        if version > FORMAT_VERSION:
+        if self.version > FORMAT_VERSION:
             raise BadInput(
-                f"{self.path} is in data format {version}, but this release reads formats up to "
+                f"{self.path} is in data format {self.version}, but this release reads only up to "
                 f"{FORMAT_VERSION}. Upgrade ladder."
             )
 

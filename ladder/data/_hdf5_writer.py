@@ -92,7 +92,7 @@ def _write_source(file: h5py.File, name: str, source: Rows) -> h5py.Dataset:
 def _split_table(
     file: h5py.File, splits: Mapping[str, Mapping[str, np.ndarray]], sources: list[str]
 ) -> np.ndarray:
-    entries = []
+    entries: list[tuple[Any, ...]] = []
     for split, available in splits.items():
         for source in sources:
             rows = available.get(source, np.arange(0))

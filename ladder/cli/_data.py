@@ -1,0 +1,141 @@
+"""`ladder data`: build and inspect HDF5 data sets."""
+
+import argparse
+import json
+from pathlib import Path
+
+from ladder._errors import BadInput
+from ladder._messages import logger
+
+
+def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    about = "build and inspect HDF5 data sets"
+    parser = commands.add_parser("data", help=about, description=about)
+    actions = parser.add_subparsers(title="actions", dest="action", metavar="ACTION", required=True)
+
+    def action(name: str, about: str) -> argparse.ArgumentParser:
+        added = actions.add_parser(name, help=about, description=about, allow_abbrev=False)
+        added.add_argument("--json", action="store_true", help="describe the file on stdout")
+        return added
+
+    prepare = action("prepare", "build a built-in data set in $LADDER_DATA_PATH (default data/)")
+    prepare.add_argument("name", metavar="NAME", help="mnist, fashion-mnist or cifar10")
+    origin = prepare.add_mutually_exclusive_group()
+    origin.add_argument(
+        "--from",
+        dest="source",
+        type=Path,
+        metavar="DIR",
+        help="the published files, if you have them",
+    )
+    origin.add_argument("--mirror", metavar="URL", help="another address to download them from")
+    prepare.set_defaults(run=_prepare)
+
+    convert = action("convert", "write a table, arrays or a folder of images as HDF5")
+    convert.add_argument("source", type=Path, metavar="INPUT", help="anything that --data takes")
+    target = convert.add_mutually_exclusive_group()
+    target.add_argument(
+        "target",
+        type=Path,
+        nargs="?",
+        metavar="OUTPUT",
+        help="default: named after INPUT, in $LADDER_DATA_PATH",
+    )
+    target.add_argument("-o", "--output", type=Path, metavar="OUTPUT", help="the same as OUTPUT")
+    convert.add_argument("--test-data", type=Path, metavar="FILE", help="rows for the test split")
+    convert.add_argument("--unlabeled-data", type=Path, metavar="FILE", help="more unlabelled rows")
+    for flag, metavar, meaning in (
+        ("--label-column", "NAME", "the column of classes (default: label)"),
+        ("--id-column", "NAME", "a column to carry into the predictions"),
+        ("--input-shape", "SHAPE", "read a row as signals (C,T) or as an image (C,H,W)"),
+        ("--unlabeled-value", "TEXT", "the label that means no label, in place of -1"),
+        ("--decimal", "MARK", "the decimal mark, . or , (default: worked out)"),
+        ("--encoding", "NAME", "the encoding of a text table (default: worked out)"),
+        ("--sheet", "NAME", "the sheet of a workbook (default: the one with the table)"),
+    ):
+        convert.add_argument(flag, metavar=metavar, help=meaning)
+    convert.add_argument(
+        "--ignore-columns",
+        nargs="+",
+        default=[],
+        metavar="NAME",
+        help="columns to leave out, separated by commas or spaces",
+    )
+    convert.set_defaults(run=_convert)
+
+    info = action("info", "show the splits, sources, classes and columns of an HDF5 data set")
+    info.add_argument("file", metavar="FILE", help="a file, or the name of a prepared data set")
+    info.set_defaults(run=_info)
+
+
+def _prepare(args: argparse.Namespace) -> int:
+    from ladder.data._prepare import prepare
+
+    if args.name == "digits":
+        return _describe_digits(args)
+    return _describe(prepare(args.name, source=args.source, mirror=args.mirror), args)
+
+
+def _convert(args: argparse.Namespace) -> int:
+    from ladder.data._convert import convert
+    from ladder.data._named import NAMED_SHAPES, data_folder
+    from ladder.data._read_options import ReadOptions
+
+    options = ReadOptions(
+        label_column=args.label_column,
+        id_column=args.id_column,
+        ignore_columns=tuple(name for word in args.ignore_columns for name in word.split(",")),
+        input_shape=args.input_shape and _shape(args.input_shape),
+        unlabeled_value=args.unlabeled_value,
+        decimal=args.decimal,
+        encoding=args.encoding,
+        sheet=args.sheet,
+    )
+    target = args.target or args.output
+    if target is None:
+        name = args.source.resolve().name.partition(".")[0]
+        target = data_folder() / f"{name}.hdf5"
+        if name in NAMED_SHAPES or target.exists():
+            raise BadInput(f"The name {target} is taken. Name the file to write, with -o.")
+    elif target.suffix.lower() not in (".h5", ".hdf5") and target.is_file():
+        raise BadInput(f"The output would replace {target}. Give it a name that ends in .hdf5.")
+    convert(args.source, target, options, unlabeled=args.unlabeled_data, test=args.test_data)
+    return _describe(target, args)
+
+
+def _info(args: argparse.Namespace) -> int:
+    from ladder.data._named import NAMED_SHAPES, data_folder, find_named
+
+    path = Path(args.file)
+    if not path.is_file():
+        if args.file == "digits":
+            return _describe_digits(args)
+        if args.file in NAMED_SHAPES:
+            path = find_named(args.file)
+        elif (converted := data_folder() / f"{args.file}.hdf5").is_file():
+            path = converted
+    return _describe(path, args)
+
+
+def _describe(path: Path, args: argparse.Namespace) -> int:
+    from ladder.data._info import file_info, format_info
+
+    info = file_info(path)
+    logger.info("%s", format_info(info))
+    if args.json:
+        print(json.dumps(info))
+    return 0
+
+
+def _describe_digits(args: argparse.Namespace) -> int:
+    logger.info("digits comes with scikit-learn, so it has no file and needs no preparing.")
+    if args.json:
+        print(json.dumps({"path": None}))
+    return 0
+
+
+def _shape(text: str) -> tuple[int, ...]:
+    try:
+        return tuple(int(size) for size in text.split(","))
+    except ValueError:
+        raise BadInput(f"--input-shape takes sizes such as 3,32,32, not {text!r}.") from None

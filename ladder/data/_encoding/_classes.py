@@ -1,0 +1,197 @@
+"""The user's labels, and the class numbers that stand for them."""
+
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from ladder._errors import BadInput
+from ladder._messages import logger
+from ladder.data._readers._cells import cell_text, distinct, lookalikes, loosely
+from ladder.data._readers._numbers import MISSING
+from ladder.data._readers._piece import Once, Piece, listed
+
+MAX_CLASSES = 5_000
+
+_LIKELY_NO_LABEL = MISSING | {"-", "--", "??", "???", "unlabeled", "unlabelled"}
+_PERHAPS_NO_LABEL = {"none", "unknown", "missing", "tbd", "todo", "-99", "-999", "-9999"}
+_WHOLE = re.compile(r"([+-]?(?:0|[1-9]\d{0,99}))(?:\.0*|,00?)?", re.ASCII)
+_DECIMAL = re.compile(r"[+-]?(?:\d*[.,]\d+(?:e[+-]?\d+)?|\d+e[+-]\d+)", re.ASCII | re.I)
+_NO_MARKER = "--unlabeled-value ''"
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The classes in the order of their numbers.
+
+    Attributes:
+        unlabeled_value: The label that means "no label" besides a blank, if it is not -1.
+        numbered: Whether a file may give a class by its number, as a built-in set's files do.
+    """
+
+    names: tuple[str | int, ...]
+    unlabeled_value: str | None = None
+    numbered: bool = False
+
+    def numbers(self, piece: Piece, once: Once) -> np.ndarray:
+        """Each example's class number: -1 for no label, and one past the last for a new class."""
+        if piece.labels is None:
+            return np.full(len(piece), -1, np.int32)
+        marker = piece.options.unlabeled_value
+        marker = self.unlabeled_value if marker is None else marker
+        known = {str(number): number for number in range(len(self.names)) if self.numbered}
+        known |= {_canonical(str(name)): number for number, name in enumerate(self.names)}
+        known |= {str(name): number for number, name in enumerate(self.names)}
+        values, places = distinct(piece.labels)
+        numbers = np.full(len(values), -1, np.int32)
+        for place, text in enumerate(map(cell_text, values)):
+            if _is_unlabeled(text, marker):
+                continue
+            numbers[place] = known.get(text, known.get(_canonical(text), len(self.names)))
+            if numbers[place] == len(self.names) and once.is_new("new class", text):
+                logger.warning(
+                    "%s: the class %r was not in training (%s), so its rows count as errors.",
+                    piece.where(int(np.argmax(places == place))),
+                    text,
+                    listed(self.names),
+                )
+        return numbers[places]
+
+
+class ClassFinder:
+    """Collects labels a piece at a time, so that a column of ids is refused at once.
+
+    Args:
+        from_file: In a file, 1 and "1" are one class, and flags can settle what is ambiguous.
+    """
+
+    def __init__(self, *, from_file: bool) -> None:
+        self._from_file = from_file
+        self._marker: str | None = None
+        self._counts: Counter[str] = Counter()
+        self._unlabeled: Counter[str] = Counter()
+        self._first: dict[str, str] = {}
+        self._has_text = False
+
+    def add(self, piece: Piece) -> None:
+        if piece.labels is None:
+            return
+        self._marker = piece.options.unlabeled_value
+        values, places = distinct(piece.labels)
+        firsts = np.unique(places, return_index=True)[1]
+        for value, count, row in zip(values, np.bincount(places).tolist(), firsts, strict=True):
+            text = cell_text(value)
+            if _is_unlabeled(text, self._marker):
+                self._unlabeled[_canonical(text) if text.lower() != "nan" else ""] += count
+                continue
+            self._counts[text] += count
+            self._first.setdefault(text, piece.where(row))
+            self._has_text |= isinstance(value, str | bytes)
+            if len(self._counts) > MAX_CLASSES:
+                raise self._not_classes(f"there are more than {MAX_CLASSES:,} different labels")
+
+    def classes(self) -> Classes:
+        """The classes, sorted. Labels that could mean two things are refused or flagged."""
+        texts = sorted(self._counts)
+        wholes = [_whole(text) for text in texts]
+        names: list[str | int] = list(texts)
+        if self._from_file or not self._has_text:
+            if None not in wholes:
+                names = [*sorted({whole for whole in wholes if whole is not None})]
+            elif all(_WHOLE.fullmatch(text) or _DECIMAL.fullmatch(text) for text in texts):
+                fraction = texts[wholes.index(None)]
+                raise BadInput(
+                    f"{self._first[fraction]}: the label {fraction} is a fraction, so the labels "
+                    "look continuous. Classes are names or whole numbers."
+                )
+        self._check_count(names)
+        self._check_markers(names)
+        if alike := lookalikes([str(name) for name in names]):
+            logger.warning(
+                "The classes %r and %r (%s) differ only in case, spacing or a full stop, and are "
+                "kept apart. If they are one class, spell them alike.",
+                *alike[:2],
+                self._first[min(alike[:2], key=self._counts.__getitem__)],
+            )
+        return Classes(tuple(names), self._marker)
+
+    def _check_count(self, names: list[str | int]) -> None:
+        labeled = self._counts.total()
+        if len(names) > 20 and len(names) > 0.9 * (labeled + self._unlabeled.total()):
+            raise self._not_classes(f"there are {len(names)} different labels in {labeled} rows")
+        if len(names) == 1 and self._marker is None and self._unlabeled["-1"]:
+            fix = f"give {_NO_MARKER}" if self._from_file else "call it something else, such as 0"
+            raise BadInput(
+                f"The only labels are -1 and {names[0]}, and -1 marks a row without a label, which "
+                f"leaves one class. If -1 is a class, {fix}."
+            )
+        if len(names) < 2:
+            found = f"only one class, {names[0]!r}" if names else "no labelled row"
+            raise BadInput(f"The data have {found}. Label rows of at least two classes.")
+
+    def _check_markers(self, names: list[str | int]) -> None:
+        if self._marker is not None:
+            if self._marker and not self._unlabeled[_canonical(cell_text(self._marker))]:
+                logger.warning("No label is %r, which --unlabeled-value names.", self._marker)
+            return
+        for text, where in self._first.items():
+            likely = text.lower() in _LIKELY_NO_LABEL and not (text == "-" and "+" in names)
+            wrapped = text == "255" and len(names) < 128  # What -1 becomes in unsigned bytes.
+            if likely or wrapped or loosely(text) in _PERHAPS_NO_LABEL:
+                doubt = f"{where}: the label {text!r} may be a class, or may mean no label."
+                fix = f"For no label give --unlabeled-value='{text}'; for a class, {_NO_MARKER}."
+                if likely and self._from_file:
+                    raise BadInput(f"{doubt} {fix}")
+                fix = fix if self._from_file else "For no label, use -1."
+                logger.warning("%s It is taken as a class. %s", doubt, fix)
+        negatives = any(isinstance(name, int) and name < 0 for name in names)
+        if self._unlabeled["-1"] and (self._unlabeled[""] or negatives) and self._from_file:
+            logger.warning(
+                "The %d rows labelled -1 are taken to have no label, though other labels are %s. "
+                "If -1 is a class, give %s.",
+                self._unlabeled["-1"],
+                "negative too" if negatives else "blank",
+                _NO_MARKER,
+            )
+
+    def _not_classes(self, finding: str) -> BadInput:
+        text, where = next(iter(self._first.items()))
+        fix = " Name the column of classes with --label-column." if self._from_file else ""
+        return BadInput(
+            f"The labels look like ids or continuous measurements, not classes: {finding}, such "
+            f"as {text!r} ({where}).{fix}"
+        )
+
+
+def report_counts(classes: Classes, numbers: np.ndarray) -> None:
+    counts = np.bincount(numbers[numbers >= 0], minlength=len(classes.names))
+    logger.info(
+        "%d rows: %d labelled and %d unlabelled. Labels in each of the %d classes: %s.",
+        len(numbers),
+        counts.sum(),
+        len(numbers) - counts.sum(),
+        len(counts),
+        listed([f"{name}: {count}" for name, count in zip(classes.names, counts, strict=True)], 50),
+    )
+
+
+def _is_unlabeled(text: str, marker: str | None) -> bool:
+    marker = "-1" if marker is None else cell_text(marker)
+    return text in ("", "nan", "NaN", "NAN") or _canonical(text) == _canonical(marker)
+
+
+def _canonical(text: str) -> str:
+    return text if (whole := _whole(text)) is None else str(whole)
+
+
+def _whole(text: str) -> int | None:
+    """The whole number that a label spells. One with leading zeros is a name, not a number."""
+    text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    if match := _WHOLE.fullmatch(text):
+        return int(match[1])
+    if _DECIMAL.fullmatch(text) and "e" in text.lower():
+        number = float(text.replace(",", "."))
+        return int(number) if number.is_integer() else None
+    return None

@@ -1,0 +1,50 @@
+"""What an HDF5 data set holds."""
+
+from pathlib import Path
+from typing import Any
+
+from ladder.data._hdf5 import FuelFile
+from ladder.data._readers._fuel import stored_json
+from ladder.data._readers._piece import listed
+
+
+def file_info(path: Path) -> dict[str, Any]:
+    """The splits, sources, classes and columns of a file, in types that JSON can hold."""
+    with FuelFile(path) as file:
+        splits = {
+            split: {
+                source: {
+                    "shape": list(rows.shape),
+                    "dtype": "text" if rows.is_text else str(rows.dtype),
+                    "axis_labels": list(rows.axis_labels),
+                }
+                for name in sources
+                for source, rows in file.select([split], [name]).items()
+            }
+            for split, sources in file.splits.items()
+        }
+        columns = stored_json(file, "columns")
+        return {
+            "path": str(path),
+            "format_version": file.version or None,
+            "splits": splits,
+            "classes": stored_json(file, "classes"),
+            "columns": columns and list(columns),
+            "sparse_columns": stored_json(file, "sparse_columns"),
+        }
+
+
+def format_info(info: dict[str, Any]) -> str:
+    table = [("split", "source", "shape", "type", "axes")]
+    for split, sources in info["splits"].items():
+        for source, about in sources.items():
+            axes = ", ".join(about["axis_labels"]) if any(about["axis_labels"]) else ""
+            table.append(
+                (split, source, " × ".join(map(str, about["shape"])), about["dtype"], axes)
+            )
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = [info["path"], *("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)]
+    lines += [f"{key}: {listed(info[key], 20)}" for key in ("classes", "columns") if info[key]]
+    if info["sparse_columns"]:
+        lines.append(f"features: sparse, {info['sparse_columns']} columns")
+    return "\n".join(lines)
