@@ -121,7 +121,11 @@ class Cast(SourcewiseTransformer):
 
     def transform_source(self, rows: np.ndarray, epoch: int, index: int) -> np.ndarray:
         if self._dtype.kind in "iu" and rows.size and not np.can_cast(rows.dtype, self._dtype):
-            limits, lowest, highest = np.iinfo(self._dtype), rows.min().item(), rows.max().item()
+            limits, lowest, highest = (
+                np.iinfo(self._dtype.name),
+                rows.min().item(),
+                rows.max().item(),
+            )
             if not limits.min <= lowest <= highest <= limits.max:
                 raise BadInput(f"{self._dtype} cannot hold values from {lowest} to {highest}.")
         return rows.astype(self._dtype, copy=False)

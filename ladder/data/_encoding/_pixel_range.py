@@ -4,9 +4,9 @@ import numpy as np
 
 from ladder._errors import BadInput
 from ladder._messages import logger
-from ladder.data._readers._piece import Piece
+from ladder.data._readers._piece import Once, Piece
 
-_LEEWAY = 16
+_LEEWAY = 12  # Less than 16, the smallest ratio between scales in common use.
 
 
 class PixelRange:
@@ -22,6 +22,7 @@ class PixelRange:
         self._trained = divisor
         self._built_in = built_in
         self._settled: float | None = None
+        self._once = Once()
 
     def divisor(self, block: np.ndarray, piece: Piece) -> float:
         lowest, highest = float(block.min(initial=0)), float(block.max(initial=0))
@@ -39,6 +40,8 @@ class PixelRange:
                 f"{found}, but the model expects up to {self._settled:g}, from 0. "
                 "Put every image on that scale."
             )
+        if peak > 2 * self._settled:
+            self._once.warn("bright", "", f"{found}, far above those in training.")
         return self._settled
 
     def _settle(self, block: np.ndarray, peak: float, piece: Piece, found: str) -> float:
@@ -46,9 +49,9 @@ class PixelRange:
             return piece.full_scale
         if self._built_in:
             return 1 if peak <= 1.001 else self._trained
-        if peak <= 1 and self._trained >= _LEEWAY:
+        if peak * _LEEWAY < self._trained:
             doubt = f"{found}, but those in training reached about {self._trained:g}."
-            if (block != block.astype(np.int64)).any():
+            if peak <= 1 and (block != block.astype(np.int64)).any():
                 raise BadInput(f"{doubt} Multiply them by {self._trained:g}.")
             logger.warning("%s They are taken to be nearly black.", doubt)
         return self._trained

@@ -26,6 +26,7 @@ Row = tuple[int, Sequence[Any]]  # Its number in the file, and its cells.
 
 _PIECE_CELLS = 1 << 19
 _PIECE_ROWS = (16, 20_000)
+_UNIT = re.compile(r"-+|\[[^\d].*\]|\([^\d$€£¥.,].*\)")  # Not (12), a negative number.
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合計|合计):?", re.I)
 
 
@@ -48,6 +49,9 @@ def table_pieces(
         logger.info(
             "The header of %s is row %d; what is above it is skipped.", origin, head[place][0]
         )
+    if first and head[first:] and _holds_units(head[first][1]):
+        logger.warning("Skipped row %d of %s: it holds units.", head[first][0], origin)
+        first += 1
     body = _without_total(_squared(chain(head[first:], rows), header, origin, ragged), origin)
     size = int(np.clip(_PIECE_CELLS // len(names), *_PIECE_ROWS))
     if not (block := list(islice(body, size))):
@@ -55,6 +59,10 @@ def table_pieces(
     while block:
         yield _piece(block, header, origin, order, numbers)
         block = list(islice(body, size))
+
+
+def _holds_units(cells: Sequence[Any]) -> bool:
+    return all(_UNIT.fullmatch(cell_text(cell)) for cell in cells if not is_blank(cell))
 
 
 def _filled(rows: Iterator[Row], origin: str) -> Iterator[Row]:

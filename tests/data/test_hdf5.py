@@ -1,0 +1,120 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import h5py
+import numpy as np
+import pytest
+
+from ladder._errors import BadInput
+from ladder.data import DataStream, H5PYDataset, ShuffledScheme, write_hdf5
+
+SPLITS = {
+    "train": slice(50),
+    "valid": [58, 51, 55],
+    "test": slice(60, 70),
+    "unlabeled": {"features": slice(70, 100)},
+}
+
+
+@pytest.fixture
+def path(tmp_path):
+    """A file in which each value is the number of its row."""
+    sources = {"features": np.arange(100)[:, None], "targets": np.arange(70)}
+    write_hdf5(tmp_path / "ids.hdf5", sources, SPLITS, axis_labels={"features": ("batch", "id")})
+    return tmp_path / "ids.hdf5"
+
+
+def ids(dataset, request=slice(None)):
+    return dataset.get_data(request)["features"][:, 0].tolist()
+
+
+@pytest.mark.parametrize("in_memory", [False, True])
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_reads_what_fuel_reads(shared, split, in_memory):
+    expected = json.loads(shared("reference/fuel_mnist_small.expected.json").read_text())[split]
+    data = H5PYDataset(shared("reference/fuel_mnist_small.hdf5"), [split], load_in_memory=in_memory)
+    assert {
+        source: {
+            "shape": list(rows.shape),
+            "dtype": str(rows.dtype),
+            "axis_labels": list(data.axis_labels[source]),
+            "sum": rows.sum(),
+            "first_row_sums": [row.sum() for row in rows[:5]],
+        }
+        for source, rows in data.get_data(slice(None)).items()
+    } == expected
+
+
+def test_splits_by_range_and_by_index(path):
+    assert ids(H5PYDataset(path, "valid")) == [58, 51, 55]
+    assert ids(H5PYDataset(path, ("valid", "test"), subset=slice(2, 5))) == [55, 60, 61]
+    assert ids(H5PYDataset(path, "test", subset=[9, 0])) == [69, 60]
+    assert H5PYDataset(path, ("test", "test")).num_examples == 10
+    assert H5PYDataset(path, "test").axis_labels == {"features": ("batch", "id"), "targets": ("",)}
+
+
+def test_an_unavailable_source_is_left_out_or_refused(path):
+    assert H5PYDataset(path, ("train", "unlabeled")).sources == ("features",)
+    with pytest.raises(BadInput, match="'targets' is not available in unlabeled"):
+        H5PYDataset(path, "unlabeled", sources=["targets"])
+    with pytest.raises(BadInput, match="Did you mean train"):
+        H5PYDataset(path, "trian")
+
+
+@pytest.mark.parametrize("rows", [[7, 2, 7, 3], np.array([9, 0]), slice(2, 9, 3), []])
+def test_rows_come_in_any_order(path, rows):
+    assert ids(H5PYDataset(path, "test"), rows) == np.arange(60, 70)[rows].tolist()
+
+
+@pytest.mark.parametrize("rows", [slice(40, 65), [50], [-1]])
+def test_rows_beyond_a_split_are_never_taken_from_the_next(path, rows):
+    with pytest.raises(BadInput, match="rows are 0 to 49"):
+        H5PYDataset(path, "train", subset=rows)
+    with pytest.raises(BadInput, match="rows are 0 to 49"):
+        H5PYDataset(path, "train").get_data(rows)
+
+
+def test_disk_and_memory_give_the_same_shuffled_batches_from_any_thread(path):
+    disk, memory = (
+        DataStream(H5PYDataset(path, "train", load_in_memory=flag), ShuffledScheme(7, seed=3))
+        for flag in (False, True)
+    )
+    with ThreadPoolExecutor(4) as pool:
+        batches = list(pool.map(lambda index: disk.get_batch(1, index), range(8)))
+    np.testing.assert_equal(batches, list(memory.get_epoch_iterator(1)))
+    assert sorted(np.concatenate([batch["targets"] for batch in batches])) == list(range(50))
+    assert disk.fingerprint() == memory.fingerprint()
+    assert disk.arrays() is None
+    assert memory.arrays()["targets"].shape == (50,)
+
+
+def test_examples_of_different_sizes_get_their_shapes(tmp_path):
+    write_hdf5(path := tmp_path / "ragged.hdf5", {"images": np.zeros(2)}, {"train": slice(2)})
+    with h5py.File(path, "r+") as file:
+        del file["images"]
+        images = file.create_dataset("images", (2,), h5py.vlen_dtype("u1"))
+        images[0], images[1] = np.arange(6), np.arange(2)
+        file["shapes"] = [[2, 3], [1, 2]]
+        file["shapes"].make_scale("shapes")
+        images.dims[0].attach_scale(file["shapes"])
+    batch = H5PYDataset(path, "train").get_data([1, 0])["images"]
+    assert [image.tolist() for image in batch] == [[[0, 1]], [[0, 1, 2], [3, 4, 5]]]
+
+
+def test_a_newer_format_and_a_split_beyond_the_data_are_refused(path):
+    with h5py.File(path, "r+") as file:
+        del file["targets"]
+        file["targets"] = np.arange(65)
+    with pytest.raises(BadInput, match=r"'test'.*outside the 65"):
+        H5PYDataset(path, "train")
+    with h5py.File(path, "r+") as file:
+        file.attrs["ladder_data_format"] = 2
+    with pytest.raises(BadInput, match="Upgrade"):
+        H5PYDataset(path, "train")
+
+
+def test_a_failed_write_keeps_the_old_file(path):
+    with pytest.raises(BadInput, match="rows of one shape"):
+        write_hdf5(path, {"features": [[1], [2, 3]]}, {"train": slice(None)})
+    assert list(path.parent.iterdir()) == [path]
+    assert H5PYDataset(path, "train").num_examples == 50
