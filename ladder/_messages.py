@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 
@@ -39,3 +39,31 @@ def only_messages_from(level: int) -> Iterator[None]:
         yield
     finally:
         logger.setLevel(previous)
+
+
+class _Recorder(logging.Handler):
+    def __init__(self, write: Callable[[str], object]) -> None:
+        super().__init__()
+        self.setFormatter(Formatter())
+        self._write = write
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._write(self.format(record))
+
+
+@contextmanager
+def copied_to(write: Callable[[str], object]) -> Iterator[None]:
+    """Within the block, also hand every message to `write`."""
+    logger.addHandler(handler := _Recorder(write))
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+@contextmanager
+def transcript() -> Iterator[list[str]]:
+    """Collect the block's messages, besides showing them."""
+    lines: list[str] = []
+    with copied_to(lines.append):
+        yield lines

@@ -1,0 +1,40 @@
+"""`ladder devices`."""
+
+import argparse
+import os
+
+from ladder._messages import logger
+from ladder._tables import format_table
+from ladder.cli import _flags
+
+
+def add_parser(commands: _flags.Commands) -> None:
+    parser = _flags.add_command(commands, "devices", run, "say what will run where, and why")
+    _flags.add_json(parser)
+    _flags.add_settings(parser, lambda setting: setting.name == "device")
+
+
+def run(args: argparse.Namespace) -> int:
+    from ladder.devices import _choice
+
+    flag = _flags.runs_from(args)[0].get("device")
+    chosen = list(map(_choice.device_name, _choice.choose_devices(flag)))
+    gpus = _choice.devices_of("gpu")
+    found = [
+        {"device": _choice.device_name(device), "kind": device.device_kind}
+        for device in (*gpus, *_choice.devices_of("cpu"))
+    ]
+    if flag or os.environ.get("DEVICE"):
+        reason = f"--device is {flag}" if flag else f"DEVICE is {os.environ['DEVICE']}"
+    else:
+        reason = f"auto takes a GPU if JAX finds one, and it finds {len(gpus) or 'none'}"
+    logger.info(
+        f"{format_table(found)}\n\nTraining would run on {', '.join(chosen)}: {reason}.\n"
+        "Choose with --device or the variable DEVICE: auto, cpu, gpu, gpu:N, cudaN, or all to "
+        "split each batch among the devices."
+    )
+    if not gpus:
+        logger.info(f"To use an NVIDIA GPU: {_choice.GPU_ADVICE}")
+    if args.json:
+        _flags.print_json({"devices": found, "chosen": chosen, "reason": reason})
+    return 0

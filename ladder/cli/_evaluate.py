@@ -1,0 +1,41 @@
+"""`ladder evaluate`."""
+
+import argparse
+from pathlib import Path
+
+from ladder._errors import BadInput
+from ladder._messages import logger
+from ladder.cli import _flags
+from ladder.cli._new_data import add_model_and_reading, open_for_new_data
+
+
+def add_parser(commands: _flags.Commands) -> None:
+    parser = _flags.add_command(commands, "evaluate", run, "measure a model's error")
+    add_model_and_reading(parser, "label_column", "unlabeled_value")
+    parser.add_argument(
+        "--data-type", choices=("test", "valid", "train"), help="which of the run's rows (test)"
+    )
+    parser.add_argument("--data", dest="file", type=Path, help="a labelled file to use instead")
+    _flags.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Measure the error of a run, a model.h5, or a result folder of the original program."""
+    from ladder.experiment._data import forget_sources
+    from ladder.experiment._evaluation import score_file
+    from ladder.experiment._opening import score_run
+
+    if args.file and args.data_type:
+        raise BadInput("Give either --data or --data-type, not both.")
+    forget_sources()
+    model, options = open_for_new_data(args)
+    part = args.data_type or "test"
+    score = (
+        score_file(model, args.file, options) if args.file else score_run(model, args.source, part)
+    )
+    logger.info(
+        f"Error: {score.error_percent:.2f}% of {score.examples:,} rows ({args.file or part})."
+    )
+    if args.json:
+        _flags.print_json(score._asdict())
+    return 0

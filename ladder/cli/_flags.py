@@ -1,0 +1,90 @@
+"""Flags that several commands share, and the settings that they add up to."""
+
+import argparse
+import importlib
+import json
+import runpy
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ladder._errors import BadInput
+from ladder.experiment._config import SETTINGS, Group, Setting
+from ladder.experiment._config_files import Grid, expand, read_config, read_preset
+
+Commands = Any  # argparse keeps the class private.
+
+
+def add_command(
+    commands: Commands, name: str, run: Callable[[argparse.Namespace], int], summary: str
+) -> argparse.ArgumentParser:
+    parser = commands.add_parser(name, help=summary, description=run.__doc__ or summary)
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="write the result to standard output")
+
+
+def add_plugin(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="a module or .py file that registers custom layers or combinators",
+    )
+
+
+def add_files(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--preset", help="start from a preset; `ladder presets` lists them")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="read settings from TOML")
+
+
+def add_settings(
+    parser: argparse.ArgumentParser, wanted: Callable[[Setting], bool], *, sweep: bool = False
+) -> None:
+    groups: dict[Group, Any] = {}
+    for setting in filter(wanted, SETTINGS.values()):
+        if setting.group not in groups:
+            groups[setting.group] = parser.add_argument_group(setting.group.value)
+        options: dict[str, Any] = {"metavar": "X", "nargs": "+" if sweep and setting.sweeps else 1}
+        if setting.default is False and not setting.sweeps:
+            options = {"action": "store_const", "const": ["true"]}
+        shown = sweep and setting.default not in (None, ()) and "const" not in options
+        default = f" (default: {setting.spell(setting.default)})" if shown else ""
+        groups[setting.group].add_argument(setting.flag, help=setting.help + default, **options)
+
+
+def runs_from(args: argparse.Namespace) -> list[dict[str, Any]]:
+    """The given settings of each run: flags override the file, which overrides the preset."""
+    grid: Grid = {}
+    if getattr(args, "preset", None):
+        grid |= read_preset(args.preset)
+    if getattr(args, "config", None):
+        grid |= read_config(args.config)
+    for name, setting in SETTINGS.items():
+        if (words := getattr(args, name, None)) is not None:
+            grid[name] = [setting.parse(word) for word in words]
+    return expand(grid)
+
+
+def load_plugins(args: argparse.Namespace) -> None:
+    """Only a flag brings code in. No file that a command opens can."""
+    for name in args.plugin:
+        if name.endswith(".py"):
+            if not Path(name).is_file():
+                raise BadInput(f"--plugin: there is no file {name}.")
+            runpy.run_path(name, run_name=Path(name).stem)
+            continue
+        sys.path.append(str(Path.cwd()))
+        try:
+            importlib.import_module(name)
+        except ModuleNotFoundError as error:
+            raise BadInput(f"--plugin {name}: {error}. Give a module or a .py file.") from None
+
+
+def print_json(value: Mapping[str, Any]) -> None:
+    print(json.dumps(value, allow_nan=False), flush=True)

@@ -1,0 +1,62 @@
+"""Parses the command line, and turns errors into messages and exit statuses."""
+
+import argparse
+import os
+import sys
+import time
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import ladder
+from ladder._errors import BadInput, suggest
+from ladder._messages import logger
+from ladder.cli import _data, _describe, _devices, _evaluate, _predict, _presets, _resume, _train
+
+_COMMANDS = (_train, _resume, _evaluate, _predict, _describe, _presets, _data, _devices)
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(f"{message}. See `{self.prog} --help`.")
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Refuse an unknown flag here, where the flags of this command are known."""
+        words = list(sys.argv[1:] if args is None else args)
+        if self._subparsers is None:
+            for word in words[: words.index("--")] if "--" in words else words:
+                flag = word.partition("=")[0]
+                if flag.startswith("--") and flag not in self._option_string_actions:
+                    hint = suggest(flag, self._option_string_actions)
+                    raise BadInput(f"`{self.prog}` has no flag {flag}. {hint}")
+        return super().parse_known_args(words, namespace)
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="ladder", description=ladder.__doc__)
+    parser.add_argument("--version", action="version", version=f"ladder {ladder.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in _COMMANDS:
+        command.add_parser(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    try:
+        args = build_parser().parse_args(argv, argparse.Namespace(started=time.monotonic()))
+        return args.run(args)
+    except BadInput as error:
+        logger.error(" ".join([str(error), *getattr(error, "__notes__", ())]))
+        return 2
+    except KeyboardInterrupt:
+        logger.error("Interrupted. Anything since the last checkpoint is not saved.")
+        return 130
+    except BrokenPipeError:  # As when piped into `head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        logger.error(f"{error}. Files written earlier are intact; fix this and run again.")
+        return 1

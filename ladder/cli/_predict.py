@@ -1,0 +1,46 @@
+"""`ladder predict`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from ladder._errors import BadInput
+from ladder._files import make_writable_folder, replacing
+from ladder._messages import logger
+from ladder.cli import _flags
+from ladder.cli._new_data import add_model_and_reading, open_for_new_data
+
+
+def add_parser(commands: _flags.Commands) -> None:
+    parser = _flags.add_command(commands, "predict", run, "classify the rows of a file")
+    add_model_and_reading(parser, "id_column")
+    parser.add_argument("file", type=Path, metavar="FILE", help="the rows to classify")
+    parser.add_argument("-o", "--output", type=Path, metavar="OUT.csv", help="where to write")
+
+
+def run(args: argparse.Namespace) -> int:
+    """Write a CSV row for each input row: prediction, confidence, and each class's probability."""
+    from ladder.data._predictions import write_predictions
+
+    output = args.output
+    if output and (
+        output.is_dir() or output.resolve() in (args.file.resolve(), args.source.resolve())
+    ):
+        raise BadInput(f"-o {output} is a folder or one of the inputs. Name another file.")
+    model, options = open_for_new_data(args)
+    chunks = model.codec.read(args.file, with_labels=False, options=options)
+    answers = ((chunk.ids, model.probabilities(chunk.features)) for chunk in chunks)
+    if output is None:
+        write_predictions(sys.stdout, model.codec, answers)
+    elif output.exists() and not output.is_file():  # A pipe or a device must not be replaced.
+        with output.open("w", encoding="utf-8", newline="") as out:
+            write_predictions(out, model.codec, answers)
+    else:
+        make_writable_folder(output.parent)
+        with (
+            replacing(output.resolve()) as partial,
+            partial.open("w", encoding="utf-8", newline="") as out,
+        ):
+            write_predictions(out, model.codec, answers)
+        logger.info(f"Wrote {output}.")
+    return 0

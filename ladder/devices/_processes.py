@@ -1,0 +1,46 @@
+"""Several processes, on one host or many, that train one model together."""
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+
+from ladder._errors import BadInput
+
+_HEARTBEAT_SECONDS = 30
+
+
+def join_processes(coordinator: str, num_processes: int, rank: int) -> None:
+    """Join the other processes of a run. Call this before anything else uses JAX.
+
+    Args:
+        coordinator: `host:port` of the process of rank 0, which listens on that address alone.
+        num_processes: How many processes take part.
+        rank: This one's number, from 0.
+    """
+    host, _, port = coordinator.rpartition(":")
+    if not host or not port.isdecimal():
+        raise BadInput(f"The coordinator must be given as HOST:PORT, not {coordinator!r}.")
+    if not 0 <= rank < num_processes:
+        raise BadInput(f"With {num_processes} processes, the rank is 0 to {num_processes - 1}.")
+    # JAX's own service would swallow SIGTERM before the main loop saw it.
+    jax.config.update("jax_enable_preemption_service", False)
+    jax.distributed.initialize(
+        coordinator_address=coordinator,
+        coordinator_bind_address=coordinator,
+        num_processes=num_processes,
+        process_id=rank,
+        cluster_detection_method="deactivate",
+        heartbeat_timeout_seconds=_HEARTBEAT_SECONDS,
+        shutdown_timeout_seconds=_HEARTBEAT_SECONDS,
+    )
+
+
+def is_primary() -> bool:
+    """Whether this process is the one that writes files. A lone process is."""
+    return jax.process_index() == 0
+
+
+def from_every_process(*numbers: int) -> np.ndarray:
+    """A row of `numbers` from each process. All must call this at the same point."""
+    row = np.array(numbers, np.int32)
+    return row[None] if jax.process_count() == 1 else multihost_utils.process_allgather(row)

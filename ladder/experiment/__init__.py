@@ -1,0 +1,1 @@
+"""Wires data, model, loop and extensions into runs. The commands and the estimator use it."""

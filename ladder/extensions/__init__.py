@@ -1,0 +1,36 @@
+"""Extensions for any model: saving, guarding, stopping, monitoring and reporting."""
+
+from ladder.extensions._best import FinishIfNoImprovementAfter, TrackTheBest
+from ladder.extensions._checkpoint import Checkpoint
+from ladder.extensions._finish import FinishAfter, TimeLimit
+from ladder.extensions._load import Load, load_parameters
+from ladder.extensions._monitoring import DataStreamMonitoring, TrainingDataMonitoring
+from ladder.extensions._nan_guard import NanGuard
+from ladder.extensions._printing import Printing
+from ladder.extensions._profile import Profile
+from ladder.extensions._progress_bar import ProgressBar
+from ladder.extensions._save_log import SaveLog
+from ladder.extensions._save_on_error import SaveOnError
+from ladder.extensions._shape_assertions import ShapeAssertions, ShapeMismatch
+from ladder.extensions._timing import Timing
+
+__all__ = [
+    "Checkpoint",
+    "DataStreamMonitoring",
+    "FinishAfter",
+    "FinishIfNoImprovementAfter",
+    "Load",
+    "NanGuard",
+    "Printing",
+    "Profile",
+    "ProgressBar",
+    "SaveLog",
+    "SaveOnError",
+    "ShapeAssertions",
+    "ShapeMismatch",
+    "TimeLimit",
+    "Timing",
+    "TrackTheBest",
+    "TrainingDataMonitoring",
+    "load_parameters",
+]

@@ -1,0 +1,65 @@
+"""Stopping after a count or a length of time."""
+
+import time
+from collections.abc import Callable
+from typing import Unpack
+
+import jax
+
+from ladder._errors import BadInput
+from ladder.devices._processes import from_every_process
+from ladder.training import Extension, MainLoop, SimpleExtension, Trigger
+from ladder.training._main_loop import STEPS_BETWEEN_VOTES
+
+
+class FinishAfter(SimpleExtension):
+    """Finishes the run: `FinishAfter(after_n_epochs=20)`. A higher limit later extends it."""
+
+    def __init__(self, **when: Unpack[Trigger]) -> None:
+        super().__init__(**when)
+        if not any(when.values()):
+            raise BadInput("FinishAfter needs a limit, such as after_n_epochs=20.")
+
+    def do(self, loop: MainLoop) -> None:
+        loop.request_stop(self._limit_reached(loop) or "the condition of FinishAfter was met")
+
+    def on_resumption(self, loop: MainLoop) -> None:
+        super().on_resumption(loop)
+        record = self.trigger.get("on_log_record")
+        if self._limit_reached(loop) or (record and loop.log.latest(record) is not None):
+            self.do(loop)
+
+    def _limit_reached(self, loop: MainLoop) -> str | None:
+        if 0 < (epochs := self.trigger.get("after_n_epochs") or 0) <= loop.epochs_done:
+            return f"reached {epochs} epochs"
+        if 0 < (batches := self.trigger.get("after_n_batches") or 0) <= loop.iterations_done:
+            return f"reached {batches} iterations"
+        return None
+
+
+class TimeLimit(Extension):
+    """Pauses the run after `seconds`, counted afresh by each `loop.run()`.
+
+    Attributes:
+        expired: Whether it did.
+    """
+
+    def __init__(self, seconds: float, *, clock: Callable[[], float] = time.monotonic) -> None:
+        if not seconds >= 0:
+            raise BadInput(f"A time limit is a number of seconds, not {seconds!r}.")
+        self._seconds = seconds
+        self._clock = clock
+        self.expired = False
+
+    def before_training(self, loop: MainLoop) -> None:
+        self._deadline, self.expired = self._clock() + self._seconds, False
+        self._alone = jax.process_count() == 1
+
+    def after_batch(self, loop: MainLoop) -> None:
+        late = self._clock() >= self._deadline
+        if not self._alone:
+            voting = loop.iterations_done % STEPS_BETWEEN_VOTES == 0
+            late = voting and bool(from_every_process(late).any())
+        if late:
+            self.expired = True
+            loop.request_stop("reached the time limit")

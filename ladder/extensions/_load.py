@@ -1,0 +1,45 @@
+"""Starts a new run from the weights of another."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ladder import _storage
+from ladder._errors import BadInput
+from ladder._messages import logger
+from ladder.extensions import _checkpoint_files as files
+from ladder.training import Extension, MainLoop
+
+
+class Load(Extension):
+    """Takes the parameters and model state from a checkpoint, or from the newest in a folder.
+
+    The optimiser, the log and the counters start afresh. A resumed run keeps its own weights.
+    """
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path)
+
+    def before_training(self, loop: MainLoop) -> None:
+        if loop.iterations_done:
+            return
+        saved = _algorithm_in(self.path)
+        loop.algorithm._assign("params", "parameter", saved["params"])
+        loop.algorithm._assign("model", "state", saved["state"])
+        logger.info(f"Starting from the weights in {self.path}.")
+
+
+def load_parameters(path: str | PathLike[str]) -> dict[str, np.ndarray]:
+    """The parameters in a checkpoint, or in the newest of a folder, by names like `layer/w`."""
+    return dict(_algorithm_in(Path(path))["params"])
+
+
+def _algorithm_in(path: Path) -> Mapping[str, Any]:
+    if not path.is_dir():
+        return _storage.load(path, files.FORMAT)["algorithm"]
+    if found := files.newest_good(path) or files.newest_good(path / "checkpoints"):
+        return found[1]["algorithm"]
+    raise BadInput(f"{path} holds no checkpoint to load.")

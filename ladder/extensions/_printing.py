@@ -1,0 +1,36 @@
+"""Prints the log as it grows."""
+
+from typing import Any, ClassVar, Unpack
+
+from ladder._messages import logger
+from ladder.devices import is_primary
+from ladder.training import MainLoop, SimpleExtension, Trigger
+
+
+class Printing(SimpleExtension):
+    """Prints each row that it has not printed yet, one line a row, to standard error."""
+
+    runs_last = True
+    default_trigger: ClassVar[Trigger] = {"after_epoch": True, "after_training": True}
+
+    def __init__(self, **when: Unpack[Trigger]) -> None:
+        super().__init__(**when)
+        self._last: dict[str, Any] = {"iteration": 0}
+
+    def before_training(self, loop: MainLoop) -> None:
+        self._last = next(loop.log.rows(loop.iterations_done), {"iteration": loop.iterations_done})
+        super().before_training(loop)
+
+    def do(self, loop: MainLoop) -> None:
+        loop.sync()
+        for row in loop.log.rows(self._last["iteration"]):
+            printed = self._last if row["iteration"] == self._last["iteration"] else {}
+            news = [name for name in row if name not in {*printed, "iteration", "epoch"}]
+            if news and is_primary():
+                records = ", ".join(f"{name} {_short(row[name])}" for name in news)
+                logger.info(f"epoch {row['epoch']}, iteration {row['iteration']}: {records}")
+            self._last = row
+
+
+def _short(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,17 @@
+"""The activations that `--act` names."""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+
+ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
+    "relu": jax.nn.relu,
+    "leakyrelu": lambda x: jnp.where(x > 0, x, 0.1 * x),
+    "linear": lambda x: x,
+    "sigmoid": jax.nn.sigmoid,
+    "softplus": jax.nn.softplus,
+}
+
+# The others commute with a scale, which the next layer's weights can supply.
+SCALED = ("sigmoid", "softplus")

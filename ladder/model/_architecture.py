@@ -1,0 +1,166 @@
+"""The one place where a network's settings are checked and its shapes worked out."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ladder._errors import BadInput, suggest
+from ladder.model._activations import ACTIVATIONS, SCALED
+from ladder.model._combinators import Combinator, parse_combinator
+from ladder.model._layers import Layer
+from ladder.model._layout import Shape
+from ladder.model._specs import parse_layer
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Level:
+    """One rung of the ladder. Level 0 is the input and has no layer."""
+
+    spec: str
+    layer: Layer | None
+    shape: Shape
+    activation: str
+    scaled: bool
+    noise: float
+    decoder: str
+    combinator: Combinator | None
+    cost: float
+
+    @property
+    def biased(self) -> bool:
+        return self.activation != "linear"
+
+
+@dataclass(frozen=True)
+class Architecture:
+    levels: tuple[Level, ...]
+    normalize_estimates: bool = True
+    #: The type in which products are taken. Everything else is float32.
+    precision: str = "float32"
+
+    @property
+    def top(self) -> int:
+        return len(self.levels) - 1
+
+    @property
+    def num_classes(self) -> int:
+        return math.prod(self.levels[-1].shape)
+
+    @property
+    def costed(self) -> tuple[int, ...]:
+        """The levels whose denoising cost is part of the total."""
+        return tuple(i for i, level in enumerate(self.levels) if level.combinator and level.cost)
+
+    def decoded(self, wanted: Sequence[int]) -> tuple[int, ...]:
+        """The levels that must be reconstructed to reach `wanted`, from the top down."""
+        needed = set(wanted)
+        for index, level in enumerate(self.levels[:-1]):
+            if index in needed and level.combinator and level.combinator.vertical:
+                needed.add(index + 1)
+        return tuple(sorted(needed, reverse=True))
+
+    def layer(self, index: int) -> Layer:
+        layer = self.levels[index].layer
+        assert layer is not None, "the input has no layer"
+        return layer
+
+    def per_unit(self, index: int) -> bool:
+        """Whether a level's combinator has a vector entry per unit, rather than per channel."""
+        return index == self.top or self.layer(index + 1).flattens
+
+
+def build_architecture(
+    input_shape: Shape,
+    *,
+    encoder_layers: Sequence[str],
+    act: Sequence[str] = ("relu",),
+    super_noise_std: float = 0.3,
+    f_local_noise_std: Sequence[float] = (0.3,),
+    decoder_spec: Sequence[str] = ("sig",),
+    denoising_cost_x: Sequence[float] = (0.0,),
+    zestbn: str = "bugfix",
+    top_c: bool = True,
+    precision: str = "float32",
+) -> Architecture:
+    """Check the model's flags against each other and the input, naming the flag at fault."""
+    top = len(encoder_layers)
+    activations = _per_level("--act", act, top)
+    decoders = _per_level("--decoder-spec", decoder_spec, top)
+    noises = _noise_levels(super_noise_std, f_local_noise_std, top)
+    costs = _costs(denoising_cost_x, top)
+
+    levels: list[Level] = []
+    for index, spec in enumerate(("input", *encoder_layers)):
+        layer, shape = None, tuple(input_shape)
+        if index:
+            with _blaming(f"--encoder-layers, layer {index} ({spec})"):
+                layer = parse_layer(spec)
+                shape = tuple(layer.output_shape(levels[-1].shape))
+        activation = "softmax" if index == top else _activation(layer, activations[index])
+        with _blaming(f"--decoder-spec, layer {index}"):
+            has_signal = index == top or decoders[index + 1] != "0"
+            combinator = parse_combinator(decoders[index], has_signal=has_signal)
+        levels.append(
+            Level(
+                spec=spec,
+                layer=layer,
+                shape=shape,
+                activation=activation,
+                scaled=top_c if index == top else activation in SCALED,
+                noise=noises[index],
+                decoder=decoders[index],
+                combinator=combinator,
+                cost=costs[index],
+            )
+        )
+    return Architecture(tuple(levels), zestbn != "no", precision)
+
+
+def _activation(layer: Layer | None, name: str) -> str:
+    if layer is None or not layer.activated:
+        return "linear"
+    if name not in ACTIVATIONS:
+        raise BadInput(f"--act: there is no activation {name!r}. {suggest(name, ACTIVATIONS)}")
+    return name
+
+
+def _per_level(flag: str, values: Sequence[T], top: int) -> Sequence[T]:
+    if len(values) == 1:
+        return list(values) * (top + 1)
+    if len(values) != top + 1:
+        raise _wrong_length(flag, values, top, "Give that many, or one for all.")
+    return values
+
+
+def _noise_levels(on_input: float, on_layers: Sequence[float], top: int) -> list[float]:
+    if len(on_layers) > 1:
+        on_layers = [*on_layers, *[0.0] * (top + 1 - len(on_layers))]
+    return [on_input, *_per_level("--f-local-noise-std", on_layers, top)[1:]]
+
+
+def _costs(costs: Sequence[float], top: int) -> Sequence[float]:
+    if list(costs) == [0]:
+        return [0.0] * (top + 1)
+    if len(costs) != top + 1:
+        example = ",".join(f"{cost:g}" for cost in [*costs, *[costs[-1]] * top][: top + 1])
+        raise _wrong_length("--denoising-cost-x", costs, top, f"For example: {example}")
+    return costs
+
+
+def _wrong_length(flag: str, values: Sequence[object], top: int, fix: str) -> BadInput:
+    return BadInput(
+        f"{flag} has {len(values)} entries but needs {top + 1}: one for the input and one for "
+        f"each of the {top} layers of --encoder-layers. {fix}"
+    )
+
+
+@contextmanager
+def _blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{place}: {error}") from None

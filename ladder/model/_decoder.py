@@ -1,0 +1,45 @@
+"""The decoder, which reconstructs each level from its corrupted version and the level above."""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+
+from ladder.model._architecture import Architecture
+from ladder.model._encoder import Pass, in_precision
+from ladder.model._layout import flatten, unflatten
+from ladder.model._normalization import normalize
+from ladder.model._parameters import Parameters
+
+
+def decode(
+    network: Architecture, params: Parameters, corrupted: Pass, wanted: Sequence[int]
+) -> dict[int, jax.Array]:
+    """Reconstructions of the `wanted` levels and of those that they rest on, channels last."""
+    estimates: dict[int, jax.Array] = {}
+    for index in network.decoded(wanted):
+        level, z, u = network.levels[index], corrupted.z[index], None
+        assert level.combinator is not None
+        with jax.named_scope(f"decoder_{index}"):
+            if level.combinator.vertical and index == network.top:
+                u, _ = normalize(jax.nn.softmax(corrupted.logits))
+            elif level.combinator.vertical:
+                u, _ = normalize(signal_from_above(network, params, index, estimates[index + 1]))
+            names = level.combinator.initial
+            rows = jnp.unstack(params[f"g_{index}_combinator"]) if names else ()
+            vectors = dict(zip(names, rows, strict=True))
+            if network.per_unit(index):
+                flat = level.combinator.combine(vectors, flatten(z), u)
+                estimates[index] = unflatten(flat, level.shape)
+            else:
+                estimates[index] = level.combinator.combine(vectors, z, u)
+    return estimates
+
+
+def signal_from_above(
+    network: Architecture, params: Parameters, index: int, estimate_above: jax.Array
+) -> jax.Array:
+    """The decoder's input at level `index`, before normalisation."""
+    operands = in_precision(network, params.get(f"g_{index}_W"), estimate_above)
+    signal = network.layer(index + 1).decode(*operands, network.levels[index].shape)
+    return signal.astype(jnp.float32)

@@ -1,0 +1,88 @@
+"""The encoder, run on several groups of rows at once, each with its own batch statistics."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import jax
+import jax.numpy as jnp
+
+from ladder.model._activations import ACTIVATIONS
+from ladder.model._architecture import Architecture
+from ladder.model._layers import Dense
+from ladder.model._layout import channels_last, flatten
+from ladder.model._normalization import normalize
+from ladder.model._parameters import Parameters
+
+#: Unit normals for a level, in the given channels-last shape.
+Noise = Callable[[int, tuple[int, ...]], jax.Array]
+
+
+@dataclass
+class Pass:
+    """What one group of rows leaves at each level. At level 0 `pre` is the input."""
+
+    pre: list[jax.Array] = field(default_factory=list)
+    scale: list[jax.Array | None] = field(default_factory=list)
+    z: list[jax.Array] = field(default_factory=list)
+    h: list[jax.Array] = field(default_factory=list)
+
+    @property
+    def logits(self) -> jax.Array:
+        return self.h[-1]
+
+
+def encode(
+    network: Architecture, params: Parameters, groups: Sequence[tuple[jax.Array, Noise | None]]
+) -> list[Pass]:
+    """Encode each channels-first batch, corrupted if it comes with noise and clean otherwise."""
+    passes = [Pass() for _ in groups]
+    for index, level in enumerate(network.levels):
+        with jax.named_scope(f"encoder_{index}"):
+            if index == 0:
+                inputs = [channels_last(x) for x, _ in groups]
+            else:
+                inputs = _transform_all(network, params, index, [each.h[-1] for each in passes])
+            for each, pre, (_, noise) in zip(passes, inputs, groups, strict=True):
+                z, scale = normalize(pre) if index else (pre, None)
+                if noise is not None and level.noise:
+                    z += level.noise * noise(index, z.shape)
+                each.pre.append(pre)
+                each.scale.append(scale)
+                each.z.append(z)
+                each.h.append(activate(network, params, index, z))
+    return passes
+
+
+def transform(network: Architecture, params: Parameters, index: int, h: jax.Array) -> jax.Array:
+    """Apply the layer of level `index` to the activations of the level below."""
+    operands = in_precision(network, params.get(f"f_{index}_W"), h)
+    return network.layer(index).encode(*operands).astype(jnp.float32)
+
+
+def activate(network: Architecture, params: Parameters, index: int, z: jax.Array) -> jax.Array:
+    """Bias, scale and activation. The top level stops short of the softmax, at the logits."""
+    level = network.levels[index]
+    if level.biased:
+        z = z + params[f"f_{index}_b"]
+    if level.scaled:
+        z = z * params[f"f_{index}_c"]
+    return flatten(z) if index == network.top else ACTIVATIONS[level.activation](z)
+
+
+def in_precision(
+    network: Architecture, weights: jax.Array | None, x: jax.Array
+) -> tuple[jax.Array | None, jax.Array]:
+    """The operands of a layer in the network's precision. Layers without weights stay float32."""
+    if weights is None:
+        return None, x
+    return weights.astype(network.precision), x.astype(network.precision)
+
+
+def _transform_all(
+    network: Architecture, params: Parameters, index: int, batches: list[jax.Array]
+) -> list[jax.Array]:
+    if not isinstance(network.layer(index), Dense):
+        return [transform(network, params, index, h) for h in batches]
+    # One product for all groups reads the weights once and yields their gradient in one piece.
+    together = transform(network, params, index, jnp.concatenate(batches))
+    return list(jax.lax.split(together, [len(h) for h in batches]))

@@ -1,0 +1,77 @@
+"""The interface of a layer, and the fully connected one."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import jax
+import numpy as np
+
+from ladder.model._layout import Shape, flatten
+
+
+class Layer(ABC):
+    """The operation between two levels of the ladder, and the decoder's way back down.
+
+    Normalisation, noise, bias and activation are added around it. Shapes are per example and
+    channels first, as `describe` prints them. Arrays are whole batches with the channels last.
+    Layers must be hashable, which a frozen dataclass is.
+    """
+
+    #: Whether `decode` returns a matrix, so that the combinator below works unit by unit.
+    flattens: ClassVar[bool] = False
+    #: Whether a bias and an activation follow.
+    activated: ClassVar[bool] = True
+
+    @abstractmethod
+    def output_shape(self, below: Shape) -> Shape:
+        """The shape that `encode` gives. Raise `BadInput` if the layer cannot take `below`."""
+
+    @abstractmethod
+    def encode(self, weights: jax.Array | None, h: jax.Array) -> jax.Array:
+        """Map a batch of the level below to this one."""
+
+    @abstractmethod
+    def decode(self, weights: jax.Array | None, estimate: jax.Array, below: Shape) -> jax.Array:
+        """Map a reconstruction of this level to a signal with the shape of the level below."""
+
+    def encoder_weights(self, below: Shape, rng: np.random.RandomState) -> np.ndarray | None:
+        """The initial weights for `encode`, if it has any."""
+        return None
+
+    def decoder_weights(self, below: Shape, rng: np.random.RandomState) -> np.ndarray | None:
+        """The initial weights for `decode`, if it has any."""
+        return None
+
+    def shape_rule(self, below: Shape) -> str:
+        """A sentence on how `output_shape` follows from `below`, shown if the two disagree."""
+        return ""
+
+
+@dataclass(frozen=True)
+class Dense(Layer):
+    units: int
+
+    flattens = True
+
+    def output_shape(self, below: Shape) -> Shape:
+        return (self.units,)
+
+    def encode(self, weights: jax.Array | None, h: jax.Array) -> jax.Array:
+        assert weights is not None
+        return flatten(h) @ weights
+
+    def decode(self, weights: jax.Array | None, estimate: jax.Array, below: Shape) -> jax.Array:
+        assert weights is not None
+        return estimate @ weights
+
+    def encoder_weights(self, below: Shape, rng: np.random.RandomState) -> np.ndarray:
+        return _normal_matrix(math.prod(below), self.units, rng)
+
+    def decoder_weights(self, below: Shape, rng: np.random.RandomState) -> np.ndarray:
+        return _normal_matrix(self.units, math.prod(below), rng)
+
+
+def _normal_matrix(inputs: int, outputs: int, rng: np.random.RandomState) -> np.ndarray:
+    return rng.standard_normal((inputs, outputs)) / math.sqrt(inputs)

@@ -1,0 +1,43 @@
+"""Batch normalisation over every axis but the last."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+
+EPSILON = 1e-10
+
+
+def column_mean(x: jax.Array) -> jax.Array:
+    return x.sum(tuple(range(x.ndim - 1))) / math.prod(x.shape[:-1])
+
+
+def moments(x: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The mean and the biased variance of each unit or channel."""
+    mean = column_mean(x)
+    return mean, column_mean(jnp.square(x - mean))
+
+
+@jax.custom_vjp
+def normalize(x: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The normalised batch, and the reciprocal of the standard deviation that it was divided by."""
+    mean, variance = moments(x)
+    scale = jax.lax.rsqrt(variance + EPSILON)
+    return (x - mean) * scale, scale
+
+
+Pair = tuple[jax.Array, jax.Array]
+
+
+def _forward(x: jax.Array) -> tuple[Pair, Pair]:
+    result = normalize.fun(x)
+    return result, result
+
+
+def _backward(result: Pair, cotangents: Pair) -> tuple[jax.Array]:
+    (z, scale), (dz, dscale) = result, cotangents
+    along_z = column_mean(dz * z) + dscale * scale / math.prod(z.shape[:-1])
+    return (scale * (dz - column_mean(dz) - z * along_z),)
+
+
+normalize.defvjp(_forward, _backward)

@@ -1,0 +1,70 @@
+"""Max pooling and global mean pooling."""
+
+import math
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+
+from ladder.model._convolution import require_extent
+from ladder.model._layers import Layer
+from ladder.model._layout import Shape
+
+
+@dataclass(frozen=True)
+class MaxPool(Layer):
+    stride: int
+    size: int
+
+    activated = False
+
+    def output_shape(self, below: Shape) -> Shape:
+        require_extent(below)
+        return (below[0], *map(self._windows, below[1:]))
+
+    def encode(self, weights: jax.Array | None, h: jax.Array) -> jax.Array:
+        overhang = [(self._windows(n) - 1) * self.stride + self.size - n for n in h.shape[1:-1]]
+        axes = len(overhang)
+        return jax.lax.reduce_window(
+            h,
+            -jnp.inf,
+            jax.lax.max,
+            (1, *[self.size] * axes, 1),
+            (1, *[self.stride] * axes, 1),
+            [(0, 0), *[(0, max(0, cells)) for cells in overhang], (0, 0)],
+        )
+
+    def decode(self, weights: jax.Array | None, estimate: jax.Array, below: Shape) -> jax.Array:
+        spread = estimate
+        for axis in range(1, len(below)):
+            spread = jnp.repeat(spread, self.stride, axis)
+        spread = spread[:, *(slice(n) for n in below[1:])]
+        # Overlapping windows reach past the last stride; those cells belong to the last window.
+        missing = [(0, n - have) for n, have in zip(below[1:], spread.shape[1:-1], strict=True)]
+        return jnp.pad(spread, [(0, 0), *missing, (0, 0)], mode="edge")
+
+    def shape_rule(self, below: Shape) -> str:
+        sizes = " and ".join(f"{n} gives {self._windows(n)}" for n in dict.fromkeys(below[1:]))
+        return f"Max pooling keeps the partial window at the edge, so sizes round up: {sizes}."
+
+    def _windows(self, size: int) -> int:
+        if self.stride >= self.size:
+            return math.ceil(size / self.stride)
+        return max(0, math.ceil((size - self.size) / self.stride)) + 1
+
+
+@dataclass(frozen=True)
+class GlobalMeanPool(Layer):
+    activated = False
+
+    def output_shape(self, below: Shape) -> Shape:
+        require_extent(below)
+        return (below[0], *[1] * (len(below) - 1))
+
+    def encode(self, weights: jax.Array | None, h: jax.Array) -> jax.Array:
+        # The original's factor. Normalisation cancels it, but the denoising cost sees it.
+        factor = h.shape[-2] * math.sqrt(3)
+        return h.mean(tuple(range(1, h.ndim - 1)), keepdims=True) * factor
+
+    def decode(self, weights: jax.Array | None, estimate: jax.Array, below: Shape) -> jax.Array:
+        return jnp.broadcast_to(estimate, (len(estimate), *below[1:], below[0]))

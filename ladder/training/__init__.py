@@ -1,0 +1,24 @@
+"""The main loop, the jitted update step, the log and the base classes of extensions."""
+
+from ladder.training._algorithm import StepReport, TrainingAlgorithm
+from ladder.training._evaluator import DatasetEvaluator
+from ladder.training._extension import Extension
+from ladder.training._gradient_descent import GradientDescent
+from ladder.training._log import TrainingLog
+from ladder.training._main_loop import MainLoop
+from ladder.training._outcomes import Diverged, Interrupted
+from ladder.training._triggers import SimpleExtension, Trigger
+
+__all__ = [
+    "DatasetEvaluator",
+    "Diverged",
+    "Extension",
+    "GradientDescent",
+    "Interrupted",
+    "MainLoop",
+    "SimpleExtension",
+    "StepReport",
+    "TrainingAlgorithm",
+    "TrainingLog",
+    "Trigger",
+]

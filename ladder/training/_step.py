@@ -1,0 +1,204 @@
+"""The update step: a pure function from one training state to the next, guard included."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from ladder._errors import BadInput
+from ladder.devices._placement import Placement
+from ladder.devices._precision import cast_floats
+from ladder.training._boundary import named_leaves
+from ladder.training._feed import gathered
+from ladder.training._indices import has_bad_index
+
+Loss = Callable[[Any, Any, Any, jax.Array], tuple[Any, tuple[Any, Any]]]
+
+_INITIAL_LOSS_SCALE = 2.0**15
+_STEPS_BETWEEN_DOUBLINGS = 1000
+
+
+class Status(IntEnum):
+    UPDATED = 0
+    #: float16 overflowed; the loss scale was halved and no update made.
+    RESCALED = 1
+    SKIPPED = 2
+    #: This status and the next latch: every later step leaves the state as it is.
+    DIVERGED = 3
+    BAD_INDEX = 4
+
+
+class Control(NamedTuple):
+    """The counters of a run. Seed and limit are data, so that changing them compiles nothing."""
+
+    step: Any
+    seed: Any
+    skipped: Any
+    max_skipped: Any
+    halted: Any
+    loss_scale: Any
+
+    @classmethod
+    def start(cls, seed: int, precision: str) -> "Control":
+        scale = np.float32(_INITIAL_LOSS_SCALE if precision == "float16" else 1)
+        words = np.array([seed >> 32, seed & 0xFFFFFFFF], np.uint32)
+        return cls(np.int32(0), words, np.int32(0), np.int32(0), np.False_, scale)
+
+    def key(self) -> jax.Array:
+        """The key of the coming step."""
+        return jax.random.fold_in(
+            jax.random.wrap_key_data(self.seed, impl="threefry2x32"), self.step
+        )
+
+
+class TrainState(NamedTuple):
+    params: Any
+    model: Any
+    optimizer: Any
+    control: Control
+
+
+@jax.tree_util.register_dataclass
+@dataclass
+class Outcome:
+    """A step's status and then its metrics, in one array, so that reading them is one transfer."""
+
+    values: Any
+    names: tuple[str, ...] = field(metadata={"static": True})
+
+
+def checked_loss(loss: Loss, precision: str) -> Loss:
+    """Wrap a user's loss: cast its operands, and refuse a result of the wrong form."""
+
+    def wrapped(params: Any, state: Any, batch: Any, key: jax.Array) -> Any:
+        if precision != "float32":
+            params, batch = cast_floats((params, batch), precision)
+        match loss(params, state, batch, key):
+            case (cost, (new_state, metrics)):
+                cost = _scalar("The loss", cost)
+            case _:
+                raise BadInput(
+                    "The loss must return `cost, (state, metrics)`. With no state or metrics of "
+                    "your own, end it with `return cost, (state, {})`."
+                )
+        scalars = {k: _scalar(f"The metric {k!r}", v) for k, v in named_leaves(metrics).items()}
+        return cost, (_like(state, new_state), scalars)
+
+    # Jitted so that the gradient and the check of indices share one trace.
+    return jax.jit(wrapped, inline=True)
+
+
+def build_step(
+    loss: Loss,
+    optimizer: optax.GradientTransformation,
+    placement: Placement,
+    *,
+    scale_loss: bool,
+    check_indices: bool,
+) -> Callable[[TrainState, Any], tuple[TrainState, Outcome]]:
+    def step(state: TrainState, inputs: Any) -> tuple[TrainState, Outcome]:
+        control = state.control
+        operands = (state.model, placement.split_rows(gathered(inputs)), control.key())
+        scale = control.loss_scale if scale_loss else None
+        cost, model, metrics, gradient = cost_and_gradient(loss, state.params, operands, scale)
+        norm = jnp.sqrt(sum(jnp.vdot(g, g).real for g in jax.tree.leaves(gradient)))
+
+        forward_ok = jnp.isfinite(cost) & ~any_of(spoiled(state.model, model))
+        may_skip = control.skipped < control.max_skipped
+        status = jnp.select(
+            [
+                control.halted,
+                check_indices and has_bad_index(loss, state.params, *operands),
+                forward_ok & jnp.isfinite(norm),
+                forward_ok & (control.loss_scale > 1),
+                may_skip,
+            ],
+            [Status.DIVERGED, Status.BAD_INDEX, Status.UPDATED, Status.RESCALED, Status.SKIPPED],
+            Status.DIVERGED,
+        )
+
+        def update() -> tuple[Any, Any, Any]:
+            with jax.named_scope("optimizer"):
+                changes, moments = optimizer.update(gradient, state.optimizer, state.params)
+                return optax.apply_updates(state.params, changes), model, moments
+
+        params, model, moments = jax.lax.cond(status == Status.UPDATED, update, lambda: state[:3])
+        metrics = {"cost": cost, "gradient_norm": norm} | metrics
+        values = jnp.stack([jnp.asarray(v, jnp.float32) for v in (status, *metrics.values())])
+        following = TrainState(params, model, moments, _advance(control, status, scale_loss))
+        return following, Outcome(values, tuple(metrics))
+
+    return step
+
+
+def cost_and_gradient(
+    loss: Loss, params: Any, operands: tuple[Any, Any, jax.Array], scale: jax.Array | None = None
+) -> tuple[jax.Array, Any, dict[str, jax.Array], Any]:
+    """The cost, new model state, metrics and gradient, back-propagated at `scale` if given."""
+    cost, pull_back, (model, metrics) = jax.vjp(lambda p: loss(p, *operands), params, has_aux=True)
+    if scale is None:
+        return cost, model, metrics, pull_back(jnp.ones_like(cost))[0]
+    (gradient,) = pull_back(scale.astype(cost.dtype))
+    return cost, model, metrics, jax.tree.map(lambda g: g / scale, gradient)
+
+
+def spoiled(before: Any, after: Any) -> dict[str, jax.Array]:
+    """For each real array, whether an entry stopped being finite. Deliberate infinities pass."""
+    return {
+        name: (jnp.isfinite(old) & ~jnp.isfinite(new)).any()
+        for (name, old), new in zip(
+            named_leaves(before).items(), jax.tree.leaves(after), strict=True
+        )
+        if jnp.issubdtype(old.dtype, jnp.inexact)
+    }
+
+
+def any_of(flags: dict[str, jax.Array]) -> jax.Array:
+    return jnp.stack([jnp.array(False), *flags.values()]).any()
+
+
+def _advance(control: Control, status: jax.Array, scale_loss: bool) -> Control:
+    halted, scale = status >= Status.DIVERGED, control.loss_scale
+    if scale_loss:
+        grow = (status == Status.UPDATED) & ((control.step + 1) % _STEPS_BETWEEN_DOUBLINGS == 0)
+        scale = jnp.where(grow, jnp.minimum(2 * scale, 2.0**24), scale)
+        scale = jnp.where(status == Status.RESCALED, scale / 2, scale)
+    return control._replace(
+        step=control.step + (~halted).astype(jnp.int32),
+        skipped=control.skipped + (status == Status.SKIPPED).astype(jnp.int32),
+        halted=halted,
+        loss_scale=scale,
+    )
+
+
+def _scalar(what: str, value: Any) -> jax.Array:
+    if jnp.size(value) != 1:
+        raise BadInput(f"{what} has shape {jnp.shape(value)} but must be a number; take its mean.")
+    array = jnp.asarray(value).reshape(())
+    return array if array.dtype == jnp.float64 else array.astype(jnp.float32)
+
+
+def _like(old: Any, new: Any) -> Any:
+    """`new` in the types of `old`: a state whose form changed could not be guarded or resumed."""
+    form: Any = jax.tree.structure(old)
+    if form != jax.tree.structure(new):
+        raise BadInput(
+            f"The loss was given the state {form} but returned "
+            f"{jax.tree.structure(new)}. Pass GradientDescent a `state` of the same form."
+        )
+    leaves = []
+    for (name, was), leaf in zip(named_leaves(old).items(), jax.tree.leaves(new), strict=True):
+        now = jnp.asarray(leaf)
+        truncated = jnp.issubdtype(now.dtype, jnp.inexact) > jnp.issubdtype(was.dtype, jnp.inexact)
+        if now.shape != was.shape or truncated:
+            raise BadInput(
+                f"The state {name!r} starts as {was.dtype}{list(was.shape)} but the loss returns "
+                f"{now.dtype}{list(now.shape)}. Start it with that shape and type."
+            )
+        leaves.append(now if now.dtype == was.dtype else now.astype(was.dtype))
+    return jax.tree.unflatten(form, leaves)

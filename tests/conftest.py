@@ -1,0 +1,27 @@
+"""Tests run on `$DEVICE` (by default the GPU, if there is one), beside two CPU devices."""
+
+import os
+
+import pytest
+
+# The tests check logic, and spend most of their time compiling; optimising that code buys nothing.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_compilation_cache(tmp_path_factory):
+    root = tmp_path_factory.getbasetemp()
+    shared_by_workers = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(shared_by_workers / "cache"))
+        yield
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        from ladder.devices._choice import devices_of
+
+        if not devices_of("gpu"):
+            pytest.skip("JAX finds no GPU")
