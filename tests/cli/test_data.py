@@ -72,6 +72,14 @@ def test_signals_in_fifty_classes_with_unlabelled_rows_are_converted():
     assert original.features.shape == (150, 1, 256)
 
 
+def test_square_signals_keep_their_axes():
+    x = np.random.RandomState(0).randn(4, 3, 3)
+    np.savez("square.npz", x=x, y=[0, 1, 0, 1])
+    data("convert", "square.npz", "square.hdf5")
+    converted = read_examples("square.hdf5", ReadOptions())
+    np.testing.assert_array_equal(converted.codec.transform(x), converted.features)
+
+
 def test_sparse_rows_stay_sparse_and_minus_one_stays_a_class():
     Path("rows.svm").write_text("-1 1:2 900000:1\n+1 2:4\n")
     data("convert", "rows.svm", "rows.hdf5", "--unlabeled-value", "")

@@ -65,6 +65,12 @@ def test_new_data_that_do_not_fit_are_refused(codec, save, content, message):
         list(codec.read(save(content), with_labels=True))
 
 
+def test_a_row_of_data_is_not_taken_for_a_header_of_numbers(read, save, streamed):
+    codec = read("0,1,2,label\n0,1,2,a\n2,0,0,b\n").codec
+    with pytest.raises(BadInput, match="lacks columns"):
+        streamed(codec, save("5,6,7\n2,1,0\n3,3,3\n"))
+
+
 def test_a_long_file_comes_in_chunks_and_loses_no_row(save):
     x = np.random.RandomState(0).randint(0, 9, (45_000, 50)).astype(np.uint8)
     examples = examples_from_arrays(x, np.arange(len(x)) % 2)

@@ -115,6 +115,8 @@ def test_however_it_was_saved_it_reads_the_same(read, save, streamed, form):
         ('a,label\n"1,234",x\n5,y\n', "row 2, column 'a'.*--decimal"),
         (CLEAN.replace("blüe", "синий").encode("cp1251"), "row 3.*--encoding"),
         (table(mass=[f"{n} kg" for n in range(20)]), "row 2, column 'mass': '0 kg'"),
+        (table(a=[*range(40), *["<LOD"] * 60]), "row 42, column 'a': '<LOD'"),
+        ("a,b,class\n1,2,label\n3,4,y\n5,1,z\n", "no column 'label'"),
         (table(a=[1, 1]), "Every column is constant"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
         (workbook(a=ROWS, b=ROWS), "'a', 'b'.*--sheet"),
@@ -168,6 +170,10 @@ def test_columns_that_cannot_teach_are_left_out_or_flagged(read, capsys):
     assert re.search(r"constant.*\(same\)", log)
     assert re.search("only on labelled rows.*'checked'", log)
     assert "'order' counts up" in log
+
+
+def test_times_between_tabs_are_not_taken_for_svmlight(read):
+    assert read("n\tat\tlabel\n1\t12:30\tx\n2\t12:31\ty\n").codec.columns == ("n",)
 
 
 def test_small_differences_in_large_numbers_survive(read):

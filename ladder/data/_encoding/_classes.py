@@ -91,21 +91,17 @@ class ClassFinder:
             self._has_text |= isinstance(value, str | bytes)
             if len(self._counts) > MAX_CLASSES:
                 raise self._not_classes(f"there are more than {MAX_CLASSES:,} different labels")
+        if len(self._counts) > 100:
+            self._check_fractions()
 
     def classes(self) -> Classes:
         """The classes, sorted. Labels that could mean two things are refused or flagged."""
         texts = sorted(self._counts)
         wholes = [_whole(text) for text in texts]
         names: list[str | int] = list(texts)
-        if self._from_file or not self._has_text:
-            if None not in wholes:
-                names = [*sorted({whole for whole in wholes if whole is not None})]
-            elif all(_WHOLE.fullmatch(text) or _DECIMAL.fullmatch(text) for text in texts):
-                fraction = texts[wholes.index(None)]
-                raise BadInput(
-                    f"{self._first[fraction]}: the label {fraction} is a fraction, so the labels "
-                    "look continuous. Classes are names or whole numbers."
-                )
+        self._check_fractions()
+        if None not in wholes and (self._from_file or not self._has_text):
+            names = [*sorted({whole for whole in wholes if whole is not None})]
         self._check_count(names)
         self._check_markers(names)
         if alike := lookalikes([str(name) for name in names]):
@@ -116,6 +112,16 @@ class ClassFinder:
                 self._first[min(alike[:2], key=self._counts.__getitem__)],
             )
         return Classes(tuple(names), self._marker)
+
+    def _check_fractions(self) -> None:
+        others = [text for text in self._counts if _whole(text) is None]
+        if others and (
+            not self._has_text or (self._from_file and all(map(_DECIMAL.fullmatch, others)))
+        ):
+            raise BadInput(
+                f"{self._first[others[0]]}: the label {others[0]} is no whole number, so the "
+                "labels look continuous. Classes are names or whole numbers."
+            )
 
     def _check_count(self, names: list[str | int]) -> None:
         labeled = self._counts.total()

@@ -128,7 +128,8 @@ def _categories(pieces: Sequence[Piece], place: int, name: str) -> Counter[str] 
     # Codes such as the chromosomes 1 to 22, X and Y are few, and their words recur.
     are_codes = len(values) <= _FEW and (values == values.round()).all() and min(words or [0]) > 2
     are_ids = len(words) > max(_FEW, len(numbers) / 10) and 2 * len(words) > sum(words)
-    if len(numbers) >= sum(words) > 0 and not are_codes and not are_ids:
+    are_measured = len(numbers) >= sum(words) or len(values) > _FEW
+    if are_measured and not are_codes and not are_ids:
         for piece in pieces:
             require_numbers(piece, place, name)
     if len(numbers) and not are_ids:

@@ -19,15 +19,9 @@ _CHANNEL_AXES = ("channel", "channels", "feature", "features")
 
 @dataclass(frozen=True)
 class Layout:
-    """The shape of one example, channels first.
-
-    Attributes:
-        channels_last: How an array is stored when its shape fits either way.
-        padded: Whether signals end in padding.
-    """
+    """The shape of one example, channels first, and whether signals end in padding."""
 
     shape: tuple[int, ...]
-    channels_last: bool = False
     padded: bool = False
 
     def describe(self) -> str:
@@ -45,8 +39,6 @@ def find_layout(piece: Piece, input_shape: tuple[int, ...] | None) -> Layout:
     last = _labelled_channels_last(piece)
     if input_shape is not None:
         shape = tuple(input_shape)
-        fits_last = len(stored) > 1 and _moved(stored) == shape
-        last = fits_last and (stored != shape or len(shape) == 2) if last is None else last
     elif len(stored) == 1:
         shape = stored
     elif len(stored) == 2 and piece.axes[1:] == ("height", "width"):
@@ -60,9 +52,8 @@ def find_layout(piece: Piece, input_shape: tuple[int, ...] | None) -> Layout:
                     f"first or last. Give --input-shape {_flag(stored)} if first, or "
                     f"--input-shape {_flag(_moved(stored))} if last."
                 )
-        last = last is not False
-        shape = _moved(stored) if last else stored
-    return Layout(shape, bool(last), padded=piece.lengths is not None and len(shape) == 2)
+        shape = stored if last is False else _moved(stored)
+    return Layout(shape, padded=piece.lengths is not None and len(shape) == 2)
 
 
 def arranged(piece: Piece, layout: Layout, once: Once) -> Rows:
@@ -154,7 +145,7 @@ def _must_move_channels(piece: Piece, stored: tuple[int, ...], layout: Layout) -
             f"(--input-shape {_flag(shape)}, {math.prod(shape)} values). Check the shape, and "
             "name columns that are no features in --label-column, --id-column or --ignore-columns."
         )
-    return fits.pop() if len(fits) == 1 else layout.channels_last
+    return fits.pop() if len(fits) == 1 else len(shape) == 2  # Square signals are (N, T, C).
 
 
 def _labelled_channels_last(piece: Piece) -> bool | None:

@@ -71,7 +71,11 @@ def _piece(file: FuelFile, split: str, order: Order, *, needs_labels: bool) -> P
     ids = _first([options.id_column, "ids" if stored else None], sources)
     if order.part == "train" and needs_labels:
         for flag, name in (("label", order.options.label_column), ("id", order.options.id_column)):
-            if name and name not in sources and name != stored.get(f"{flag}_column"):
+            if (
+                name
+                and name not in sources
+                and name not in (stored.get(f"{flag}_column"), *_LABELS)
+            ):
                 raise BadInput(
                     f"{origin} has no source {name!r}, which --{flag}-column names. "
                     + suggest(name, sources)

@@ -47,6 +47,13 @@ def find_header(head: Sequence[Sequence[Any]], order: Order) -> tuple[int, int]:
     wide = [place for place, count in enumerate(filled) if 2 * count > max(filled)]
     best = (wide[0] if wide else 0, 0)
     for place in wide:
+        # Below a full row, numbers are data, even if some cells match the names by chance.
+        if (
+            place > wide[0]
+            and filled[wide[0]] >= filled[place]
+            and _numeric_share(head[place]) > 0.5
+        ):
+            break
         hits = len(expected & {loosely(name) for name in header_names(head[place])})
         # Where columns are named 0, 1, 2, a row of data has a few of those names by chance.
         if hits > best[1] and (not best[1] or 2 * hits > len(expected)):
@@ -61,7 +68,13 @@ def is_data(row: Sequence[Any]) -> bool:
     names = header_names(row)
     if any(names == [str(start + n) for n in range(len(names))] for start in (0, 1)):
         return False
-    return all(any(read_number(name, mark) is not None for mark in ".,") for name in names if name)
+    return _numeric_share(names) == 1
+
+
+def _numeric_share(row: Sequence[Any]) -> float:
+    texts = [cell_text(cell) for cell in row if not is_blank(cell)][:200]
+    numbers = sum(any(read_number(text, mark) is not None for mark in ".,") for text in texts)
+    return numbers / max(1, len(texts))
 
 
 def match_names(wanted: Sequence[str], names: Sequence[str], origin: str) -> list[int | None]:

@@ -103,7 +103,7 @@ class NumberReader:
                 flat = joined.replace(",", ".").split("\0")
             if "" in flat:
                 flat = [text or "nan" for text in flat]
-            return np.array(list(map(float, flat))).reshape(cells.shape)
+            return np.fromiter(map(float, flat), float, len(flat)).reshape(cells.shape)
         return None
 
     def _read_cell(self, cell: Any) -> tuple[float, str]:

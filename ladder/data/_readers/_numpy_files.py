@@ -34,6 +34,7 @@ def read_npy(path: Path, order: Order) -> Iterator[Piece]:
 
 def read_npz(path: Path, order: Order) -> Iterator[Piece]:
     options, origin = order.options, str(path)
+    named_label = options.label_column not in (None, *_LABELS)
     with _reading(path), path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
         # Keras keeps both parts in one file, as x_train, y_train, x_test and y_test.
         has_test = any(f"{name}_test" in archive for name in _FEATURES)
@@ -46,7 +47,7 @@ def read_npz(path: Path, order: Order) -> Iterator[Piece]:
 
         features = find(*_FEATURES)
         labels = find(options.label_column or "") or (
-            None if options.label_column and order.part == "train" else find(*_LABELS)
+            None if named_label and order.part == "train" else find(*_LABELS)
         )
         ids = find(options.id_column) if options.id_column else None
         for what, absent in {

@@ -20,9 +20,12 @@ _LINE = re.compile(rb"\s*[-+.,\deE]+([ \t]+qid:\d+)?[ \t]+\d+:[-+.\d]\S*(\s|$)")
 
 
 def looks_like_svmlight(start: bytes) -> bool:
-    lines = [line for line in start.removeprefix(b"\xef\xbb\xbf").splitlines() if b":" in line]
-    content = [line for line in lines if not line.startswith(b"#")]
-    return bool(content and _LINE.match(content[0])) and b"," not in content[0].split(b"#")[0]
+    """Whether the first row with more than a label has the form `label index:value`."""
+    for line in start.removeprefix(b"\xef\xbb\xbf").splitlines():
+        row = line.partition(b"#")[0].strip()
+        if row and not row.lstrip(b"+-").isdigit():
+            return bool(_LINE.match(row)) and b"," not in row
+    return False
 
 
 def read_svmlight(path: Path, order: Order) -> Iterator[Piece]:

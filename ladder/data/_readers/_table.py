@@ -25,7 +25,7 @@ from ladder.data._readers._piece import Order, Piece, listed
 Row = tuple[int, Sequence[Any]]  # Its number in the file, and its cells.
 
 _PIECE_CELLS = 1 << 19
-_PIECE_ROWS = (16, 20_000)
+_PIECE_ROWS = (64, 20_000)
 _UNIT = re.compile(r"-+|\[[^\d].*\]|\([^\d$€£¥.,].*\)")  # Not (12), a negative number.
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合計|合计):?", re.I)
 
@@ -131,7 +131,7 @@ def _piece(
     cells = np.array([row for _, row in block], object)
     names = tuple(header.names[place] for place in header.features)
     numbers, texts = reader.read(
-        cells[:, header.features],
+        cells.take(header.features, axis=1),  # Unlike indexing, this keeps each row together.
         lambda row, column: f"{origin}, row {lines[row]}, column {names[column]!r}",
     )
     return Piece(
