@@ -14,7 +14,7 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     actions = parser.add_subparsers(title="actions", dest="action", metavar="ACTION", required=True)
 
     def action(name: str, about: str) -> argparse.ArgumentParser:
-        added = actions.add_parser(name, help=about, description=about, allow_abbrev=False)
+        added = actions.add_parser(name, help=about, description=about)
         added.add_argument("--json", action="store_true", help="describe the file on stdout")
         return added
 
