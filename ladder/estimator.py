@@ -115,7 +115,7 @@ class LadderClassifier(
             self._adopt(trainer.model(trainer.loop.algorithm.params, {"status": "finished"}))
             if self.estimate_:
                 logger.info(describe_findings(self.estimate_))
-        if self.classes_.dtype.kind in "iuf" and y.dtype.kind in "iuf":
+        if self.classes_.dtype.kind in "iuf" and y.dtype.kind in "biuf":
             self.classes_ = self.classes_.astype(y.dtype)
         return self
 

@@ -25,3 +25,12 @@ def pytest_runtest_setup(item):
 
         if not devices_of("gpu"):
             pytest.skip("JAX finds no GPU")
+
+
+@pytest.fixture
+def ladder(capsys, tmp_path, monkeypatch):
+    """The command, run in an empty folder."""
+    from tests.support import Commands
+
+    monkeypatch.chdir(tmp_path)
+    return Commands(capsys)

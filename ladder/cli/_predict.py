@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from ladder._errors import BadInput
@@ -28,19 +29,20 @@ def run(args: argparse.Namespace) -> int:
     ):
         raise BadInput(f"-o {output} is a folder or one of the inputs. Name another file.")
     model, options = open_for_new_data(args)
-    chunks = model.codec.read(args.file, with_labels=False, options=options)
+    codec = replace(model.codec, id_column=options.id_column or model.codec.id_column)
+    chunks = codec.read(args.file, with_labels=False, options=options)
     answers = ((chunk.ids, model.probabilities(chunk.features)) for chunk in chunks)
     if output is None:
-        write_predictions(sys.stdout, model.codec, answers)
+        write_predictions(sys.stdout, codec, answers)
     elif output.exists() and not output.is_file():  # A pipe or a device must not be replaced.
         with output.open("w", encoding="utf-8", newline="") as out:
-            write_predictions(out, model.codec, answers)
+            write_predictions(out, codec, answers)
     else:
         make_writable_folder(output.parent)
         with (
             replacing(output.resolve()) as partial,
             partial.open("w", encoding="utf-8", newline="") as out,
         ):
-            write_predictions(out, model.codec, answers)
+            write_predictions(out, codec, answers)
         logger.info(f"Wrote {output}.")
     return 0

@@ -91,7 +91,8 @@ class ArrayDataset(Dataset):
             for name, rows in self._sources.items()
             if type(rows) is np.ndarray and rows.dtype.kind in "biufc"
         }
-        return dense if len(dense) == len(self._sources) else None
+        customised = overrides(self, ArrayDataset, "read", "get_data")
+        return dense if len(dense) == len(self._sources) and not customised else None
 
     def fingerprint(self) -> str:
         return digest_of(*(f"{k}:{fingerprint_rows(v)}" for k, v in sorted(self._sources.items())))
@@ -131,6 +132,14 @@ def fingerprint_rows(source: Any) -> str:
         for start in range(0, source.shape[0], step):
             _hash_array(digest, take(source, np.arange(start, min(start + step, source.shape[0]))))
     return digest.hexdigest()
+
+
+def overrides(instance: object, base: type, *methods: str) -> bool:
+    """Whether batches were customised, in which case indexing the raw arrays would be wrong."""
+    return any(
+        getattr(getattr(instance, name), "__func__", None) is not getattr(base, name)
+        for name in methods
+    )
 
 
 def digest_of(*parts: object) -> str:

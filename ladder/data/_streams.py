@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from ladder._errors import BadInput
-from ladder.data._datasets import Batch, Dataset, Request, digest_of, row_numbers
+from ladder.data._datasets import Batch, Dataset, Request, digest_of, overrides, row_numbers
 from ladder.data._schemes import Scheme
 
 
@@ -59,13 +59,14 @@ class DataStream(Stream):
         return len(self._requests(epoch))
 
     def get_batch(self, epoch: int, index: int) -> Batch:
-        return self.dataset.read(self._requests(epoch)[index])
+        return self.dataset.get_data(self._requests(epoch)[index])
 
     def fingerprint(self) -> str:
         return digest_of(self.dataset.fingerprint(), self.scheme.describe(), self._rows.tolist())
 
     def arrays(self) -> Mapping[str, np.ndarray] | None:
-        return self.dataset.arrays()
+        customised = overrides(self, DataStream, "get_batch", "get_epoch_iterator")
+        return None if customised else self.dataset.arrays()
 
     def get_rows(self, epoch: int, index: int) -> Mapping[str, np.ndarray]:
         return dict.fromkeys(self.dataset.sources, self._requests(epoch)[index])
@@ -99,7 +100,8 @@ class Merge(Stream):
 
     def arrays(self) -> Mapping[str, np.ndarray] | None:
         parts = [arrays for stream in self._streams if (arrays := stream.arrays()) is not None]
-        return _join(parts) if len(parts) == len(self._streams) else None
+        customised = overrides(self, Merge, "get_batch", "get_epoch_iterator")
+        return _join(parts) if len(parts) == len(self._streams) and not customised else None
 
     def get_rows(self, epoch: int, index: int) -> Mapping[str, np.ndarray]:
         return _join([s.get_rows(epoch, index % s.num_batches(epoch)) for s in self._streams])

@@ -35,6 +35,9 @@ class TrackTheBest(SimpleExtension):
             self.best, self.iteration = value, loop.iterations_done
             loop.log.current_row[f"best_{self.record}"] = value
 
+    def before_epoch(self, loop: MainLoop) -> None:
+        self.before_batch(loop)
+
     def before_batch(self, loop: MainLoop) -> None:
         if self.record in loop.log[loop.iterations_done] and self._row_seen != loop.iterations_done:
             raise BadInput(

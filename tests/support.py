@@ -1,0 +1,164 @@
+"""Small models, loops and child processes that the tests share."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+
+from ladder import Extension, GradientDescent, MainLoop
+from ladder.cli import main
+from ladder.data import ArrayDataset, DataStream, ShuffledScheme, Stream
+from ladder.training import TrainingAlgorithm
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+needs_shared = pytest.mark.skipif(
+    not (SHARED / "datasets").is_dir(), reason="needs the real data in ../shared"
+)
+
+#: The smallest run with every part of a ladder: 3 epochs of 4 iterations, with validation.
+TINY = (
+    *("--dataset", "digits", "--encoder-layers", "10", "--decoder-spec", "0-gauss"),
+    *("--denoising-cost-x", "0,1", "--labeled-samples", "50", "--unlabeled-samples", "400"),
+    *("--valid-set-size", "100", "--num-epochs", "3", "--log-every", "1", "--lr", "0.02"),
+)
+
+
+def regression(rows=40):
+    x = np.random.RandomState(0).randn(rows, 3).astype(np.float32)
+    return {"x": x, "y": x @ np.float32([1, -2, 3])}
+
+
+def noisy_loss(params, state, batch, key):
+    """It uses the key and keeps a running mean, so that a slip in either changes the result."""
+    error = batch["x"] @ params["w"] - batch["y"] + 0.1 * jax.random.normal(key, batch["y"].shape)
+    state = {"mean": 0.9 * state["mean"] + 0.1 * batch["y"].mean()}
+    return (error**2).mean(), (state, {"mae": abs(error).mean()})
+
+
+def descent(loss=noisy_loss, optimizer=None, **options):
+    optimizer = optimizer or optax.adam(0.1)
+    return GradientDescent(loss, {"w": jnp.zeros(3)}, optimizer, {"mean": 0.0}, **options)
+
+
+def shuffled(arrays=None, batch_size=8):
+    return DataStream(ArrayDataset(arrays or regression()), ShuffledScheme(batch_size, seed=0))
+
+
+def run_loop(*extensions, algorithm=None, stream=None):
+    loop = MainLoop(algorithm or descent(), stream or shuffled(), extensions)
+    loop.run()
+    return loop
+
+
+def assert_same_state(one, other):
+    jax.tree.map(np.testing.assert_array_equal, one.state_dict(), other.state_dict())
+
+
+class Altered(Stream):
+    """The usual stream, with `change` applied to the batches of some iterations."""
+
+    def __init__(self, change, *iterations):
+        self.inner, self.change, self.iterations = shuffled(), change, iterations
+
+    def num_batches(self, epoch):
+        return self.inner.num_batches(epoch)
+
+    def get_batch(self, epoch, index):
+        batch = self.inner.get_batch(epoch, index)
+        due = epoch * self.num_batches(epoch) + index + 1 in self.iterations
+        return self.change(batch) if due else batch
+
+    def fingerprint(self):
+        return self.inner.fingerprint()
+
+
+class Recorder(TrainingAlgorithm):
+    """Compiles nothing, and remembers the first value of every batch."""
+
+    def __init__(self):
+        self.seen = []
+
+    def process_batch(self, batch):
+        self.seen.append(float(batch["y"][0]))
+        return {"cost": self.seen[-1]}
+
+    def state_dict(self):
+        return {"seen": self.seen}
+
+    def load_state_dict(self, state):
+        self.seen = list(state["seen"])
+
+
+class At(Extension):
+    """Calls `action(loop)` after one iteration."""
+
+    def __init__(self, iteration, action):
+        self.iteration, self.action = iteration, action
+
+    def after_batch(self, loop):
+        if loop.iterations_done == self.iteration:
+            self.action(loop)
+
+
+def fail(_):
+    raise RuntimeError("planned failure")
+
+
+class Commands:
+    """Runs `ladder` in this process."""
+
+    def __init__(self, capture):
+        self._capture = capture
+
+    def __call__(self, *words, status=0):
+        self._capture.readouterr()
+        code = main([str(word) for word in words])
+        self.out, self.err = self._capture.readouterr()
+        assert code == status, self.err
+        return self.err
+
+    def json(self, command, *words, status=0):
+        self(command, "--json", *words, status=status)
+        lines = [json.loads(line) for line in self.out.splitlines()]
+        return lines[0] if len(lines) == 1 else lines
+
+
+def start_python(*words, **environment):
+    return subprocess.Popen(
+        [sys.executable, "-W", "error::DeprecationWarning", *map(str, words)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"PYTHONPATH": str(ROOT)} | environment,
+    )
+
+
+def finish(child, status=0):
+    try:
+        out, err = child.communicate(timeout=300)
+    finally:
+        child.kill()
+    assert child.returncode == status, err
+    return out, err
+
+
+def wait_for(condition, child):
+    deadline = time.monotonic() + 200
+    while not condition():
+        assert child.poll() is None, child.communicate()[1]
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def logged_metrics(folder):
+    rows = map(json.loads, (folder / "log.jsonl").read_text().splitlines())
+    return [{k: v for k, v in row.items() if not k.startswith("time_")} for row in rows]
