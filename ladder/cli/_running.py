@@ -52,7 +52,9 @@ def launch(
 def _start_jax(config: Config) -> None:
     from ladder.devices import join_processes, make_deterministic
     from ladder.devices._choice import choose_devices
+    from ladder.devices._startup import keep_freed_memory
 
+    keep_freed_memory()
     if config.deterministic:
         make_deterministic()
     if config.coordinator and config.num_processes and config.rank is not None:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ladder._errors import BadInput
+from ladder.model._correlation import correlate
 from ladder.model._layers import Layer
 from ladder.model._layout import Shape
 
@@ -40,7 +41,7 @@ class Convolution(Layer):
         # The original reverses the kernel at stride 1 only.
         kernel = _reverse(weights) if self.stride == 1 else weights
         padding = [(self._padding, self._padding)] * (h.ndim - 2)
-        return _correlate(h, kernel, padding, stride=self.stride)
+        return correlate(h, _outputs_last(kernel), padding, stride=self.stride)
 
     def decode(self, weights: jax.Array | None, estimate: jax.Array, below: Shape) -> jax.Array:
         assert weights is not None
@@ -49,7 +50,7 @@ class Convolution(Layer):
             (before, wanted + self._padding - ((size - 1) * self.stride + 1))
             for wanted, size in zip(below[1:], estimate.shape[1:-1], strict=True)
         ]
-        return _correlate(estimate, _reverse(weights), padding, spread=self.stride)
+        return correlate(estimate, _outputs_last(_reverse(weights)), padding, spread=self.stride)
 
     def encoder_weights(self, below: Shape, rng: np.random.RandomState) -> np.ndarray:
         return self._uniform_kernel(below[0], self.filters, len(below) - 1, rng)
@@ -83,20 +84,5 @@ def _reverse(kernel: jax.Array) -> jax.Array:
     return jnp.flip(kernel, tuple(range(2, kernel.ndim)))
 
 
-def _correlate(
-    x: jax.Array,
-    kernel: jax.Array,
-    padding: list[tuple[int, int]],
-    *,
-    stride: int = 1,
-    spread: int = 1,
-) -> jax.Array:
-    axes = "HW"[: x.ndim - 2]
-    return jax.lax.conv_general_dilated(
-        x,
-        jnp.moveaxis(kernel, (1, 0), (-2, -1)),
-        window_strides=[stride] * len(axes),
-        padding=padding,
-        lhs_dilation=[spread] * len(axes),
-        dimension_numbers=(f"N{axes}C", f"{axes}IO", f"N{axes}C"),
-    )
+def _outputs_last(kernel: jax.Array) -> jax.Array:
+    return jnp.moveaxis(kernel, (1, 0), (-2, -1))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from ladder.model._layout import Shape, flatten
@@ -60,17 +61,32 @@ class Dense(Layer):
 
     def encode(self, weights: jax.Array | None, h: jax.Array) -> jax.Array:
         assert weights is not None
-        return flatten(h) @ weights
+        return _product(flatten(h), weights)
 
     def decode(self, weights: jax.Array | None, estimate: jax.Array, below: Shape) -> jax.Array:
         assert weights is not None
-        return estimate @ weights
+        return _product(estimate, weights)
 
     def encoder_weights(self, below: Shape, rng: np.random.RandomState) -> np.ndarray:
         return _normal_matrix(math.prod(below), self.units, rng)
 
     def decoder_weights(self, below: Shape, rng: np.random.RandomState) -> np.ndarray:
         return _normal_matrix(self.units, math.prod(below), rng)
+
+
+@jax.custom_vjp
+def _product(x: jax.Array, weights: jax.Array) -> jax.Array:
+    """Gives float32 from operands of any precision, as do the two products of its gradient."""
+    return jnp.dot(x, weights, preferred_element_type=jnp.float32)
+
+
+def _backward(operands: tuple[jax.Array, jax.Array], dy: jax.Array) -> tuple[jax.Array, jax.Array]:
+    x, weights = operands
+    dy = dy.astype(x.dtype)
+    return _product(dy, weights.T).astype(x.dtype), _product(x.T, dy).astype(weights.dtype)
+
+
+_product.defvjp(lambda x, weights: (_product(x, weights), (x, weights)), _backward)
 
 
 def _normal_matrix(inputs: int, outputs: int, rng: np.random.RandomState) -> np.ndarray:

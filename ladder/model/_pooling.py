@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -24,15 +25,12 @@ class MaxPool(Layer):
 
     def encode(self, weights: jax.Array | None, h: jax.Array) -> jax.Array:
         overhang = [(self._windows(n) - 1) * self.stride + self.size - n for n in h.shape[1:-1]]
-        axes = len(overhang)
-        return jax.lax.reduce_window(
-            h,
-            -jnp.inf,
-            jax.lax.max,
-            (1, *[self.size] * axes, 1),
-            (1, *[self.stride] * axes, 1),
-            [(0, 0), *[(0, max(0, cells)) for cells in overhang], (0, 0)],
-        )
+        padding = [(0, 0), *[(0, max(0, cells)) for cells in overhang], (0, 0)]
+        padded = jnp.pad(h, padding, constant_values=-jnp.inf)
+        if self.stride == self.size:
+            return _tile_maxima(padded, self.size)
+        window, strides = ((1, *[n] * len(overhang), 1) for n in (self.size, self.stride))
+        return jax.lax.reduce_window(padded, -jnp.inf, jax.lax.max, window, strides, "VALID")
 
     def decode(self, weights: jax.Array | None, estimate: jax.Array, below: Shape) -> jax.Array:
         spread = estimate
@@ -51,6 +49,34 @@ class MaxPool(Layer):
         if self.stride >= self.size:
             return math.ceil(size / self.stride)
         return max(0, math.ceil((size - self.size) / self.stride)) + 1
+
+
+def _tiles(h: jax.Array, size: int) -> tuple[jax.Array, tuple[int, ...]]:
+    """`h` with each spatial axis split in two, and the axes that run within a tile."""
+    halves = [part for n in h.shape[1:-1] for part in (n // size, size)]
+    return h.reshape(len(h), *halves, h.shape[-1]), tuple(range(2, len(halves) + 1, 2))
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(1,))
+def _tile_maxima(h: jax.Array, size: int) -> jax.Array:
+    """Pooling without overlap. Its gradient needs no scatter, and each tie gets all of it."""
+    tiles, within = _tiles(h, size)
+    return tiles.max(within)
+
+
+def _forward(h: jax.Array, size: int) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
+    maxima = _tile_maxima(h, size)
+    return maxima, (h, maxima)
+
+
+def _backward(size: int, saved: tuple[jax.Array, jax.Array], dy: jax.Array) -> tuple[jax.Array]:
+    h, maxima = saved
+    tiles, within = _tiles(h, size)
+    chosen = tiles == jnp.expand_dims(maxima, within)
+    return (jnp.where(chosen, jnp.expand_dims(dy, within), 0).reshape(h.shape),)
+
+
+_tile_maxima.defvjp(_forward, _backward)
 
 
 @dataclass(frozen=True)

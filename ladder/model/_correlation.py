@@ -1,0 +1,121 @@
+"""Cross-correlation of channels-last batches with (K, ..., in, out) kernels.
+
+XLA's CPU kernels for a convolution's gradients run at a small fraction of its matrix products'
+speed. So at stride 1, a CPU gets formulations that are mostly matrix products.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+
+Margins = tuple[int, int]
+
+# Up to this many inputs under the kernel, copying out every window costs less than it saves.
+_FEW_INPUTS = 32
+
+
+def correlate(
+    x: jax.Array,
+    kernel: jax.Array,
+    padding: Sequence[tuple[int, int]],
+    *,
+    stride: int = 1,
+    spread: int = 1,
+) -> jax.Array:
+    """Correlate, after putting `spread - 1` zeros between the cells of `x` and padding it."""
+    if stride > 1 or spread > 1:
+        return _by_xla(x, kernel, padding, stride, spread)
+    if x.ndim == 3:
+        return _unstrided(x[:, None], kernel[None], (0, padding[0][0]))[:, 0]
+    return _unstrided(x, kernel, (padding[0][0], padding[1][0]))
+
+
+def _by_xla(
+    x: jax.Array,
+    kernel: jax.Array,
+    padding: Sequence[tuple[int, int]],
+    stride: int = 1,
+    spread: int = 1,
+) -> jax.Array:
+    axes = "HW"[: x.ndim - 2]
+    return jax.lax.conv_general_dilated(
+        x,
+        kernel,
+        window_strides=[stride] * len(axes),
+        padding=padding,
+        lhs_dilation=[spread] * len(axes),
+        dimension_numbers=(f"N{axes}C", f"{axes}IO", f"N{axes}C"),
+    )
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(2,))
+def _unstrided(x: jax.Array, kernel: jax.Array, margins: Margins) -> jax.Array:
+    return jax.lax.platform_dependent(
+        cpu=lambda: _on_cpu(x, kernel, margins),
+        default=lambda: _by_xla(x, kernel, [(m, m) for m in margins]),
+    )
+
+
+Pair = tuple[jax.Array, jax.Array]
+
+
+def _forward(x: jax.Array, kernel: jax.Array, margins: Margins) -> tuple[jax.Array, Pair]:
+    return _unstrided(x, kernel, margins), (x, kernel)
+
+
+def _backward(margins: Margins, operands: Pair, dy: jax.Array) -> Pair:
+    x, kernel = operands
+    opposite = (kernel.shape[0] - 1 - margins[0], kernel.shape[1] - 1 - margins[1])
+    transposed = jax.linear_transpose(lambda k: _by_xla(x, k, [(m, m) for m in margins]), kernel)
+    dkernel = jax.lax.platform_dependent(
+        cpu=lambda: _kernel_gradient_on_cpu(x, dy, kernel.shape, margins),
+        default=lambda: transposed(dy)[0],
+    )
+    return _unstrided(dy, kernel[::-1, ::-1].swapaxes(2, 3), opposite), dkernel
+
+
+_unstrided.defvjp(_forward, _backward)
+
+
+def _on_cpu(x: jax.Array, kernel: jax.Array, margins: Margins) -> jax.Array:
+    tall, wide, inputs, outputs = kernel.shape
+    if tall * wide * inputs <= _FEW_INPUTS or tall == wide == 1:
+        windows = _windows(_windows(x, wide, margins[1], 2), tall, margins[0], 1)
+        return (_matrix(windows) @ _matrix(kernel)).reshape(*windows.shape[:3], outputs)
+    # XLA takes one product per line of the output, so the images are laid side by side.
+    x = _padded(x, margins[1], 2)
+    rows, height, width, _ = x.shape
+    strip = x.swapaxes(0, 1).reshape(1, height, rows * width, inputs)
+    y = _by_xla(strip, kernel, [(margins[0], margins[0]), (0, wide - 1)])
+    return y.reshape(-1, rows, width, outputs)[:, :, : width - wide + 1].swapaxes(0, 1)
+
+
+def _kernel_gradient_on_cpu(
+    x: jax.Array, dy: jax.Array, shape: tuple[int, ...], margins: Margins
+) -> jax.Array:
+    tall, wide, inputs, outputs = shape
+    across = _windows(x, wide, margins[1], 2)
+    if wide * inputs < 2 * outputs and inputs < 8:
+        return (_matrix(_windows(across, tall, margins[0], 1)).T @ _matrix(dy)).reshape(shape)
+    # Shifting x across and dy down copies each K times, where whole windows copy x K * K times.
+    down = _windows(dy, tall, tall - 1 - margins[0], 1)
+    products = (_matrix(across).T @ _matrix(down)).reshape(wide, inputs, tall, outputs)
+    return products.transpose(2, 0, 1, 3)[::-1]
+
+
+def _windows(x: jax.Array, size: int, margin: int, axis: int) -> jax.Array:
+    """For each window along an axis, its cells' channels side by side."""
+    x = _padded(x, margin, axis)
+    count = x.shape[axis] - size + 1
+    shifts = [jax.lax.slice_in_dim(x, start, start + count, axis=axis) for start in range(size)]
+    return jnp.concatenate(shifts, -1)
+
+
+def _padded(x: jax.Array, margin: int, axis: int) -> jax.Array:
+    return jnp.pad(x, [(margin, margin) if each == axis else (0, 0) for each in range(x.ndim)])
+
+
+def _matrix(x: jax.Array) -> jax.Array:
+    return x.reshape(-1, x.shape[-1])
