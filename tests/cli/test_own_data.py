@@ -1,0 +1,151 @@
+import csv
+import io
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ladder import LadderClassifier
+from ladder.experiment._data import forget_sources
+from ladder.experiment._learners import learner_for
+from ladder.experiment._plan import make_plan
+from ladder.experiment._trainer import Trainer
+from tests.support import ROOT, SHARED, needs_shared
+
+SAMPLE, NEW = ROOT / "data" / "sample_train.csv", ROOT / "data" / "sample_new.csv"
+
+
+def small(classes, epochs=2):
+    return (
+        "--encoder-layers",
+        classes,
+        "--decoder-spec",
+        "0-lin",
+        "--denoising-cost-x",
+        "0,0.1",
+        "--num-epochs",
+        epochs,
+    )
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def clusters(y, features, seed=0):
+    centres = np.random.RandomState(0).randn(y.max() + 1, features)
+    return 3 * centres[y] + np.random.RandomState(seed + 1).randn(len(y), features)
+
+
+def test_two_commands_lead_from_the_sample_table_to_predictions(ladder):
+    words = "--label-column", "label", "--id-column", "id", "--num-epochs", 6, "--run-dir", "run"
+    result = ladder.json("train", "--data", SAMPLE, *words)
+    assert result["estimated_error_percent"] < 40
+    assert "encoder_layers" in Path("run/config.toml").read_text()
+    assert "40 labelled and 760 unlabelled" in Path("run/log.txt").read_text()
+
+    ladder("predict", "run", NEW, "-o", "predictions.csv")
+    text = Path("predictions.csv").read_text()
+    predictions, inputs = rows_of(text), rows_of(NEW.read_text())
+    assert list(predictions[0])[:4] == ["id", "prediction", "confidence", "p_blocked outlet"]
+    assert [row["id"] for row in predictions] == [row["id"] for row in inputs]
+    assert all(row["confidence"] == row[f"p_{row['prediction']}"] for row in predictions)
+    assert ladder.json("evaluate", "run", "--data", SAMPLE)["examples"] == 40
+
+    shutil.copy(SAMPLE, "moved.csv")
+    assert ladder.json("train", "--data", "moved.csv", *words) == result
+    Path("moved.csv").write_text("".join(SAMPLE.read_text().splitlines(True)[:-1]))
+    assert "data have changed" in ladder("resume", "run", status=2)
+
+    Path("run/model.h5").rename("alone.h5")
+    shutil.rmtree("run")
+    ladder("predict", "alone.h5", NEW)
+    assert ladder.out == text
+    assert "--data" in ladder("evaluate", "alone.h5", status=2)
+    assert "one of the inputs" in ladder(
+        "predict", "alone.h5", "moved.csv", "-o", "moved.csv", status=2
+    )
+
+
+def test_the_streams_hold_the_rows_that_they_should():
+    forget_sources()
+    plan = make_plan({"data": str(SAMPLE), "id_column": "id", "valid_set_size": 5, "folds": 5})
+    trainer = Trainer(plan)
+    rows = [trainer.loop.data_stream.get_rows(0, i) for i in range(trainer.steps_per_epoch)]
+    unlabeled, labeled = ({*np.concatenate([r[k] for r in rows])} for k in ("x_unlabeled", "y"))
+    assert (len(unlabeled), len(labeled), len(plan.split.valid)) == (795, 35, 5)
+    assert not {*plan.split.valid} & unlabeled and labeled < unlabeled
+
+    learner = learner_for(plan.config, plan.network, trainer.data)
+    for fold in range(5):
+        seen = {row for batch in rows for row in batch["y"].reshape(5, -1)[fold]}
+        assert seen == labeled - {*plan.split.labeled[learner._folds == fold]} != labeled
+
+
+def test_signals_in_50_classes_go_through_hdf5_with_no_source_edits(ladder):
+    y = np.arange(300) % 50
+    x = clusters(y, 256)[:, :, None]
+    np.savez("train.npz", x=x, y=np.where(np.arange(300) < 100, y, -1))
+    np.savez("test.npz", x=clusters(y, 256, seed=1)[:, :, None], y=y)
+    ladder("data", "convert", "train.npz", "train.hdf5")
+    words = (
+        "--encoder-layers",
+        "convv:2:3:1-50",
+        "--decoder-spec",
+        "0-0-lin",
+        "--denoising-cost-x",
+        "0,0,1",
+    )
+    result = ladder.json(
+        "train",
+        "--data",
+        "train.hdf5",
+        "--test-data",
+        "test.npz",
+        *words,
+        "--folds",
+        0,
+        "--num-epochs",
+        10,
+    )
+    assert result["test_error_percent"] < 10
+    ladder("predict", result["run_dir"], "test.npz")
+    wrong = np.array([int(row["prediction"]) for row in rows_of(ladder.out)]) != y
+    assert 100 * wrong.mean() == pytest.approx(result["test_error_percent"])
+
+
+@pytest.mark.parametrize("whiten", [0, 16])
+def test_float64_float32_and_uint8_give_the_same_parameters(ladder, whiten):
+    x, hashes = np.random.RandomState(0).randint(256, size=(30, 1, 4, 4)), set()
+    for dtype in ("float64", "float32", "uint8"):
+        np.savez(f"{dtype}.npz", x=x.astype(dtype), y=np.arange(30) % 2)
+        words = "--data", f"{dtype}.npz", *small(2), "--folds", 0, "--whiten-zca", whiten
+        hashes.add(ladder.json("train", *words)["parameters_sha256"])
+    assert len(hashes) == 1
+
+
+@pytest.mark.parametrize(
+    ("common", "rare", "labels_each"), [(50, 50, 1), (10, 10, 10), (190, 10, 5)]
+)
+def test_one_label_a_class_no_unlabelled_rows_and_a_skewed_pool(common, rare, labels_each):
+    y = np.repeat([0, 1], [common, rare])
+    few = np.where(np.r_[np.arange(common), np.arange(rare)] < labels_each, y, -1)
+    model = LadderClassifier((8,), max_epochs=60, config={"folds": 2}, random_state=0)
+    predicted = model.fit(clusters(y, 4), few).predict(clusters(y, 4, seed=1))
+    assert min((predicted[y == number] == number).mean() for number in (0, 1)) >= 0.9
+
+
+def test_a_faulty_test_file_is_found_before_training(ladder):
+    Path("test.csv").write_text("a,label\n1,x\n")
+    assert "test.csv" in ladder("train", "--data", SAMPLE, "--test-data", "test.csv", status=2)
+    assert not Path("results").exists()
+
+
+@needs_shared
+def test_a_fuel_file_trains_and_is_scored_on_its_test_split(ladder):
+    file = SHARED / "reference" / "fuel_mnist_small.hdf5"
+    result = ladder.json("train", "--data", file, *small(10, epochs=15), "--folds", 0)
+    assert result["test_error_percent"] < 45
+    expected = {"error_percent": result["test_error_percent"], "examples": 100}
+    assert ladder.json("evaluate", result["run_dir"]) == expected

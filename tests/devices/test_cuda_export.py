@@ -1,0 +1,64 @@
+"""Every kind of step lowers for CUDA. That says nothing of its speed, memory or numbers there."""
+
+import runpy
+from functools import partial
+
+import jax
+import pytest
+
+import ladder
+from ladder.experiment._config import parse_settings
+from ladder.experiment._plan import make_plan
+from ladder.experiment._trainer import Trainer
+from ladder.training._feed import Feed
+from tests.support import ROOT
+
+each_precision = pytest.mark.parametrize("precision", ["float32", "bfloat16", "float16"])
+
+LADDERS = {
+    "dense": {"encoder_layers": "8-10", "decoder_spec": "gauss", "denoising_cost_x": "1,1,1"},
+    "folds": {"encoder_layers": "10", "decoder_spec": "lin", "denoising_cost_x": "1,1", "folds": 2},
+    "convolutional": {
+        "encoder_layers": "convf:4:3:1-maxpool:2:2-maxpool:1:2-convv:10:2:2-globalmeanpool",
+        "decoder_spec": "relu",
+        "denoising_cost_x": "1,0,0,0,0,0",
+    },
+}
+
+
+def exported(loop):
+    pipeline = loop.algorithm._pipeline
+    fed = next(Feed(loop.data_stream, loop.algorithm._placement, 0).batches(0, 0))
+    return jax.export.export(pipeline.step, platforms=["cuda"])(pipeline.checked, fed.inputs)
+
+
+def assert_products_in(precision, module):
+    wanted = {"float32": "xf32>", "bfloat16": "xbf16>", "float16": "xf16>"}[precision]
+    products = [
+        line for line in module.splitlines() if "dot_general" in line or "convolution(" in line
+    ]
+    assert any(wanted in line for line in products)
+
+
+@each_precision
+@pytest.mark.parametrize("kind", LADDERS)
+def test_ladders(kind, precision):
+    settings = parse_settings(LADDERS[kind] | {"dataset": "digits", "precision": precision})
+    assert_products_in(precision, exported(Trainer(make_plan(settings)).loop).mlir_module())
+
+
+@each_precision
+@pytest.mark.parametrize("example", ["lstm_language_model", "conv1d_classifier", "equinox_model"])
+def test_custom_models(example, precision, monkeypatch):
+    class Built(Exception):
+        pass
+
+    def stop(loop):
+        raise Built(loop)
+
+    monkeypatch.setattr(ladder.MainLoop, "run", stop)
+    in_precision = partial(ladder.GradientDescent, precision=precision)
+    monkeypatch.setitem(vars(ladder), "GradientDescent", in_precision)
+    with pytest.raises(Built) as built:
+        runpy.run_path(str(ROOT / "examples" / f"{example}.py"))
+    assert_products_in(precision, exported(built.value.args[0]).mlir_module())

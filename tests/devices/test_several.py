@@ -1,0 +1,96 @@
+"""Two CPU devices, and two processes on loopback."""
+
+import json
+import socket
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from ladder.extensions import load_parameters
+from tests.support import ROOT, TINY, finish, start_python, wait_for
+
+TWENTY_STEPS = (*TINY, "--num-epochs", 5, "--lr", 0.002)
+
+
+def assert_close_runs(one, other):
+    expected = load_parameters(other)
+    for name, value in load_parameters(one).items():
+        np.testing.assert_allclose(value, expected[name], atol=2e-5, err_msg=name)
+
+
+def start_pair(*words):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        together = "--coordinator", f"127.0.0.1:{probe.getsockname()[1]}", "--num-processes", 2
+    one_cpu = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "1", "DEVICE": "auto"}
+    return [
+        start_python(ROOT / "run.py", *words, *together, "--json", "--rank", rank, **one_cpu)
+        for rank in (0, 1)
+    ]
+
+
+def results_of(pair, status=0):
+    try:
+        return [json.loads(finish(child, status)[0]) for child in pair]
+    finally:
+        for child in pair:
+            child.kill()
+
+
+def test_two_devices_and_two_processes_follow_one_device(ladder, monkeypatch):
+    ladder("train", *TWENTY_STEPS, "--run-dir", "one", "--device", "cpu")
+    monkeypatch.setattr("ladder.devices._choice.default_devices", lambda: jax.devices("cpu"))
+    result = ladder.json("train", *TWENTY_STEPS, "--run-dir", "devices", "--device", "all")
+    assert (result["device"], result["iterations"]) == ("cpu:0,cpu:1", 20)
+    assert_close_runs("devices", "one")
+
+    ladder(
+        "train", *TWENTY_STEPS, "--run-dir", "processes", "--device", "cpu", "--max-iterations", 2
+    )
+    first, second = results_of(start_pair("resume", "processes"))
+    assert first == second and first["device"].count("cpu") == 2
+    assert_close_runs("processes", "one")
+
+
+def test_a_batch_is_really_split():
+    from ladder.devices._placement import Placement
+
+    placement = Placement(jax.devices("cpu"))
+    batch = placement.put({"even": np.ones((6, 2)), "odd": np.ones((5, 2))})
+    split = jax.jit(placement.split_rows)(batch)
+    assert [len(split[name].addressable_data(0)) for name in ("even", "odd")] == [3, 5]
+
+
+def test_processes_stop_together_and_a_killed_one_ends_the_other(ladder):
+    words = "train", *TINY, "--num-epochs", 10**6, "--run-dir", "run", "--checkpoint-every", 4
+
+    def once_it_has_saved():
+        before = set(Path("run").glob("checkpoints/iteration-*"))
+        pair = start_pair(*words)
+        wait_for(lambda: set(Path("run").glob("checkpoints/iteration-*")) - before, pair[0])
+        return pair
+
+    pair = once_it_has_saved()
+    pair[1].terminate()
+    first, second = results_of(pair, 143)
+    assert first == second and first["status"] == "interrupted"
+
+    pair = once_it_has_saved()
+    pair[1].kill()
+    finish(pair[1], -9)
+    try:
+        pair[0].communicate(timeout=120)
+    finally:
+        pair[0].kill()
+    assert pair[0].returncode != 0
+
+    newest = int(max(Path("run").glob("checkpoints/iteration-*")).stem.split("-")[1])
+    assert (
+        ladder.json("resume", "run", "--max-iterations", newest + 50)["iterations"] == newest + 50
+    )
+
+
+def test_processes_diverge_together(ladder):
+    first, second = results_of(start_pair("train", *TINY, "--lr", 1e30, "--run-dir", "run"), 3)
+    assert first == second and first["status"] == "diverged"

@@ -1,0 +1,50 @@
+import json
+import runpy
+import signal
+
+import pytest
+
+from tests.support import ROOT, finish, start_python, wait_for
+
+EXAMPLES = ROOT / "examples"
+
+
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [
+        ("lstm_language_model", 0.6),
+        ("conv1d_classifier", 0.05),
+        ("equinox_model", 0.15),
+        ("custom_extension", 0.15),
+        ("custom_ladder", 0.35),
+    ],
+)
+def test_the_example_learns(name, limit, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+    assert float(capsys.readouterr().out.split()[-1]) < limit
+
+
+def test_the_smallest_program_carries_on_after_a_kill(tmp_path, monkeypatch):
+    program = EXAMPLES / "linear_regression.py"
+    monkeypatch.chdir(tmp_path)
+    straight = finish(start_python(program))[0].splitlines()
+    assert json.loads(straight[-1]) == pytest.approx(range(8), abs=0.01)
+    (tmp_path / "runs").rename("straight")
+
+    child = start_python(program)
+    wait_for(lambda: list(tmp_path.glob("runs/mine/iteration-00000[1-9]*.h5")), child)
+    child.kill()
+    finish(child, -signal.SIGKILL)
+    resumed = finish(start_python(program))[0].splitlines()
+    assert 1 < len(resumed) < len(straight)
+    assert resumed == straight[-len(resumed) :]
+
+
+def test_a_plugin_is_named_each_time_and_never_imported_from_a_file(ladder):
+    plugin = "--plugin", EXAMPLES / "custom_ladder.py"
+    model = "--encoder-layers", "meanpool:2-10", "--decoder-spec", "0-0-gated"
+    rest = "--dataset", "digits", "--denoising-cost-x", "0,0,1", "--num-epochs", 1
+    result = ladder.json("train", *plugin, *model, *rest, "--run-dir", "run")
+    assert "needs --plugin" in finish(start_python("-m", "ladder", "evaluate", "run"), 2)[1]
+    assert ladder.json("evaluate", "run", *plugin)["error_percent"] == result["test_error_percent"]
