@@ -21,8 +21,6 @@ FLAGS = (
     "1200",
     "--num-epochs",
     "100",
-    "--log-every",
-    "1",
 )
 
 

@@ -107,6 +107,10 @@ class LadderClassifier(
                 "Note that -1 marks a row without a label."
             )
         classes = np.unique(labeled)
+        if len({str(name).strip() for name in classes}) < len(classes):
+            raise BadInput(
+                "Some labels differ only in the spaces around them. Strip or rename them."
+            )
         given = self._settings(len(classes))
         with only_messages_from(logging.INFO if self.verbose else logging.WARNING):
             examples = examples_from_arrays(X, y, input_shape=given.get("input_shape"))
@@ -115,8 +119,9 @@ class LadderClassifier(
             self._adopt(trainer.model(trainer.loop.algorithm.params, {"status": "finished"}))
             if self.estimate_:
                 logger.info(describe_findings(self.estimate_))
-        if self.classes_.dtype.kind in "iuf" and y.dtype.kind in "biuf":
-            self.classes_ = self.classes_.astype(y.dtype)
+        # The reader trims text and makes whole numbers of the rest; answer in the caller's own.
+        own = {c.strip() if isinstance(c, str) else int(c): c for c in classes}
+        self.classes_ = np.array([own[name] for name in self._model.codec.classes], classes.dtype)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -28,7 +28,7 @@ needs_shared = pytest.mark.skipif(
 TINY = (
     *("--dataset", "digits", "--encoder-layers", "10", "--decoder-spec", "0-gauss"),
     *("--denoising-cost-x", "0,1", "--labeled-samples", "50", "--unlabeled-samples", "400"),
-    *("--valid-set-size", "100", "--num-epochs", "3", "--log-every", "1", "--lr", "0.02"),
+    *("--valid-set-size", "100", "--num-epochs", "3", "--lr", "0.02"),
 )
 
 
@@ -107,6 +107,20 @@ class At(Extension):
     def after_batch(self, loop):
         if loop.iterations_done == self.iteration:
             self.action(loop)
+
+
+class Counter(Extension):
+    def before_training(self, loop):
+        self.batches = 0
+
+    def after_batch(self, loop):
+        self.batches += 1
+
+    def state_dict(self):
+        return {"batches": self.batches}
+
+    def load_state_dict(self, state):
+        self.batches = state["batches"]
 
 
 def fail(_):

@@ -54,9 +54,9 @@ def test_it_learns_estimates_its_error_and_survives_saving(tmp_path):
 def test_frames_text_labels_and_a_score_that_skips_unlabelled_rows():
     X, few, y = blobs()
     frame = pd.DataFrame(X, columns=list("abc"))
-    names = np.array(["ant", "bee", "cat", -1], object)
+    names = np.array(["ant ", "bee", "cat", -1], object)
     model = quick().fit(frame, names[few])
-    assert model.classes_.tolist() == ["ant", "bee", "cat"]
+    assert model.classes_.tolist() == ["ant ", "bee", "cat"]
     assert (model.predict(frame[["c", "a", "b"]]) == names[y]).mean() > 0.9
     assert model.score(frame, names[few]) == model.score(frame[:12], names[y[:12]])
 

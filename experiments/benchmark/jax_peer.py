@@ -1,4 +1,4 @@
-"""The ladder step as one would first write it in JAX: jitted, donated, and doing no needless pass."""
+"""The ladder step as one would first write it in JAX: jitted, donated, with no needless pass."""
 
 import math
 from collections.abc import Callable

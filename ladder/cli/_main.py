@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import sys
 import time
 from collections.abc import Sequence
@@ -51,9 +52,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BadInput as error:
         logger.error(" ".join([str(error), *getattr(error, "__notes__", ())]))
         return 2
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interruption:
         logger.error("Interrupted. Anything since the last checkpoint is not saved.")
-        return 130
+        return 128 + getattr(interruption, "signal", signal.SIGINT)
     except BrokenPipeError:  # As when piped into `head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

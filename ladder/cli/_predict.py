@@ -24,9 +24,8 @@ def run(args: argparse.Namespace) -> int:
     from ladder.data._predictions import write_predictions
 
     output = args.output
-    if output and (
-        output.is_dir() or output.resolve() in (args.file.resolve(), args.source.resolve())
-    ):
+    inputs = [path.resolve() for path in (args.file, args.source, args.source / "model.h5")]
+    if output and (output.is_dir() or output.resolve() in inputs):
         raise BadInput(f"-o {output} is a folder or one of the inputs. Name another file.")
     model, options = open_for_new_data(args)
     codec = replace(model.codec, id_column=options.id_column or model.codec.id_column)

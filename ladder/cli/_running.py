@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ladder.experiment._launch import Job, Launch
 
 _ERRORS = ("valid_error_percent", "estimated_error_percent", "test_error_percent")
-_EXIT_STATUSES_BEST_FIRST = (0, 75, 3)
+_EXIT_STATUSES_BEST_FIRST = (0, 75, 3, 2)
 
 
 def launch(
@@ -28,6 +28,7 @@ def launch(
     from ladder.devices import is_primary
     from ladder.experiment._data import forget_sources
     from ladder.experiment._launch import Launch
+    from ladder.training._signals import handled_by, leave_at_once
 
     _start_jax(Config(**settings))
     load_plugins(args)
@@ -35,6 +36,7 @@ def launch(
     results = []
     with (
         only_messages_from(logging.INFO if is_primary() else logging.WARNING),
+        handled_by(leave_at_once),
         Launch(args.started) as launched,
     ):
         jobs = jobs_of(launched)

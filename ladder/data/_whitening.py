@@ -35,16 +35,7 @@ class ImagePreprocessing:
         if not whiten_zca:
             return cls(float(contrast_norm))
         size = math.prod(x.shape[1:])
-        if size > _MAX_ZCA_INPUTS:
-            raise BadInput(
-                f"--whiten-zca handles up to {_MAX_ZCA_INPUTS} values a row, and these rows have "
-                f"{size}. Leave it out, or use smaller inputs."
-            )
-        if whiten_zca != size:
-            raise BadInput(
-                f"--whiten-zca is {whiten_zca}, but whitening keeps all {size} values of an "
-                f"input. Use --whiten-zca {size}, or 0 for none."
-            )
+        check_whitening(whiten_zca, size)
         chosen = np.arange(x.shape[0]) if rows is None else np.sort(rows)
 
         def blocks() -> Iterator[np.ndarray]:
@@ -86,6 +77,19 @@ class ImagePreprocessing:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         scale = float(arrays.get("contrast_norm", 0.0))
         return cls(scale, arrays.get("zca_mean"), arrays.get("zca_matrix"))
+
+
+def check_whitening(whiten_zca: int, size: int) -> None:
+    if size > _MAX_ZCA_INPUTS:
+        raise BadInput(
+            f"--whiten-zca handles up to {_MAX_ZCA_INPUTS} values a row, and these rows have "
+            f"{size}. Leave it out, or use smaller inputs."
+        )
+    if whiten_zca != size:
+        raise BadInput(
+            f"--whiten-zca is {whiten_zca}, but whitening keeps all {size} values of an "
+            f"input. Use --whiten-zca {size}, or 0 for none."
+        )
 
 
 def _flat_normalised(block: np.ndarray, scale: float) -> np.ndarray:

@@ -74,6 +74,8 @@ class Config:
         "unlabelled rows in a batch, and labelled ones too")
     labeled_batch_size: int | None = _setting(None, whole(2), Group.TRAINING,
         "labelled rows in a batch, if not --batch-size")
+    input_sparsity: float = _setting(0.0, real(), Group.TRAINING,
+        "weight of a penalty that makes a fully connected first layer use few inputs")
     folds: int = _setting(0, whole(0, 20), Group.TRAINING,
         "train this many networks and supervised twins, each with some labels held out, to "
         "estimate the error and combine them; 0 trains one network")
@@ -129,8 +131,8 @@ class Config:
         "iterations between checkpoints; by default, one is saved each minute")
     keep_checkpoints: int = _setting(3, whole(1), Group.CADENCE,
         "how many checkpoints to keep, besides the best")
-    log_every: int | None = _setting(None, whole(1), Group.CADENCE,
-        "epochs between rows of the log; by default, enough for 200 iterations")
+    log_every: int = _setting(1, whole(1), Group.CADENCE,
+        "epochs between rows of the log, each with a validation")
     valid_batch_size: int = _setting(100, whole(1), Group.CADENCE,
         "rows in a batch when evaluating")
     max_skipped: int = _setting(0, whole(0, 2**31 - 1), Group.CADENCE,

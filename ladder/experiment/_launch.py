@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,11 @@ from ladder.experiment._config import SETTINGS, Config
 from ladder.experiment._data import read_options
 from ladder.experiment._optimizer import learning_rate
 from ladder.experiment._plan import Plan, make_plan
-from ladder.experiment._run import TIME_LIMIT_EXIT, Result, result_for, run
+from ladder.experiment._run import TIME_LIMIT_EXIT, Result, finished_model, result_for, run
 from ladder.experiment._run_folder import RunFolder, StoredRun, carried_over
-from ladder.extensions._checkpoint_files import newest_good
+from ladder.extensions import load_parameters
+from ladder.extensions._checkpoint_files import checkpoints_in, newest_good
+from ladder.training import Interrupted
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ class Launch(ExitStack):
             assert stored is not None
             given = {k: v for k, v in stored.settings.items() if k not in stored.chosen}
             jobs.append(job := self._continued(folder, stored, given | dict(changes)))
+            # A length that was left to us stays so, and the first command still fits the run.
+            jobs[-1] = replace(job, plan=replace(job.plan, chosen=stored.chosen))
             if job.plan.config.num_epochs != stored.settings["num_epochs"]:
                 _explain_new_length(Config(**stored.settings), job)
         return self._record(jobs)
@@ -78,13 +82,13 @@ class Launch(ExitStack):
                 yield result_for(job.folder, known | {"stop_reason": reason})
                 continue
             with job.folder.text_log(job.plan.source.notes) if is_primary() else nullcontext():
-                result = run(job.plan, job.folder, deadline)
+                result = _attempt(job, deadline, alone=len(jobs) == 1)
             yield result
             if result["status"] == "interrupted":
                 return
 
     def _job_in(self, folder: RunFolder, stored: StoredRun | None, given: Mapping[str, Any]) -> Job:
-        if stored is None:
+        if stored is None or not folder.has_progress:
             return Job(_checked(make_plan(given)), folder)
         folder.refuse_changes(stored, given)
         return self._continued(folder, stored, carried_over(stored) | dict(given))
@@ -92,7 +96,13 @@ class Launch(ExitStack):
     def _continued(self, folder: RunFolder, stored: StoredRun, given: Mapping[str, Any]) -> Job:
         plan = make_plan(given, chosen={name: stored.settings[name] for name in stored.chosen})
         folder.refuse_other_data(stored, plan.source.fingerprint)
-        return Job(_checked(plan), folder)
+        lost = folder.model.exists() and not checkpoints_in(folder.checkpoints)
+        if lost and finished_model(plan, folder) is None:
+            raise BadInput(
+                f"{folder.checkpoints} is empty, so the run cannot go on, and starting again would "
+                "overwrite its model. Restore the checkpoints, or train into another --run-dir."
+            )
+        return Job(_checked(plan, resuming=folder.has_progress), folder)
 
     def _open(self, folder: RunFolder) -> StoredRun | None:
         """Lock a folder that exists, so that a second process is refused before any data load."""
@@ -112,8 +122,27 @@ class Launch(ExitStack):
         return jobs
 
 
-def _checked(plan: Plan) -> Plan:
-    """Try the test file now: a fault in it should not wait for the end of training."""
+def _attempt(job: Job, deadline: float | None, *, alone: bool) -> Result:
+    try:
+        return run(job.plan, job.folder, deadline)
+    except Interrupted as interruption:  # Before or after the loop, or at the user's insistence.
+        logger.info(f"{interruption} `{job.folder.resume_command}` carries on.")
+        status, code, reason = "interrupted", 128 + interruption.signal, str(interruption)
+    except BadInput as error:
+        if alone:
+            raise
+        logger.error(str(error))
+        status, code, reason = "failed", 2, str(error)
+    return result_for(job.folder, {"status": status, "exit_status": code, "stop_reason": reason})
+
+
+def _checked(plan: Plan, *, resuming: bool = False) -> Plan:
+    """Try the other files now: a fault in one should not wait for its turn."""
+    if plan.config.init_from and not resuming:
+        try:
+            load_parameters(plan.config.init_from)
+        except BadInput as error:
+            raise BadInput(f"--init-from {plan.config.init_from!r}: {error}") from None
     if path := plan.config.test_data:
         codec = plan.source.examples.codec
         next(codec.read(path, with_labels=True, options=read_options(plan.config)), None)

@@ -8,13 +8,16 @@ from typing import Any
 import jax
 import numpy as np
 
+from ladder.data._datasets import take
 from ladder.experiment._config import Config
 from ladder.experiment._cross_validation import assign_folds, judge
 from ladder.experiment._data import TrainingData
 from ladder.experiment._network import encoder_for
 from ladder.experiment._predictor import Member, Predictor
+from ladder.experiment._streams import FEW_LABELS
 from ladder.model._architecture import Architecture
-from ladder.model._costs import ladder_costs, noise_from
+from ladder.model._costs import input_spread, ladder_costs, noise_from
+from ladder.model._layers import Dense
 from ladder.model._parameters import initial_parameters
 
 _STATISTICS_BATCHES = 1000
@@ -48,16 +51,20 @@ class Learner(ABC):
         """The networks, ready to predict, and whatever is known of their error."""
 
     def _member(self, params: Any, rows: np.ndarray, max_batches: int) -> Member:
-        size = self.config.batch_size
-        return Member(
-            params, self.predictor.statistics(params, self.data.x, rows, size, max_batches)
-        )
+        x, size = self.data.x, self.config.batch_size
+        if len(rows) < FEW_LABELS:  # Training saw the statistics of noisy copies.
+            copies = take(x, np.resize(rows, size))
+            noise = np.random.RandomState(0).normal(0, self.config.super_noise_std, copies.shape)
+            x, rows = copies + noise.astype(np.float32), np.arange(size)
+        return Member(params, self.predictor.statistics(params, x, rows, size, max_batches))
 
-
-def _cost(network: Architecture, params: Any, batch: Any, key: jax.Array) -> tuple[Any, Any]:
-    costs = ladder_costs(network, params, batch, noise_from(key))
-    denoising = {f"denoising_cost_{index}": cost for index, cost in costs.denoising.items()}
-    return costs.total, {"class_cost": costs.classification, **denoising}
+    def _cost(self, network: Architecture, params: Any, batch: Any, key: jax.Array) -> Any:
+        costs = ladder_costs(network, params, batch, noise_from(key))
+        total, sparsity = costs.total, self.config.input_sparsity
+        if sparsity:
+            total += sparsity * input_spread(params)
+        denoising = {f"denoising_cost_{index}": cost for index, cost in costs.denoising.items()}
+        return total, {"class_cost": costs.classification, **denoising}
 
 
 class SingleLadder(Learner):
@@ -69,7 +76,7 @@ class SingleLadder(Learner):
         return initial_parameters(self.network, self.config.seed)
 
     def loss(self, params: Any, state: Any, batch: Any, key: jax.Array) -> Any:
-        cost, metrics = _cost(self.network, params, batch, key)
+        cost, metrics = self._cost(self.network, params, batch, key)
         return cost, (state, metrics)
 
     def one_ladder(self, params: Any) -> dict[str, Any]:
@@ -110,14 +117,18 @@ class CrossValidated(Learner):
         def costs(own_params: Any, x: jax.Array, y: jax.Array, keys: jax.Array) -> Any:
             own_batch = batch | {"x_labeled": x, "y": y}
             return {
-                kind: _cost(network, own_params[kind], own_batch, keys[number])
+                kind: self._cost(network, own_params[kind], own_batch, keys[number])
                 for number, (kind, network) in enumerate(self._kinds.items())
             }
 
         x, y = (
             batch[name].reshape(folds, -1, *batch[name].shape[1:]) for name in ("x_labeled", "y")
         )
-        each = jax.vmap(costs)(params, x, y, jax.random.split(key, (folds, len(self._kinds))))
+        stacks = params, x, y, jax.random.split(key, (folds, len(self._kinds)))
+        if all(isinstance(level.layer, Dense) for level in self.network.levels[1:]):
+            each = jax.vmap(costs)(*stacks)
+        else:  # Batched over kernels, convolutions become grouped ones, which are slow.
+            each = jax.lax.map(lambda own: costs(*own), stacks)
         means = jax.tree.map(lambda values: values.mean(), each)
         metrics = means[next(iter(self._kinds))][1] | {"supervised_cost": means["supervised"][0]}
         return sum(cost for cost, _ in means.values()), (state, metrics)

@@ -14,6 +14,7 @@ from ladder.extensions import ShapeAssertions
 from ladder.model._architecture import Architecture, build_architecture
 from ladder.model._decoder import signal_from_above
 from ladder.model._encoder import transform
+from ladder.model._layers import Dense
 from ladder.model._layout import Shape, channels_first, channels_last
 
 
@@ -41,6 +42,8 @@ def architecture_for(config: Config, input_shape: Shape, num_classes: int | None
             f"{network.num_classes} outputs, but the data have {num_classes} classes. "
             f"End it with a layer of {num_classes}."
         )
+    if config.input_sparsity and not isinstance(network.layer(1), Dense):
+        raise BadInput("--input-sparsity needs a fully connected first layer. Set it to 0.")
     return network
 
 

@@ -18,10 +18,11 @@ def open_model(run: Path, **overrides: Any) -> Model:
     folder = RunFolder(run)
     if run.is_file() or folder.model.exists():
         model = Model.load(run if run.is_file() else folder.model, **overrides)
-        if model.training.get("status") == "paused":
-            logger.warning(
-                f"This model is from a paused run, at iteration {model.training['iterations']}."
-            )
+        stored = folder.read() if folder.config.is_file() else None
+        extended = stored is not None and stored.settings["num_epochs"] != model.config.num_epochs
+        if extended or model.training["status"] == "paused":
+            iteration = model.training["iterations"]
+            logger.warning(f"The run has not finished; this model is from iteration {iteration}.")
         return model
     if (run / PARAMETERS_FILE).exists():
         return load_original(run, **overrides)

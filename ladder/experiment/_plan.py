@@ -1,5 +1,6 @@
 """Turns the user's settings into a checked plan, before anything is written or compiled."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from ladder._errors import BadInput, suggest
 from ladder.data._named import NAMED_SHAPES
 from ladder.data._splits import Split
+from ladder.data._whitening import check_whitening
 from ladder.experiment._choices import choose_settings
 from ladder.experiment._config import SETTINGS, Config, Group
 from ladder.experiment._data import Source, choose_rows, load_source
@@ -40,6 +42,8 @@ def make_plan(
     config = Config(**{**chosen, **given})
     codec = source.examples.codec
     network = architecture_for(config, codec.input_shape, len(codec.classes))
+    if config.whiten_zca:
+        check_whitening(config.whiten_zca, math.prod(codec.input_shape))
     split = choose_rows(config, source)
     if (config.patience or config.weights == "best") and not len(split.valid):
         fix = "Give --valid-set-size" if source.own else "Lower --unlabeled-samples"

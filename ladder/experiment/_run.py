@@ -52,7 +52,7 @@ def result_for(folder: RunFolder, known: Mapping[str, Any]) -> Result:
 
 def run(plan: Plan, folder: RunFolder, deadline: float | None) -> Result:
     """Train, or report a run that has finished. The caller holds the folder's lock."""
-    if model := _finished_model(plan, folder):
+    if model := finished_model(plan, folder):
         logger.info(f"{folder.path} has already finished.")
         return _report(plan, folder, model)
 
@@ -110,7 +110,7 @@ def folder_extensions(config: Config, folder: RunFolder, deadline: float | None)
     return extensions
 
 
-def _finished_model(plan: Plan, folder: RunFolder) -> Model | None:
+def finished_model(plan: Plan, folder: RunFolder) -> Model | None:
     if folder.model.exists():
         with suppress(_storage.Damaged):  # The checkpoints can build it again.
             model = Model.load(folder.model)

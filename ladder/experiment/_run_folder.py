@@ -49,6 +49,10 @@ class RunFolder:
         return self.path / "checkpoints"
 
     @property
+    def has_progress(self) -> bool:
+        return self.model.exists() or any(self.checkpoints.glob("*.h5"))
+
+    @property
     def resume_command(self) -> str:
         return f"ladder resume {shlex.quote(str(self.path))}"
 

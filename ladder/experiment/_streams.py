@@ -11,6 +11,10 @@ from ladder.data._schemes import frozen_generator
 from ladder.experiment._config import Config
 from ladder.experiment._data import TrainingData
 
+#: Normalising fewer rows than this leaves little to learn from (two rows always become -1 and 1),
+#: so they are repeated, and the noise tells the copies apart.
+FEW_LABELS = 10
+
 
 class _LabeledScheme(Scheme):
     """For each network a batch of its own labelled rows, end to end, as often as an epoch needs.
@@ -21,7 +25,7 @@ class _LabeledScheme(Scheme):
     def __init__(self, rows: Sequence[np.ndarray], batch_size: int, steps: int, seed: int) -> None:
         super().__init__(batch_size)
         self._rows = rows
-        self._size = min(batch_size, *map(len, rows))
+        self._size = min(batch_size, max(FEW_LABELS, min(map(len, rows))))
         self._steps = steps
         self._seed = seed
 

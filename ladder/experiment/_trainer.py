@@ -31,7 +31,7 @@ from ladder.training import Extension, GradientDescent, MainLoop, SimpleExtensio
 from ladder.training._boundary import named_leaves
 
 VALID_ERROR = "valid_error_percent"
-_STEPS_BETWEEN_ROWS = 200
+_STEPS_BETWEEN_PRINTED_ROWS = 200
 _VALIDATION_STATISTICS_BATCHES = 20
 
 
@@ -96,7 +96,7 @@ class Trainer:
 
     def _extensions(self) -> list[Extension]:
         config = self.plan.config
-        every = config.log_every or math.ceil(_STEPS_BETWEEN_ROWS / self.steps_per_epoch)
+        every = config.log_every
         if config.patience or config.weights == "best":
             every = 1  # The result depends on these rows, so no cadence may thin them.
         when: Trigger = {"every_n_epochs": every, "after_n_epochs": config.num_epochs}
@@ -113,12 +113,9 @@ class Trainer:
             extensions.append(FinishIfNoImprovementAfter(VALID_ERROR, epochs=config.patience))
         elif len(self.plan.split.valid):
             extensions.append(TrackTheBest(VALID_ERROR))
-        return [
-            *extensions,
-            FinishAfter(after_n_epochs=config.num_epochs),
-            Printing(),
-            ProgressBar(),
-        ]
+        rows = math.ceil(_STEPS_BETWEEN_PRINTED_ROWS / (every * self.steps_per_epoch))
+        printing = Printing(latest_only=True, every_n_epochs=every * rows, after_training=True)
+        return [*extensions, FinishAfter(after_n_epochs=config.num_epochs), printing, ProgressBar()]
 
 
 def parameters_sha256(params: Any) -> str:

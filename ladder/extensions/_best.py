@@ -19,6 +19,8 @@ class TrackTheBest(SimpleExtension):
         iteration: When it was seen.
     """
 
+    _counts_checked_steps_only = True
+
     def __init__(self, record: str, *, mode: Literal["min", "max"] = "min") -> None:
         super().__init__(on_log_record=record)
         if mode not in ("min", "max"):
@@ -47,8 +49,7 @@ class TrackTheBest(SimpleExtension):
 
     def after_training(self, loop: MainLoop) -> None:
         super().after_training(loop)
-        if loop.epochs_done and loop.log.latest(self.record) is None:
-            known = {name for row in loop.log for name in row}
+        if loop.log.latest(self.record) is None and (known := next(iter(loop.log), None)):
             logger.warning(f"No extension wrote {self.record!r}. {suggest(self.record, known)}")
 
     def state_dict(self) -> dict[str, Any]:

@@ -85,8 +85,10 @@ class Checkpoint(SimpleExtension):
         logger.info(f"Saved iteration {loop.iterations_done} in {self.folder}. To resume, {how}.")
 
     def on_error(self, loop: MainLoop) -> None:
-        if isinstance(loop.error, Diverged):
+        if isinstance(loop.error, Diverged) and loop._callbacks.consistent:
             self.do(loop)
+        elif isinstance(loop.error, Diverged) and is_primary():
+            files.save_after_error(self.folder, loop)
 
     def _do_if(self, loop: MainLoop, due: object) -> None:
         super()._do_if(loop, due or (is_primary() and self._improved(loop)))

@@ -15,6 +15,7 @@ from ladder.training import MainLoop
 
 FORMAT = _storage.Format("ladder-checkpoint", 1)
 BEST = "best.h5"
+_ERRORS_KEPT = 3
 
 _fingerprints: weakref.WeakKeyDictionary[MainLoop, str | None] = weakref.WeakKeyDictionary()
 
@@ -42,6 +43,14 @@ def data_fingerprint(loop: MainLoop) -> str | None:
 
 def contents_of(loop: MainLoop) -> dict[str, Any]:
     return loop._snapshot() | {"data": data_fingerprint(loop), "versions": library_versions()}
+
+
+def save_after_error(folder: Path, loop: MainLoop) -> None:
+    path = numbered(folder, "error", loop.iterations_done)
+    _storage.save(path, FORMAT, contents_of(loop) | {"resumable": loop._callbacks.consistent})
+    for old in set(checkpoints_in(folder, "error")[_ERRORS_KEPT:]) - {path}:
+        old.unlink(missing_ok=True)
+    logger.info(f"Saved iteration {loop.iterations_done} as {path}.")
 
 
 def newest_good(folder: Path, *, repair: bool = False) -> tuple[Path, Mapping[str, Any]] | None:

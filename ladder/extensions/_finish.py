@@ -4,12 +4,8 @@ import time
 from collections.abc import Callable
 from typing import Unpack
 
-import jax
-
 from ladder._errors import BadInput
-from ladder.devices._processes import from_every_process
 from ladder.training import Extension, MainLoop, SimpleExtension, Trigger
-from ladder.training._main_loop import STEPS_BETWEEN_VOTES
 
 
 class FinishAfter(SimpleExtension):
@@ -53,13 +49,8 @@ class TimeLimit(Extension):
 
     def before_training(self, loop: MainLoop) -> None:
         self._deadline, self.expired = self._clock() + self._seconds, False
-        self._alone = jax.process_count() == 1
 
     def after_batch(self, loop: MainLoop) -> None:
-        late = self._clock() >= self._deadline
-        if not self._alone:
-            voting = loop.iterations_done % STEPS_BETWEEN_VOTES == 0
-            late = voting and bool(from_every_process(late).any())
-        if late:
+        if loop._on_any_process(self._clock() >= self._deadline):
             self.expired = True
             loop.request_stop("reached the time limit")

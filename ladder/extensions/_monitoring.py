@@ -14,6 +14,8 @@ class TrainingDataMonitoring(SimpleExtension):
     Each is the mean over the steps since the last record, leaving out those that made no update.
     """
 
+    _counts_checked_steps_only = True
+
     def __init__(self, *, prefix: str = "train", **when: Unpack[Trigger]) -> None:
         super().__init__(**when)
         self._prefix = prefix

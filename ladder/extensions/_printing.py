@@ -8,13 +8,14 @@ from ladder.training import MainLoop, SimpleExtension, Trigger
 
 
 class Printing(SimpleExtension):
-    """Prints each row that it has not printed yet, one line a row, to standard error."""
+    """Prints the rows since it last did, or with `latest_only` the last, to standard error."""
 
     runs_last = True
     default_trigger: ClassVar[Trigger] = {"after_epoch": True, "after_training": True}
 
-    def __init__(self, **when: Unpack[Trigger]) -> None:
+    def __init__(self, *, latest_only: bool = False, **when: Unpack[Trigger]) -> None:
         super().__init__(**when)
+        self._latest_only = latest_only
         self._last: dict[str, Any] = {"iteration": 0}
 
     def before_training(self, loop: MainLoop) -> None:
@@ -23,7 +24,8 @@ class Printing(SimpleExtension):
 
     def do(self, loop: MainLoop) -> None:
         loop.sync()
-        for row in loop.log.rows(self._last["iteration"]):
+        rows = list(loop.log.rows(self._last["iteration"]))
+        for row in rows[-1:] if self._latest_only else rows:
             printed = self._last if row["iteration"] == self._last["iteration"] else {}
             news = [name for name in row if name not in {*printed, "iteration", "epoch"}]
             if news and is_primary():

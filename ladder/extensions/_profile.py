@@ -56,8 +56,10 @@ class Profile(Extension):
         if done == 1:
             loop.sync()
             self._compiling += loop.seconds["step"]
-        elif done == _WARM_UP_STEPS and is_primary():
+        elif done == _WARM_UP_STEPS:
             loop.sync()
+            if not is_primary():
+                return
             options = jax.profiler.ProfileOptions()
             options.python_tracer_level = 0
             jax.profiler.start_trace(

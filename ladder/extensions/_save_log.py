@@ -25,6 +25,7 @@ class SaveLog(Extension):
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path)
+        self._begun = False
         self._size = 0
         # The last row may still grow, so it is remembered with its place in the file.
         self._last: tuple[int, bytes] = (0, b"")
@@ -34,6 +35,7 @@ class SaveLog(Extension):
             make_writable_folder(self.path.parent)
             self._size, self._last = 0, (0, b"")
             write_file(self.path, self._advance(loop)[1])
+            self._begun = True
 
     def on_reports(self, loop: MainLoop, reports: Sequence[StepReport]) -> None:
         self._flush(loop)
@@ -44,7 +46,7 @@ class SaveLog(Extension):
     after_training = on_interrupt = on_error = after_epoch
 
     def _flush(self, loop: MainLoop) -> None:
-        if not is_primary():
+        if not self._begun:
             return
         previous = self._last[1]
         offset, text = self._advance(loop)

@@ -4,9 +4,7 @@ import traceback
 from os import PathLike
 from pathlib import Path
 
-from ladder import _storage
 from ladder._files import make_writable_folder, write_file
-from ladder._messages import logger
 from ladder.devices import is_primary
 from ladder.extensions import _checkpoint_files as files
 from ladder.extensions._checkpoint import Checkpoint
@@ -16,8 +14,8 @@ from ladder.training import Diverged, Extension, MainLoop
 class SaveOnError(Extension):
     """Writes `error-<iteration>.txt` and `.h5`. A `Checkpoint` on the same folder resumes from it.
 
-    The exception is a failure inside an extension that has a state, which may be half updated:
-    the run then resumes from the last regular checkpoint, and the file serves `Load`.
+    If an extension's own state is in doubt, because it failed or saw steps that were undone, the
+    run resumes from the last regular checkpoint instead, and the file serves `Load`.
     """
 
     runs_last = True
@@ -32,13 +30,10 @@ class SaveOnError(Extension):
     def on_error(self, loop: MainLoop) -> None:
         if not is_primary():
             return
+        make_writable_folder(self.folder)
         path = files.numbered(self.folder, "error", loop.iterations_done)
         write_file(path.with_suffix(".txt"), "".join(traceback.format_exception(loop.error)))
-        if isinstance(loop.error, Diverged) and loop.find_extension(Checkpoint):
+        saved_already = isinstance(loop.error, Diverged) and loop.find_extension(Checkpoint)
+        if saved_already or not loop.iterations_done:
             return
-        contents = files.contents_of(loop) | {"resumable": loop._callbacks.consistent}
-        _storage.save(path, files.FORMAT, contents)
-        for old in files.checkpoints_in(self.folder, "error")[3:]:
-            if old != path:
-                old.unlink(missing_ok=True)
-        logger.info(f"Saved iteration {loop.iterations_done} as {path}, the traceback beside it.")
+        files.save_after_error(self.folder, loop)

@@ -10,6 +10,8 @@ from ladder.training import MainLoop, SimpleExtension, Trigger
 class Timing(SimpleExtension):
     """Logs `time_seconds`, in all and over resumptions, and `time_per_step_ms` since last time."""
 
+    _counts_checked_steps_only = True
+
     def __init__(
         self, *, clock: Callable[[], float] = time.monotonic, **when: Unpack[Trigger]
     ) -> None:

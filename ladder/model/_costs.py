@@ -75,6 +75,12 @@ def cross_entropy(logits: jax.Array, y: jax.Array) -> jax.Array:
     return -jnp.where(chosen, jax.nn.log_softmax(logits), 0).sum(axis=1)
 
 
+def input_spread(params: Parameters) -> jax.Array:
+    """The root of the number of inputs in use. Normalisation ignores scale, and so does this."""
+    squares = jnp.square(params["f_1_W"]).sum(axis=1) + 1e-12
+    return jnp.sqrt(squares).sum() / jnp.sqrt(squares.sum())
+
+
 def _denoising_cost(
     network: Architecture, index: int, estimate: jax.Array, clean: Pass
 ) -> jax.Array:

@@ -27,7 +27,7 @@ class Callbacks:
         self._loop = loop
         #: The callback under way and the extensions that have seen it.
         self.unfinished: tuple[str, list[str]] | None = None
-        #: False if an extension with a state failed part-way, which leaves that state in doubt.
+        #: False if an extension's state is in doubt: it failed, or saw steps that were undone.
         self.consistent = True
         self._saved_states: Mapping[str, Any] | None = None
         self.prepare()
@@ -56,15 +56,15 @@ class Callbacks:
         states, self._saved_states = self._saved_states, None
         if states is None and self._loop.resumed:
             states = copy.deepcopy(self._states())
-        self._saved_states = states  # A save from `before_training` must not lose them.
+        self._saved_states = states  # A save before they are loaded must not lose them.
         self.fire("before_training")
-        self._saved_states = None
         if states is not None:
             for name, state in states.items():
                 if name in self.named:
                     self.named[name].load_state_dict(state)
                 else:
                     logger.warning(f"The saved state of {name} is unused: this loop has none.")
+            self._saved_states = None
             self.fire("on_resumption")
 
     def fire(self, callback: str, *, skip: Collection[str] = ()) -> None:
@@ -86,9 +86,12 @@ class Callbacks:
                 self.consistent = False  # The extensions after this one never get these reports.
                 raise
 
-    def forget_unfinished(self) -> None:
-        """The loop went back to an earlier step, all of whose callbacks were complete."""
+    def take_back(self) -> None:
+        """The loop went back to an earlier step, but an extension's own state cannot follow."""
         self.unfinished = None
+        for name, _ in (*self._listeners["before_batch"], *self._listeners["after_batch"]):
+            if not self.named[name]._counts_checked_steps_only and self.named[name].state_dict():
+                self.consistent = False
 
     def snapshot(self) -> dict[str, Any]:
         states = self._states() if self._saved_states is None else self._saved_states

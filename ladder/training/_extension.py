@@ -16,6 +16,7 @@ class Extension:
 
     #: Extensions that print or save what the others did set this, to be called after them.
     runs_last: ClassVar[bool] = False
+    _counts_checked_steps_only: ClassVar[bool] = False
 
     def scope(self, loop: MainLoop) -> AbstractContextManager[Any]:
         """A context that lasts for the whole of `loop.run()`, however that ends."""

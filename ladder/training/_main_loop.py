@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
+from signal import Signals
 from typing import Any, TypeVar
 
 import jax
@@ -18,12 +19,12 @@ from ladder.training._extension import Extension
 from ladder.training._feed import Fed, Feed, StreamLike, as_stream
 from ladder.training._log import TrainingLog
 from ladder.training._outcomes import Interrupted
-from ladder.training._signals import SignalWatch, Urgency
+from ladder.training._signals import SignalWatch, Urgency, handled_by
 
 E = TypeVar("E", bound=Extension)
 
 # Processes compare their signals and clocks this often, since doing so makes the hosts wait.
-STEPS_BETWEEN_VOTES = 8
+_STEPS_BETWEEN_VOTES = 8
 
 
 class MainLoop:
@@ -114,7 +115,7 @@ class MainLoop:
         lost, self._unchecked = self._unchecked - len(reports), 0
         if lost:
             self._advance(-lost)
-            self._callbacks.forget_unfinished()
+            self._callbacks.take_back()
         self._callbacks.report(reports)
         if failure:
             raise failure
@@ -130,22 +131,24 @@ class MainLoop:
         self._signals = SignalWatch()
         self._callbacks.prepare()
         with ExitStack() as scopes:
-            scopes.enter_context(self._signals.installed())
+            scopes.enter_context(handled_by(self._signals.receive))
             for extension in self._callbacks.named.values():
                 scopes.enter_context(extension.scope(self))
-            self._callbacks.start()
             try:
+                self._callbacks.start()
                 self._train()
                 self.sync()
+                # A signal that came as the run ended must still stop whatever would follow it.
+                self._interrupt(int(from_every_process(self._signals.signal).max()))
                 self._callbacks.fire("on_interrupt" if self._interruption else "after_training")
             except BaseException as error:
                 if self._signals.urgency != Urgency.AT_ONCE:
                     self._handle(error)
                 raise
             finally:
-                self.resumed, self._thread = True, None
-        if self._interruption:
-            raise Interrupted(self._interruption)
+                self.resumed, self._thread = self.resumed or self.iterations_done > 0, None
+        if signal := self._interruption or (self._alone and self._signals.signal):
+            raise Interrupted(signal)
 
     def _train(self) -> None:
         feed = Feed(self.data_stream, self.algorithm._placement, self._prefetch)
@@ -214,22 +217,33 @@ class MainLoop:
             self._batches_done += steps
         self.log._move_to(self.iterations_done, self.epochs_done)
 
+    def _on_any_process(self, condition: bool) -> bool:
+        """A condition that may differ between processes, such as a clock's, made the same."""
+        if self._alone:
+            return condition
+        voting = self.iterations_done % _STEPS_BETWEEN_VOTES == 0
+        return voting and bool(from_every_process(condition).any())
+
     def _must_stop(self) -> bool:
-        if self.stop_reason or self._interruption:
+        if self.stop_reason:
             return True
         urgency, signal, asked = self._signals.urgency, self._signals.signal, self._outside_request
         between_epochs = self._batches_done is None
         if not self._alone:
-            if self.iterations_done % STEPS_BETWEEN_VOTES and not between_epochs:
+            if self.iterations_done % _STEPS_BETWEEN_VOTES and not between_epochs:
                 return False
             urgency, signal, anyone = from_every_process(urgency, signal, bool(asked)).max(axis=0)
             asked = asked or ("another process asked to stop" if anyone else None)
         if urgency >= (Urgency.AFTER_EPOCH if between_epochs else Urgency.AFTER_BATCH):
-            self._interruption = int(signal)
-            self.stop_reason = f"interrupted by {Interrupted(self._interruption).signal.name}"
+            self._interrupt(int(signal))
         elif asked:
             self.stop_reason, self._outside_request = asked, None
         return self.stop_reason is not None
+
+    def _interrupt(self, signal: int) -> None:
+        if signal:
+            self._interruption = signal
+            self.stop_reason = f"interrupted by {Signals(signal).name}"
 
     def _handle(self, error: BaseException) -> None:
         self.error, self.stop_reason = error, f"{type(error).__name__}: {error}"

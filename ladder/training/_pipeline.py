@@ -20,6 +20,7 @@ from ladder.training._step import Outcome, Status, TrainState, any_of, spoiled
 _MAX_STEPS = 256
 _MAX_SECONDS = 2.0
 _MAX_BYTES = 1 << 27
+_STEPS_TOGETHER = 32
 
 
 class Completed(NamedTuple):
@@ -94,7 +95,7 @@ class Pipeline:
                 ):
                     self.checked = kept
                     pace = (time.perf_counter() - self._started) / len(pending)
-                    self._window = int(np.clip(_MAX_SECONDS / pace, 1, _MAX_STEPS))
+                    self._window = _window_for(pace)
                     return completed, None
             except Exception as raised:  # The device reports its errors late.
                 error = raised
@@ -128,6 +129,12 @@ class Pipeline:
             completed.append(result._replace(before=self.checked) if skipped else result)
             self.checked = after
         return completed, None
+
+
+def _window_for(seconds_per_step: float) -> int:
+    if jax.process_count() > 1:
+        return _STEPS_TOGETHER  # Clocks differ, and all must replay a failure at the same step.
+    return int(np.clip(_MAX_SECONDS / seconds_per_step, 1, _MAX_STEPS))
 
 
 def _read(fed: Fed, outcome: Outcome | None) -> Completed:

@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 from types import FrameType
@@ -24,24 +24,28 @@ class Urgency(IntEnum):
     AT_ONCE = 3
 
 
+@contextmanager
+def handled_by(handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
+    """Handle the signals within the block. Off the main thread, where none can be, do nothing."""
+    on_main = threading.current_thread() is threading.main_thread()
+    previous = {number: signal.signal(number, handler) for number in _WATCHED if on_main}
+    try:
+        yield
+    finally:
+        for number, earlier in previous.items():
+            signal.signal(number, earlier or signal.SIG_DFL)
+
+
+def leave_at_once(number: int, frame: FrameType | None) -> None:
+    raise Interrupted(number)
+
+
 class SignalWatch:
     def __init__(self) -> None:
         self.urgency = Urgency.NONE
         self.signal = 0
-        self._announced = Urgency.NONE
 
-    @contextmanager
-    def installed(self) -> Iterator[None]:
-        """Handle signals within the block. Off the main thread, where none can be, do nothing."""
-        on_main = threading.current_thread() is threading.main_thread()
-        previous = {number: signal.signal(number, self._receive) for number in _WATCHED if on_main}
-        try:
-            yield
-        finally:
-            for number, handler in previous.items():
-                signal.signal(number, handler or signal.SIG_DFL)
-
-    def _receive(self, number: int, frame: FrameType | None) -> None:
+    def receive(self, number: int, frame: FrameType | None) -> None:
         # A scheduler may send several warnings; only Ctrl-C can make the loop leave unsaved.
         raised = self.urgency + 1 if number == signal.SIGINT else Urgency.AFTER_BATCH
         self.urgency, self.signal = Urgency(min(raised, Urgency.AT_ONCE)), number

@@ -67,7 +67,7 @@ class SimpleExtension(Extension, ABC):
     def after_batch(self, loop: MainLoop) -> None:
         when, count = self.trigger, loop.iterations_done
         due = _counted(count, when.get("every_n_batches"), when.get("after_n_batches"))
-        self._do_if(loop, self._timer_ran_out() or due or when.get("after_batch"))
+        self._do_if(loop, self._timer_ran_out(loop) or due or when.get("after_batch"))
 
     def after_epoch(self, loop: MainLoop) -> None:
         when, count = self.trigger, loop.epochs_done
@@ -90,9 +90,9 @@ class SimpleExtension(Extension, ABC):
         if due:
             self.do(loop)
 
-    def _timer_ran_out(self) -> bool:
+    def _timer_ran_out(self, loop: MainLoop) -> bool:
         seconds = self.trigger.get("every_n_seconds")
-        if seconds is None or time.monotonic() - self._last_timed < seconds:
+        if not seconds or not loop._on_any_process(time.monotonic() - self._last_timed >= seconds):
             return False
         self._last_timed = time.monotonic()
         return True

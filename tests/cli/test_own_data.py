@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from ladder import LadderClassifier
+from ladder.cli._flags import runs_from
+from ladder.cli._main import build_parser
 from ladder.experiment._data import forget_sources
 from ladder.experiment._learners import learner_for
 from ladder.experiment._plan import make_plan
@@ -115,9 +117,9 @@ def test_signals_in_50_classes_go_through_hdf5_with_no_source_edits(ladder):
     assert 100 * wrong.mean() == pytest.approx(result["test_error_percent"])
 
 
-@pytest.mark.parametrize("whiten", [0, 16])
+@pytest.mark.parametrize("whiten", [0, 25])
 def test_float64_float32_and_uint8_give_the_same_parameters(ladder, whiten):
-    x, hashes = np.random.RandomState(0).randint(256, size=(30, 1, 4, 4)), set()
+    x, hashes = np.random.RandomState(0).randint(256, size=(30, 1, 5, 5)), set()
     for dtype in ("float64", "float32", "uint8"):
         np.savez(f"{dtype}.npz", x=x.astype(dtype), y=np.arange(30) % 2)
         words = "--data", f"{dtype}.npz", *small(2), "--folds", 0, "--whiten-zca", whiten
@@ -132,7 +134,7 @@ def test_one_label_a_class_no_unlabelled_rows_and_a_skewed_pool(common, rare, la
     y = np.repeat([0, 1], [common, rare])
     few = np.where(np.r_[np.arange(common), np.arange(rare)] < labels_each, y, -1)
     model = LadderClassifier((8,), max_epochs=60, config={"folds": 2}, random_state=0)
-    predicted = model.fit(clusters(y, 4), few).predict(clusters(y, 4, seed=1))
+    predicted = model.fit(clusters(y, 16), few).predict(clusters(y, 16, seed=1))
     assert min((predicted[y == number] == number).mean() for number in (0, 1)) >= 0.9
 
 
@@ -149,3 +151,11 @@ def test_a_fuel_file_trains_and_is_scored_on_its_test_split(ladder):
     assert result["test_error_percent"] < 45
     expected = {"error_percent": result["test_error_percent"], "examples": 100}
     assert ladder.json("evaluate", result["run_dir"]) == expected
+
+
+def test_ignored_columns_may_be_listed_with_spaces():
+    def given(*words):
+        return runs_from(build_parser().parse_args(["train", *words]))[0]
+
+    words = "--ignore-columns", "a", "b,c", "--ignore-columns", "d"
+    assert given(*words) == {"ignore_columns": ("a", "b", "c", "d")}

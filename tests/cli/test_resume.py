@@ -1,3 +1,4 @@
+import shutil
 import signal
 from pathlib import Path
 
@@ -85,3 +86,10 @@ def test_sigkill_at_random_moments(tmp_path):
     outcome = survives_kills([*TINY, "--num-epochs", "12"], tmp_path, kills=4, seed=0)
     assert outcome["same_parameters"] and outcome["same_log"] and not outcome["leftovers"]
     assert outcome["kills"] == 4
+
+
+def test_without_its_checkpoints_a_run_is_reported_but_never_restarted(ladder):
+    result = ladder.json("train", *TINY, "--run-dir", "run")
+    shutil.rmtree("run/checkpoints")
+    assert "cannot go on" in ladder("resume", "run", "--num-epochs", 4, status=2)
+    assert ladder.json("resume", "run") == result

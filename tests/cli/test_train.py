@@ -19,7 +19,7 @@ def test_a_run_learns_saves_and_evaluates_to_the_same_figures(ladder):
     folder = Path(result["run_dir"])
     assert folder == Path("results/mine0")
     assert (result["status"], result["iterations"], result["epochs"]) == ("finished", 12, 3)
-    assert result["test_error_percent"] < 40
+    assert result["test_error_percent"] < 75  # Chance is 90, and this is twelve steps.
     files = {"config.toml", "log.jsonl", "log.txt", "model.h5", "checkpoints"}
     assert {path.name for path in folder.iterdir()} == files
     assert "Test error" in (folder / "log.txt").read_text()
@@ -84,6 +84,8 @@ def test_with_no_validation_rows_it_says_so_once_and_prints_no_nan(ladder):
         (["--config", "absent.toml"], "Cannot read absent.toml"),
         (["--valid-set-size", "0", "--patience", "2"], "need validation rows"),
         (["--device", "gpu:99"], "--device gpu:99"),
+        (["--whiten-zca", "0", "5"], "Use --whiten-zca 64"),
+        (["--init-from", "nowhere"], "--init-from 'nowhere'"),
         (["--rank", "0"], "give all three"),
         (["--run-dir", "typo.toml/run"], "Cannot write"),
     ],

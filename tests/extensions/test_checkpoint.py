@@ -23,6 +23,7 @@ from ladder.extensions import (
 )
 from tests.support import (
     At,
+    Counter,
     Recorder,
     assert_same_state,
     descent,
@@ -32,20 +33,6 @@ from tests.support import (
     run_loop,
     shuffled,
 )
-
-
-class Counter(Extension):
-    def before_training(self, loop):
-        self.batches = 0
-
-    def after_batch(self, loop):
-        self.batches += 1
-
-    def state_dict(self):
-        return {"batches": self.batches}
-
-    def load_state_dict(self, state):
-        self.batches = state["batches"]
 
 
 def train(folder, iterations, **options):

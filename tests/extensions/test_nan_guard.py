@@ -9,6 +9,7 @@ from ladder import Diverged, Extension, MainLoop
 from ladder.extensions import Checkpoint, FinishAfter, NanGuard, SaveLog, TrainingDataMonitoring
 from tests.support import (
     Altered,
+    Counter,
     assert_same_state,
     descent,
     logged_metrics,
@@ -97,3 +98,15 @@ def test_an_update_that_the_optimiser_spoils_is_undone():
     with pytest.raises(Diverged, match="iteration 5: the optimiser made 'params/w'"):
         loop.run()
     assert np.isfinite(loop.algorithm.params["w"]).all()
+
+
+def test_an_extension_that_counted_undone_steps_does_not_spoil_the_resume(tmp_path):
+    def train(**policy):
+        saver = Checkpoint(tmp_path, resume=True, every_n_batches=3)
+        extensions = Counter(), NanGuard(**policy), saver, FinishAfter(after_n_batches=15)
+        return run_loop(*extensions, stream=filled(np.nan, 8))
+
+    with pytest.raises(Diverged):
+        train()
+    assert (tmp_path / "error-000000007.h5").exists()
+    assert train(max_skipped=1).find_extension(Counter).batches == 15

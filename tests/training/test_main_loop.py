@@ -126,9 +126,6 @@ def test_every_error_handler_runs_and_the_original_error_is_raised(capsys):
     assert "ZeroDivisionError" in capsys.readouterr().err
 
 
-@pytest.mark.skipif(
-    threading.current_thread() is not threading.main_thread(), reason="needs signal handlers"
-)
 def test_an_interrupt_skips_after_training_and_gives_the_handlers_back():
     before, watcher = signal.getsignal(signal.SIGTERM), spy()
     with pytest.raises(Interrupted, match="SIGTERM"):
@@ -137,3 +134,17 @@ def test_an_interrupt_skips_after_training_and_gives_the_handlers_back():
         )
     assert watcher.calls[-2:] == ["after_batch", "on_interrupt"]
     assert signal.getsignal(signal.SIGTERM) is before
+
+
+def test_a_signal_in_the_last_step_is_not_swallowed():
+    last = At(5, lambda _: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(Interrupted, match="SIGINT"):
+        run_loop(last, FinishAfter(after_n_epochs=1), algorithm=Recorder())
+
+
+def test_an_error_before_training_runs_the_handlers_too():
+    broken, watcher = Extension(), spy()
+    broken.before_training = fail
+    with pytest.raises(RuntimeError):
+        run_loop(broken, watcher, algorithm=Recorder())
+    assert watcher.calls == ["on_error"]

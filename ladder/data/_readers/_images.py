@@ -166,7 +166,7 @@ def _opened(file: Path) -> Iterator[Any]:
     try:
         from PIL import Image
     except ImportError:
-        raise BadInput("Reading images needs Pillow: pip install 'ladder-jax[images]'.") from None
+        raise BadInput("Reading images needs Pillow: pip install pillow.") from None
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
             yield image
