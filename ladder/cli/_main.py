@@ -11,9 +11,19 @@ from typing import Any, NoReturn
 import ladder
 from ladder._errors import BadInput, suggest
 from ladder._messages import logger
-from ladder.cli import _data, _describe, _devices, _evaluate, _predict, _presets, _resume, _train
+from ladder.cli import (
+    _data,
+    _describe,
+    _devices,
+    _evaluate,
+    _predict,
+    _presets,
+    _report,
+    _resume,
+    _train,
+)
 
-_COMMANDS = (_train, _resume, _evaluate, _predict, _describe, _presets, _data, _devices)
+_COMMANDS = (_train, _resume, _evaluate, _predict, _report, _describe, _presets, _data, _devices)
 
 
 class Parser(argparse.ArgumentParser):

@@ -13,7 +13,7 @@ from ladder._errors import BadInput
 from ladder._messages import logger, only_messages_from
 from ladder._tables import format_table
 from ladder.cli._flags import load_plugins, print_json
-from ladder.experiment._config import SETTINGS, Config
+from ladder.experiment._config import SETTINGS, Config, varying
 
 if TYPE_CHECKING:
     from ladder.experiment._launch import Job, Launch
@@ -67,8 +67,6 @@ def _start_jax(config: Config) -> None:
 
 
 def _summary(configs: Sequence[Mapping[str, Any]], results: Sequence[Mapping[str, Any]]) -> str:
-    from ladder.experiment._launch import varying
-
     names = varying(configs)
     errors = [key for key in _ERRORS if any(result[key] is not None for result in results)]
     rows, groups = [], defaultdict(list)

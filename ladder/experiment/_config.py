@@ -1,6 +1,6 @@
 """Every setting, defined once: the flag `--num-epochs` and the TOML key `num_epochs` alike."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import Enum
 from typing import Any
@@ -148,6 +148,8 @@ class Config:
         "make a GPU repeat its results bit for bit")
     profile: bool = _setting(False, boolean, Group.LAUNCH,
         "print where the time went, and write a trace")
+    tensorboard: bool = _setting(False, boolean, Group.LAUNCH,
+        "write the log for TensorBoard too")
     coordinator: str | None = _setting(None, text, Group.LAUNCH,
         "HOST:PORT of rank 0, when several processes train together")
     num_processes: int | None = _setting(None, whole(1), Group.LAUNCH,
@@ -224,3 +226,8 @@ def stored_settings(config: Config) -> dict[str, Any]:
         for name, value in values.items()
         if value not in (None, ())
     }
+
+
+def varying(runs: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The settings in which some runs differ."""
+    return [name for name in SETTINGS if len({run.get(name) for run in runs}) > 1]

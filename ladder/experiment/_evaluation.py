@@ -1,6 +1,6 @@
 """Error rates of a trained model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,13 +20,21 @@ class Score(NamedTuple):
     examples: int
 
 
-def score(model: Model, parts: Iterable[tuple[Rows, np.ndarray]]) -> Score | None:
-    """The error over every row that has a label, or None if none has."""
-    wrong = total = 0
+Parts = Iterable[tuple[Rows, np.ndarray]]
+
+
+def predictions(model: Model, parts: Parts) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The predicted and the true class of every row that has a label."""
     for features, labels in parts:
         labeled = np.flatnonzero(labels >= 0)
-        predicted = model.probabilities(_subset(features, labeled)).argmax(1)
-        wrong, total = wrong + int((predicted != labels[labeled]).sum()), total + len(labeled)
+        yield model.probabilities(_subset(features, labeled)).argmax(1), labels[labeled]
+
+
+def score(model: Model, parts: Parts) -> Score | None:
+    """The error, or None if no row has a label."""
+    wrong = total = 0
+    for predicted, labels in predictions(model, parts):
+        wrong, total = wrong + int((predicted != labels).sum()), total + len(labels)
     return Score(100 * wrong / total, total) if total else None
 
 
@@ -38,13 +46,13 @@ def score_file(model: Model, path: str, options: ReadOptions) -> Score:
     return result
 
 
-def score_part(model: Model, source: Source, split: Split, part: str) -> Score | None:
-    """The error on the `train`, `valid` or `test` rows of the data that the run was trained on."""
+def rows_of(source: Source, split: Split, part: str) -> Parts:
+    """The `train`, `valid` or `test` rows of the data that a run was trained on."""
     examples = source.examples
     if part == "test":
-        return score(model, [examples.test] if examples.test else [])
+        return [examples.test] if examples.test else []
     rows = split.valid if part == "valid" else np.union1d(split.train, split.labeled)
-    return score(model, [(_subset(examples.features, rows), examples.labels[rows])])
+    return [(_subset(examples.features, rows), examples.labels[rows])]
 
 
 def _subset(features: Rows, rows: np.ndarray) -> Rows:

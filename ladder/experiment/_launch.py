@@ -12,12 +12,12 @@ from ladder._errors import BadInput
 from ladder._lock import owning
 from ladder._messages import logger
 from ladder.devices._processes import from_every_process, is_primary
-from ladder.experiment._config import SETTINGS, Config
+from ladder.experiment._config import SETTINGS, Config, varying
 from ladder.experiment._data import read_options
 from ladder.experiment._optimizer import learning_rate
 from ladder.experiment._plan import Plan, make_plan
-from ladder.experiment._run import TIME_LIMIT_EXIT, Result, finished_model, result_for, run
-from ladder.experiment._run_folder import RunFolder, StoredRun, carried_over
+from ladder.experiment._run import TIME_LIMIT_EXIT, Result, result_for, run
+from ladder.experiment._run_folder import RunFolder, StoredRun, carried_over, run_folders
 from ladder.extensions import load_parameters
 from ladder.extensions._checkpoint_files import checkpoints_in, newest_good
 from ladder.training import Interrupted
@@ -59,7 +59,7 @@ class Launch(ExitStack):
     def resumed_jobs(self, paths: Sequence[Path], changes: Mapping[str, Any]) -> list[Job]:
         """Jobs for `resume`. A path may be a run folder, or a grid's folder of them."""
         jobs = []
-        for folder in (folder for path in paths for folder in _run_folders(path)):
+        for folder in (folder for path in paths for folder in run_folders(path)):
             stored = self._open(folder)
             assert stored is not None
             given = {k: v for k, v in stored.settings.items() if k not in stored.chosen}
@@ -97,7 +97,7 @@ class Launch(ExitStack):
         plan = make_plan(given, chosen={name: stored.settings[name] for name in stored.chosen})
         folder.refuse_other_data(stored, plan.source.fingerprint)
         lost = folder.model.exists() and not checkpoints_in(folder.checkpoints)
-        if lost and finished_model(plan, folder) is None:
+        if lost and folder.finished_model(plan) is None:
             raise BadInput(
                 f"{folder.checkpoints} is empty, so the run cannot go on, and starting again would "
                 "overwrite its model. Restore the checkpoints, or train into another --run-dir."
@@ -149,24 +149,11 @@ def _checked(plan: Plan, *, resuming: bool = False) -> Plan:
     return plan
 
 
-def varying(runs: Sequence[Mapping[str, Any]]) -> list[str]:
-    """The settings in which some runs differ."""
-    return [name for name in SETTINGS if len({run.get(name) for run in runs}) > 1]
-
-
 def _subfolder_names(runs: Sequence[Mapping[str, Any]]) -> list[str]:
     names = varying(runs)
     labels = ["_".join(f"{n}={SETTINGS[n].spell(run.get(n))}" for n in names) for run in runs]
     safe = [re.sub(r"[^\w=.,+-]", "+", label) for label in labels]
     return [label if len(label) < 200 else f"run{n}" for n, label in enumerate(safe)]
-
-
-def _run_folders(path: Path) -> list[RunFolder]:
-    if RunFolder(path).read():
-        return [RunFolder(path)]
-    if grid := sorted(path.glob("*=*/config.toml")) or sorted(path.glob("run[0-9]*/config.toml")):
-        return [RunFolder(config.parent) for config in grid]
-    raise BadInput(f"{path} is not a run folder: it has no config.toml.")
 
 
 def _explain_new_length(before: Config, job: Job) -> None:

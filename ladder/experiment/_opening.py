@@ -7,7 +7,7 @@ from ladder._errors import BadInput
 from ladder._messages import logger
 from ladder.experiment._config import Config
 from ladder.experiment._data import choose_rows, load_source, read_options
-from ladder.experiment._evaluation import Score, score_file, score_part
+from ladder.experiment._evaluation import Score, rows_of, score, score_file
 from ladder.experiment._model import Model
 from ladder.experiment._original import PARAMETERS_FILE, load_original
 from ladder.experiment._run_folder import RunFolder
@@ -49,7 +49,7 @@ def score_run(model: Model, run: Path, part: str) -> Score:
         raise BadInput(f"The classes in {config.data} have changed. Give a test file with --data.")
     if source.own and part == "test" and source.examples.test and config.data:
         return score_file(model, config.data, read_options(config))
-    if score := score_part(model, source, choose_rows(config, source), part):
-        return score
+    if found := score(model, rows_of(source, choose_rows(config, source), part)):
+        return found
     absent = "validation" if part == "valid" else part
     raise BadInput(f"This run has no {absent} set. Give --data FILE, or another --data-type.")

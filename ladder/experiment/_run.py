@@ -2,13 +2,8 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
-import jax
-
-from ladder import _storage
 from ladder._errors import BadInput
 from ladder._messages import logger
 from ladder._versions import library_versions
@@ -16,7 +11,7 @@ from ladder.devices import is_primary
 from ladder.experiment._config import SETTINGS, Config
 from ladder.experiment._cross_validation import describe_findings
 from ladder.experiment._data import read_options
-from ladder.experiment._evaluation import score_file, score_part
+from ladder.experiment._evaluation import rows_of, score, score_file
 from ladder.experiment._model import Model
 from ladder.experiment._plan import Plan
 from ladder.experiment._run_folder import RunFolder
@@ -27,12 +22,11 @@ from ladder.extensions import (
     Profile,
     SaveLog,
     SaveOnError,
+    TensorBoard,
     TimeLimit,
     TrackTheBest,
-    load_parameters,
 )
 from ladder.training import Diverged, Extension, Interrupted
-from ladder.training._boundary import named_leaves
 
 Result = dict[str, Any]
 TIME_LIMIT_EXIT = 75
@@ -52,7 +46,7 @@ def result_for(folder: RunFolder, known: Mapping[str, Any]) -> Result:
 
 def run(plan: Plan, folder: RunFolder, deadline: float | None) -> Result:
     """Train, or report a run that has finished. The caller holds the folder's lock."""
-    if model := finished_model(plan, folder):
+    if model := folder.finished_model(plan):
         logger.info(f"{folder.path} has already finished.")
         return _report(plan, folder, model)
 
@@ -107,17 +101,9 @@ def folder_extensions(config: Config, folder: RunFolder, deadline: float | None)
         extensions.append(TimeLimit(max(0, deadline - time.monotonic())))
     if config.profile:
         extensions.append(Profile(folder.path / "profile"))
+    if config.tensorboard:
+        extensions.append(TensorBoard(folder.path / "tensorboard"))
     return extensions
-
-
-def finished_model(plan: Plan, folder: RunFolder) -> Model | None:
-    if folder.model.exists():
-        with suppress(_storage.Damaged):  # The checkpoints can build it again.
-            model = Model.load(folder.model)
-            same_length = model.config.num_epochs == plan.config.num_epochs
-            if model.training["status"] == "finished" and same_length:
-                return replace(model, config=plan.config)
-    return None
 
 
 def _introduce(trainer: Trainer, folder: RunFolder) -> None:
@@ -159,27 +145,27 @@ def _chosen_weights(trainer: Trainer, folder: RunFolder) -> tuple[Any, str]:
     if wanted == "last" or tracker is None or tracker.best is None or not is_primary():
         return last, "last"
     try:
-        best = load_parameters(folder.checkpoints / "best.h5")
+        best = trainer.parameters_in(folder.checkpoints / "best.h5")
     except BadInput as error:
         logger.warning(f"{error} The last weights take the place of the best.")
         return last, "last"
     logger.info(f"The validation error was lowest at iteration {tracker.iteration}.")
-    return jax.tree.unflatten(jax.tree.structure(last), map(best.get, named_leaves(last))), "best"
+    return best, "best"
 
 
 def _report(plan: Plan, folder: RunFolder, model: Model) -> Result:
     logger.info(f"{folder.model} holds the {model.training['weights']} weights.")
     if findings := model.training["findings"]:
         logger.info(describe_findings(findings))
-    scores = {"valid": score_part(model, plan.source, plan.split, "valid")}
+    scores = {"valid": score(model, rows_of(plan.source, plan.split, "valid"))}
     if plan.config.test_data:
         scores["test"] = score_file(model, plan.config.test_data, read_options(plan.config))
     else:
-        scores["test"] = score_part(model, plan.source, plan.split, "test")
+        scores["test"] = score(model, rows_of(plan.source, plan.split, "test"))
     errors = {}
-    for part, score in scores.items():
-        if score:
+    for part, found in scores.items():
+        if found:
             name = "Validation" if part == "valid" else "Test"
-            logger.info(f"{name} error: {score.error_percent:.2f}% of {score.examples:,} rows.")
-            errors[f"{part}_error_percent"] = score.error_percent
+            logger.info(f"{name} error: {found.error_percent:.2f}% of {found.examples:,} rows.")
+            errors[f"{part}_error_percent"] = found.error_percent
     return result_for(folder, {**model.training, **findings, **errors})

@@ -4,7 +4,7 @@ import itertools
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,11 @@ import tomli_w
 from ladder._errors import BadInput
 from ladder._files import make_writable_folder, write_file
 from ladder._messages import copied_to
+from ladder._storage import Damaged
 from ladder._versions import library_versions
 from ladder.experiment._config import SETTINGS, Config, Group, stored_settings
 from ladder.experiment._config_files import FORMAT_VERSION, expand, read_config, read_toml
+from ladder.experiment._model import Model
 from ladder.experiment._plan import Plan
 
 
@@ -97,6 +99,15 @@ class RunFolder:
         table = {"format_version": FORMAT_VERSION, **settings, "run": run}
         write_file(self.config, tomli_w.dumps(table))
 
+    def finished_model(self, plan: Plan) -> Model | None:
+        if self.model.exists():
+            with suppress(Damaged):  # The checkpoints can build it again.
+                model = Model.load(self.model)
+                same_length = model.config.num_epochs == plan.config.num_epochs
+                if model.training["status"] == "finished" and same_length:
+                    return replace(model, config=plan.config)
+        return None
+
     def refuse_changes(self, stored: StoredRun, given: Mapping[str, Any]) -> None:
         """Refuse a `train` command whose result would differ from that of the stored run."""
         chosen = {name: stored.settings[name] for name in stored.chosen}
@@ -148,3 +159,12 @@ class RunFolder:
 def carried_over(stored: StoredRun) -> dict[str, Any]:
     """The settings that stay as they were unless a new command changes them."""
     return {k: v for k, v in stored.settings.items() if SETTINGS[k].group == Group.CADENCE}
+
+
+def run_folders(path: Path) -> list[RunFolder]:
+    """The run at `path`, or the runs of the grid there."""
+    if RunFolder(path).read():
+        return [RunFolder(path)]
+    if grid := sorted(path.glob("*=*/config.toml")) or sorted(path.glob("run[0-9]*/config.toml")):
+        return [RunFolder(config.parent) for config in grid]
+    raise BadInput(f"{path} is not a run folder: it has no config.toml.")

@@ -26,9 +26,11 @@ from ladder.extensions import (
     Timing,
     TrackTheBest,
     TrainingDataMonitoring,
+    load_parameters,
 )
 from ladder.training import Extension, GradientDescent, MainLoop, SimpleExtension, Trigger
 from ladder.training._boundary import named_leaves
+from ladder.training._named_state import restored
 
 VALID_ERROR = "valid_error_percent"
 _STEPS_BETWEEN_PRINTED_ROWS = 200
@@ -93,6 +95,11 @@ class Trainer:
             jax.device_get(members),
             {**training, "findings": findings, "own_data": self.plan.source.own},
         )
+
+    def parameters_in(self, checkpoint: Path) -> Any:
+        """The weights of a checkpoint, or of a folder's newest, as the loop's pytree."""
+        own = self.loop.algorithm.params
+        return restored("parameter", own, named_leaves(own), load_parameters(checkpoint))
 
     def _extensions(self) -> list[Extension]:
         config = self.plan.config

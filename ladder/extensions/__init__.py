@@ -12,6 +12,7 @@ from ladder.extensions._progress_bar import ProgressBar
 from ladder.extensions._save_log import SaveLog
 from ladder.extensions._save_on_error import SaveOnError
 from ladder.extensions._shape_assertions import ShapeAssertions, ShapeMismatch
+from ladder.extensions._tensorboard import TensorBoard
 from ladder.extensions._timing import Timing
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "SaveOnError",
     "ShapeAssertions",
     "ShapeMismatch",
+    "TensorBoard",
     "TimeLimit",
     "Timing",
     "TrackTheBest",

@@ -5,6 +5,7 @@ import sys
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from tensorboardX.proto.event_pb2 import Event
 
 from ladder.extensions import (
     FinishAfter,
@@ -12,6 +13,7 @@ from ladder.extensions import (
     Profile,
     ProgressBar,
     SaveLog,
+    TensorBoard,
     Timing,
     TrainingDataMonitoring,
 )
@@ -58,3 +60,17 @@ def test_the_profile_names_each_part_and_the_costliest_operations(tmp_path, caps
     for part in ("compiling", "data", "step", "TrainingDataMonitoring", " ms  "):
         assert part in err
     assert list(tmp_path.rglob("*.xplane.pb"))
+
+
+def test_tensorboard_gets_each_record_once(tmp_path):
+    extensions = TensorBoard(tmp_path), TrainingDataMonitoring(), FinishAfter(after_n_epochs=2)
+    loop = run_loop(*extensions, algorithm=Recorder())
+    (file,) = tmp_path.iterdir()
+    data, found = file.read_bytes(), []
+    while data:  # Each record is a length, its checksum, the event, and another checksum.
+        length = int.from_bytes(data[:8], "little")
+        event, data = Event.FromString(data[12 : 12 + length]), data[16 + length :]
+        found += [
+            (event.step, v.simple_value) for v in event.summary.value if v.tag == "train_cost"
+        ]
+    assert found == [(step, pytest.approx(loop.log[step]["train_cost"])) for step in (5, 10)]

@@ -1,0 +1,39 @@
+"""`ladder report`."""
+
+import argparse
+import importlib.util
+from pathlib import Path
+
+from ladder._errors import BadInput
+from ladder._files import make_writable_folder, write_file
+from ladder._messages import logger
+from ladder.cli import _flags
+
+
+def add_parser(commands: _flags.Commands) -> None:
+    parser = _flags.add_command(commands, "report", run, "write a page of plots about some runs")
+    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="a run or grid folder")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="OUT.html", help="by default, report.html in the first"
+    )
+    _flags.add_plugin(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Write one self-contained HTML page about some runs, which may still be in progress."""
+    if importlib.util.find_spec("matplotlib") is None:
+        raise BadInput("A report needs Matplotlib: pip install matplotlib.")
+    from ladder.experiment._data import forget_sources
+    from ladder.experiment._report import render_report
+    from ladder.experiment._run_folder import run_folders
+
+    folders = [folder for path in args.runs for folder in run_folders(path)]
+    output = args.output or args.runs[0] / "report.html"
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise BadInput(f"-o {output} must name an .html file.")
+    make_writable_folder(output.parent)
+    _flags.load_plugins(args)
+    forget_sources()
+    write_file(output, render_report(folders))
+    logger.info(f"Wrote {output}.")
+    return 0
