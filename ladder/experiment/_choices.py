@@ -65,11 +65,13 @@ def _is_convolutional(layers: tuple[str, ...]) -> bool:
 
 
 def _input_noise(examples: Examples) -> float:
-    """Half a standard deviation, but less where nearly all values are 0 and it would drown them."""
+    """About half the features' spread, which is less than 1 for binary and sparse ones."""
+    if examples.kind == "signal":
+        return 0.5
     count, inputs = len(examples.labels), math.prod(examples.codec.input_shape)
     rows = np.linspace(0, count - 1, np.clip(10**7 // inputs, 2, 1000)).astype(int)
-    size = math.sqrt(np.square(take(examples.features, rows), dtype=float).mean())
-    return float(f"{np.clip(1.2 * size, 0.001, 0.5):.1g}")
+    spread = math.sqrt(take(examples.features, rows).var(axis=0, dtype=float).mean())
+    return float(f"{np.clip(0.6 * spread, 0.001, 0.5):.2g}")
 
 
 def _denoising(settings: Mapping[str, Any], examples: Examples) -> dict[str, Any]:
@@ -83,7 +85,7 @@ def _denoising(settings: Mapping[str, Any], examples: Examples) -> dict[str, Any
         small = math.prod(examples.codec.input_shape) < 400
         costs = [300.0 if small else 1000.0, 10.0, *[0.1] * len(layers)]
     else:
-        on_input = 25 / max(settings["super_noise_std"], 0.01) ** 2
+        on_input = 100 * max(1, 0.25 / max(settings["super_noise_std"], 0.01)) ** 2
         costs = [float(f"{on_input:.2g}"), 10.0, *[0.1] * len(layers)]
     decoders = settings.get("decoder_spec", ("gauss",))
     decoders = decoders if len(decoders) == len(layers) + 1 else decoders[:1] * (len(layers) + 1)
