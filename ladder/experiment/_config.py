@@ -224,7 +224,7 @@ def stored_settings(config: Config) -> dict[str, Any]:
     return {
         name: list(value) if isinstance(value, tuple) else value
         for name, value in values.items()
-        if value not in (None, ())
+        if value not in (None, ()) and not (name == "dataset" and config.data)
     }
 
 
