@@ -14,7 +14,7 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.metrics import accuracy_score
-from sklearn.utils import check_random_state
+from sklearn.utils import assert_all_finite, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     check_consistent_length,
@@ -100,6 +100,7 @@ class LadderClassifier(
         check_consistent_length(X, y)
         labeled = y[_has_label(y)]
         labeled = np.array(labeled.tolist()) if y.dtype == object else labeled
+        assert_all_finite(labeled, input_name="y")
         check_classification_targets(labeled)
         if len(np.unique(labeled)) < 2:
             raise BadInput(

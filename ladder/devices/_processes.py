@@ -1,5 +1,10 @@
 """Several processes, on one host or many, that train one model together."""
 
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
@@ -33,6 +38,21 @@ def join_processes(coordinator: str, num_processes: int, rank: int) -> None:
         heartbeat_timeout_seconds=_HEARTBEAT_SECONDS,
         shutdown_timeout_seconds=_HEARTBEAT_SECONDS,
     )
+    with _output_as_messages():  # The first exchange between CPUs announces itself.
+        from_every_process(rank)
+
+
+@contextmanager
+def _output_as_messages() -> Iterator[None]:
+    """Send what native code prints to standard error, where it cannot spoil `--json`."""
+    sys.stdout.flush()
+    output = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        os.dup2(output, 1)
+        os.close(output)
 
 
 def is_primary() -> bool:
