@@ -117,7 +117,7 @@ class LadderClassifier(
             examples = examples_from_arrays(X, y, input_shape=given.get("input_shape"))
             trainer = Trainer(make_plan(given, source=Source(examples, own=True)))
             trainer.loop.run()
-            self._adopt(trainer.model(trainer.loop.algorithm.params, {"status": "finished"}))
+            self._adopt(trainer.model(trainer.current_weights, {"status": "finished"}))
             if self.estimate_:
                 logger.info(describe_findings(self.estimate_))
         # The reader trims text and makes whole numbers of the rest; answer in the caller's own.

@@ -30,6 +30,7 @@ from ladder._tables import format_table
 from ladder._versions import library_versions
 from ladder.data._examples import Codec, Examples
 from ladder.data._named import NamedData
+from ladder.devices._startup import keep_freed_memory
 from ladder.experiment._config_files import expand, read_preset
 from ladder.experiment._data import Source
 from ladder.experiment._plan import make_plan, named_shape
@@ -147,6 +148,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, help="write every round's times here, as JSON")
     args = parser.parse_args()
 
+    keep_freed_memory()  # As the command does. It helps the peers too.
     versions = dict(library_versions())
     if not args.no_peers:
         check_peer(jax_peer.recorded_cost)

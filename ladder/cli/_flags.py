@@ -53,6 +53,8 @@ def add_settings(
         options: dict[str, Any] = {"metavar": "X", "nargs": "+" if sweep and setting.sweeps else 1}
         if setting.default is False and not setting.sweeps:
             options = {"action": "store_const", "const": ["true"]}
+        elif setting.default is False:
+            options["nargs"] = "*"  # Alone, the flag means True.
         elif setting.name == "ignore_columns":
             options |= {"nargs": "+", "action": "extend"}
         shown = sweep and setting.default not in (None, ()) and "const" not in options
@@ -69,7 +71,7 @@ def runs_from(args: argparse.Namespace) -> list[dict[str, Any]]:
         grid |= read_config(args.config)
     for name, setting in SETTINGS.items():
         if (words := getattr(args, name, None)) is not None:
-            joined = words if setting.sweeps else [",".join(words)]
+            joined = (words or ["true"]) if setting.sweeps else [",".join(words)]
             grid[name] = [setting.parse(word) for word in joined]
     if getattr(args, "dataset", None):  # The flag overrides a file's own data.
         grid.pop("data", None)

@@ -76,13 +76,24 @@ class Config:
         "labelled rows in a batch, if not --batch-size")
     input_sparsity: float = _setting(0.0, real(), Group.TRAINING,
         "weight of a penalty that makes a fully connected first layer use few inputs")
+    unit_norm: bool = _setting(False, boolean, Group.TRAINING,
+        "rescale each unit's incoming weights to length 1 after every update")
+    pseudo_labels: float = _setting(0.0, real(), Group.TRAINING,
+        "weight of the cost that holds the corrupted encoder to the clean one's confident answers")
+    shift: int = _setting(0, whole(0), Group.TRAINING,
+        "move each training image by up to this many pixels")
+    flip: bool = _setting(False, boolean, Group.TRAINING,
+        "mirror half of the training images left to right")
+    warp: float = _setting(0.0, real(), Group.TRAINING,
+        "bend each training image smoothly, by about this many pixels")
     folds: int = _setting(0, whole(0, 20), Group.TRAINING,
         "train this many networks and supervised twins, each with some labels held out, to "
         "estimate the error and combine them; 0 trains one network")
     patience: int | None = _setting(None, whole(1), Group.TRAINING,
         "finish when the validation error has not improved for this many epochs")
-    weights: str | None = _setting(None, one_of("last", "best"), Group.TRAINING,
-        "which weights model.h5 holds: last, or best on validation (the default with --patience)")
+    weights: str | None = _setting(None, one_of("last", "best", "average"), Group.TRAINING,
+        "which weights model.h5 holds: last, best on validation (the default with --patience), or "
+        "their average over the recent steps")
     init_from: str | None = _setting(None, text, Group.TRAINING,
         "start from the weights of this run folder or checkpoint")
     precision: str = _setting("float32", one_of("float32", "bfloat16", "float16"), Group.TRAINING,

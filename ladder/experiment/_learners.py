@@ -6,21 +6,26 @@ from dataclasses import replace
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+import optax
 
 from ladder.data._datasets import take
 from ladder.experiment._config import Config
 from ladder.experiment._cross_validation import assign_folds, judge
 from ladder.experiment._data import TrainingData
 from ladder.experiment._network import encoder_for
+from ladder.experiment._objective import Objective
 from ladder.experiment._predictor import Member, Predictor
-from ladder.experiment._streams import FEW_LABELS
+from ladder.experiment._streams import FEW_LABELS, steps_per_epoch
 from ladder.model._architecture import Architecture
-from ladder.model._costs import input_spread, ladder_costs, noise_from
 from ladder.model._layers import Dense
 from ladder.model._parameters import initial_parameters
+from ladder.training import GradientDescent
 
 _STATISTICS_BATCHES = 1000
+#: The average weighs step t by t to about this power, and so spans the last twentieth of the run.
+_AVERAGE_POWER = 20
 
 
 class Learner(ABC):
@@ -33,12 +38,40 @@ class Learner(ABC):
         self.data = data
         encoder = encoder_for(config, network.levels[0].shape)
         self.predictor = Predictor(encoder, config.valid_batch_size, config.device)
+        self.objective = self._objective(config, network)
+        self._steps = config.num_epochs * steps_per_epoch(config, len(data.split.train))
+
+    def initial_state(self) -> dict[str, Any]:
+        state = {"objective": self._objective_state()}
+        if self.config.weights == "average":
+            state["average"] = self.initial_parameters()
+        if self.config.pseudo_labels or "average" in state:
+            state["step"] = np.int32(0)
+        return state
+
+    def loss(self, params: Any, state: Any, batch: Any, key: jax.Array) -> Any:
+        step = state.get("step", 0)
+        cost, (own, metrics) = self._cost(
+            params, state["objective"], batch, key, step / self._steps
+        )
+        following = {"objective": own, "step": step + 1}
+        if "average" in state:
+            rate = _AVERAGE_POWER / (_AVERAGE_POWER + step)
+            following["average"] = optax.incremental_update(params, state["average"], rate)
+        return cost, ({name: following[name] for name in state}, metrics)
+
+    def current_weights(self, algorithm: GradientDescent) -> Any:
+        """The last weights, or their average if that was asked for."""
+        return algorithm.state["average"] if self.config.weights == "average" else algorithm.params
 
     @abstractmethod
     def initial_parameters(self) -> Any: ...
 
     @abstractmethod
-    def loss(self, params: Any, state: Any, batch: Any, key: jax.Array) -> Any: ...
+    def _objective_state(self) -> Any: ...
+
+    @abstractmethod
+    def _cost(self, params: Any, state: Any, batch: Any, key: jax.Array, progress: Any) -> Any: ...
 
     @abstractmethod
     def one_ladder(self, params: Any) -> dict[str, Any]:
@@ -58,13 +91,9 @@ class Learner(ABC):
             x, rows = copies + noise.astype(np.float32), np.arange(size)
         return Member(params, self.predictor.statistics(params, x, rows, size, max_batches))
 
-    def _cost(self, network: Architecture, params: Any, batch: Any, key: jax.Array) -> Any:
-        costs = ladder_costs(network, params, batch, noise_from(key))
-        total, sparsity = costs.total, self.config.input_sparsity
-        if sparsity:
-            total += sparsity * input_spread(params)
-        denoising = {f"denoising_cost_{index}": cost for index, cost in costs.denoising.items()}
-        return total, {"class_cost": costs.classification, **denoising}
+    def _objective(self, config: Config, network: Architecture) -> Objective:
+        counts = np.bincount(self.data.y[self.data.split.labeled], minlength=network.num_classes)
+        return Objective(config, network, (counts / counts.sum()).astype(np.float32))
 
 
 class SingleLadder(Learner):
@@ -75,9 +104,11 @@ class SingleLadder(Learner):
     def initial_parameters(self) -> Any:
         return initial_parameters(self.network, self.config.seed)
 
-    def loss(self, params: Any, state: Any, batch: Any, key: jax.Array) -> Any:
-        cost, metrics = self._cost(self.network, params, batch, key)
-        return cost, (state, metrics)
+    def _objective_state(self) -> Any:
+        return self.objective.initial_state()
+
+    def _cost(self, params: Any, state: Any, batch: Any, key: jax.Array, progress: Any) -> Any:
+        return self.objective(params, state, batch, key, progress)
 
     def one_ladder(self, params: Any) -> dict[str, Any]:
         return params
@@ -97,39 +128,50 @@ class CrossValidated(Learner):
         self._folds = assign_folds(data.y[labeled], config.folds, config.seed)
         self.labeled_rows = [labeled[self._folds != fold] for fold in range(config.folds)]
         unweighted = tuple(replace(level, cost=0.0) for level in network.levels)
-        self._kinds = {"supervised": replace(network, levels=unweighted)}
-        if network.costed:
-            self._kinds = {"ladder": network, **self._kinds}
+        twin = replace(config, pseudo_labels=0.0), replace(network, levels=unweighted)
+        self._kinds = {"supervised": self._objective(*twin)}
+        if self.objective.uses_unlabeled_rows:
+            self._kinds = {"ladder": self.objective, **self._kinds}
 
     def initial_parameters(self) -> Any:
         seeds = iter(np.random.RandomState(self.config.seed).randint(2**31, size=40))
         return {
             kind: jax.tree.map(
                 lambda *arrays: np.stack(arrays),
-                *(initial_parameters(network, next(seeds)) for _ in self.labeled_rows),
+                *(initial_parameters(objective.network, next(seeds)) for _ in self.labeled_rows),
             )
-            for kind, network in self._kinds.items()
+            for kind, objective in self._kinds.items()
         }
 
-    def loss(self, params: Any, state: Any, batch: Any, key: jax.Array) -> Any:
+    def _objective_state(self) -> Any:
+        states = {kind: objective.initial_state() for kind, objective in self._kinds.items()}
+        return jax.tree.map(lambda array: np.stack([array] * self.config.folds), states)
+
+    def _cost(self, params: Any, state: Any, batch: Any, key: jax.Array, progress: Any) -> Any:
         folds = self.config.folds
 
-        def costs(own_params: Any, x: jax.Array, y: jax.Array, keys: jax.Array) -> Any:
+        def costs(
+            own_params: Any, own_state: Any, x: jax.Array, y: jax.Array, keys: jax.Array
+        ) -> Any:
             own_batch = batch | {"x_labeled": x, "y": y}
             return {
-                kind: self._cost(network, own_params[kind], own_batch, keys[number])
-                for number, (kind, network) in enumerate(self._kinds.items())
+                kind: objective(own_params[kind], own_state[kind], own_batch, keys[n], progress)
+                for n, (kind, objective) in enumerate(self._kinds.items())
             }
 
         x, y = (
             batch[name].reshape(folds, -1, *batch[name].shape[1:]) for name in ("x_labeled", "y")
         )
-        stacks = params, x, y, jax.random.split(key, (folds, len(self._kinds)))
+        stacks = params, state, x, y, jax.random.split(key, (folds, len(self._kinds)))
         if all(isinstance(level.layer, Dense) for level in self.network.levels[1:]):
             each = jax.vmap(costs)(*stacks)
         else:  # Batched over kernels, convolutions become grouped ones, which are slow.
             each = jax.lax.map(lambda own: costs(*own), stacks)
-        means = jax.tree.map(lambda values: values.mean(), each)
+        state = {kind: own_state for kind, (_, (own_state, _)) in each.items()}
+        means = {
+            kind: jax.tree.map(jnp.mean, (cost, metrics))
+            for kind, (cost, (_, metrics)) in each.items()
+        }
         metrics = means[next(iter(self._kinds))][1] | {"supervised_cost": means["supervised"][0]}
         return sum(cost for cost, _ in means.values()), (state, metrics)
 

@@ -44,6 +44,11 @@ def architecture_for(config: Config, input_shape: Shape, num_classes: int | None
         )
     if config.input_sparsity and not isinstance(network.layer(1), Dense):
         raise BadInput("--input-sparsity needs a fully connected first layer. Set it to 0.")
+    if (config.shift or config.flip or config.warp) and len(input_shape) != 3:
+        raise BadInput(
+            f"--shift, --flip and --warp need images, but an example has the shape {input_shape}. "
+            "Leave them out, or read the rows as images with --input-shape C,H,W."
+        )
     return network
 
 

@@ -1,6 +1,7 @@
-"""Adam and the learning-rate schedule, as the paper had them."""
+"""Adam and the learning-rate schedule as the paper had them, and the unit-norm projection."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import jax
@@ -9,6 +10,8 @@ import numpy as np
 import optax
 
 from ladder.experiment._config import Config
+from ladder.model._architecture import Architecture
+from ladder.model._parameters import incoming_axes
 
 
 def learning_rate(config: Config, epochs_done: Any) -> Any:
@@ -42,5 +45,24 @@ def original_adam(rate: Callable[[jax.Array], Any]) -> optax.GradientTransformat
     return optax.GradientTransformation(init, update)
 
 
-def optimizer_for(config: Config, steps_per_epoch: int) -> optax.GradientTransformation:
-    return original_adam(lambda updates: learning_rate(config, updates // steps_per_epoch))
+def keep_unit_norm(axes: Mapping[str, tuple[int, ...]]) -> optax.GradientTransformation:
+    """Change each update so that the named weights end with length 1 along their `axes`.
+
+    Normalisation hides that length from the network, but Adam lets it grow, which slows learning.
+    """
+
+    def project(path: Any, change: jax.Array, weights: jax.Array) -> jax.Array:
+        if (name := path[-1].key) not in axes:
+            return change
+        moved = weights + change
+        squares = jnp.square(moved).sum(axes[name], keepdims=True)
+        return moved * jax.lax.rsqrt(squares + 1e-20) - weights
+
+    return optax.stateless(partial(jax.tree.map_with_path, project))
+
+
+def optimizer_for(
+    config: Config, network: Architecture, steps_per_epoch: int
+) -> optax.GradientTransformation:
+    adam = original_adam(lambda updates: learning_rate(config, updates // steps_per_epoch))
+    return optax.chain(adam, keep_unit_norm(incoming_axes(network))) if config.unit_norm else adam

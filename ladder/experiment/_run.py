@@ -139,7 +139,9 @@ def _progress(trainer: Trainer, status: str, exit_status: int) -> dict[str, Any]
 
 
 def _chosen_weights(trainer: Trainer, folder: RunFolder) -> tuple[Any, str]:
-    config, last = trainer.plan.config, trainer.loop.algorithm.params
+    config, last = trainer.plan.config, trainer.current_weights
+    if config.weights == "average":
+        return last, "average"
     tracker = trainer.loop.find_extension(TrackTheBest)
     wanted = config.weights or ("best" if config.patience else "last")
     if wanted == "last" or tracker is None or tracker.best is None or not is_primary():

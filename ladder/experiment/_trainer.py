@@ -48,7 +48,9 @@ class _Progress(SimpleExtension):
         learner, row = self._learner, loop.log.current_row
         row["learning_rate"] = float(learning_rate(learner.config, loop.epochs_done - 1))
         if len(rows := learner.data.split.valid):
-            members, _ = learner.finish(loop.algorithm.params, _VALIDATION_STATISTICS_BATCHES)
+            members, _ = learner.finish(
+                learner.current_weights(loop.algorithm), _VALIDATION_STATISTICS_BATCHES
+            )
             predictor, y = learner.predictor, learner.data.y[rows]
             p = predictor.probabilities(predictor.place(members), learner.data.x, rows)
             row["valid_class_cost"] = float(-np.log(p[np.arange(len(y)), y] + 1e-30).mean())
@@ -62,7 +64,7 @@ class Trainer:
         self.data = prepare(config, plan.source, plan.split)
         self._learner = learner = learner_for(config, plan.network, self.data)
         stream = paired_stream(
-            config, self.data, learner.labeled_rows, unlabeled=bool(plan.network.costed)
+            config, self.data, learner.labeled_rows, unlabeled=learner.objective.uses_unlabeled_rows
         )
         self.steps_per_epoch = stream.num_batches(0)
         params = learner.initial_parameters()
@@ -70,7 +72,8 @@ class Trainer:
         algorithm = GradientDescent(
             learner.loss,
             params,
-            optimizer_for(config, self.steps_per_epoch),
+            optimizer_for(config, plan.network, self.steps_per_epoch),
+            learner.initial_state(),
             seed=config.seed,
             device=config.device,
             precision=config.precision,
@@ -84,6 +87,10 @@ class Trainer:
         impatient = self.loop.find_extension(FinishIfNoImprovementAfter)
         gave_up = impatient is not None and impatient.exhausted
         return gave_up or self.loop.epochs_done >= self.plan.config.num_epochs
+
+    @property
+    def current_weights(self) -> Any:
+        return self._learner.current_weights(self.loop.algorithm)
 
     def model(self, params: Any, training: Mapping[str, Any]) -> Model:
         members, findings = self._learner.finish(params)
@@ -115,7 +122,7 @@ class Trainer:
             Timing(**when),
         ]
         if config.init_from:
-            extensions.insert(0, Load(Path(config.init_from)))
+            extensions.insert(0, Load(Path(config.init_from), with_state=False))
         if config.patience:
             extensions.append(FinishIfNoImprovementAfter(VALID_ERROR, epochs=config.patience))
         elif len(self.plan.split.valid):

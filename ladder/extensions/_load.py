@@ -18,17 +18,20 @@ class Load(Extension):
     """Takes the parameters and model state from a checkpoint, or from the newest in a folder.
 
     The optimiser, the log and the counters start afresh. A resumed run keeps its own weights.
+    With `with_state=False`, the model state starts afresh too.
     """
 
-    def __init__(self, path: str | PathLike[str]) -> None:
+    def __init__(self, path: str | PathLike[str], *, with_state: bool = True) -> None:
         self.path = Path(path)
+        self.with_state = with_state
 
     def before_training(self, loop: MainLoop) -> None:
         if loop.iterations_done:
             return
         saved = _algorithm_in(self.path)
         loop.algorithm._assign("params", "parameter", saved["params"])
-        loop.algorithm._assign("model", "state", saved["state"])
+        if self.with_state:
+            loop.algorithm._assign("model", "state", saved["state"])
         logger.info(f"Starting from the weights in {self.path}.")
 
 

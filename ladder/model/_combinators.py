@@ -1,5 +1,6 @@
 """Combinators: how the decoder joins a level's noisy `z` with the signal `u` from above."""
 
+import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -59,6 +60,26 @@ def _additive(p: Vectors, z: jax.Array, u: jax.Array | None) -> jax.Array:
     return p["b2"] + branch(z, "lat") + (0 if u is None else branch(u, "ver"))
 
 
+_AMLP_WIDTH = 4
+
+
+def _amlp(p: Vectors, z: jax.Array, u: jax.Array) -> jax.Array:
+    """For each unit, a network with one hidden layer on z, u and z u (Pezeshki et al. 2016)."""
+    total = p["b"]
+    for n in range(_AMLP_WIDTH):
+        hidden = p[f"b{n}"] + p[f"z{n}"] * z + p[f"u{n}"] * u + p[f"zu{n}"] * z * u
+        total = total + p[f"out{n}"] * jax.nn.leaky_relu(hidden, 0.1)
+    return total
+
+
+def _amlp_start() -> dict[str, float]:
+    """Small, and different for each hidden unit, so that they learn different things."""
+    start = {"b": 0.0}
+    for n, (z, u) in enumerate(itertools.product((0.1, -0.1), repeat=2)):
+        start |= {f"b{n}": 0.0, f"z{n}": z, f"u{n}": u, f"zu{n}": 0.0, f"out{n}": z}
+    return start
+
+
 _GAUSS = Combinator(_gauss, _start("a1 a2 a3 a4 a5 a6 a7 a8 a9 a10", "a2 a7"))
 _GAUSS_LATERAL = Combinator(lambda p, z, u: p["w1"] * z + p["b1"], _start("w1 b1", "w1"), False)
 _SIG_LATERAL = Combinator(_sig, _start("a1 a2 b1 c1 c2", "a2 b1 c2"), False)
@@ -83,6 +104,7 @@ _BUILT_IN: dict[str, tuple[Combinator, Combinator | None]] = {
         ),
         Combinator(_additive, _start("b1 b2 w1_lat w2_lat w3_lat", _ADDITIVE_ONES), False),
     ),
+    "amlp": (Combinator(_amlp, _amlp_start()), _SIG_LATERAL),
     "lin": (_LINEAR, _LINEAR),
     "relu": (Combinator(lambda p, z, u: jax.nn.relu(u + p["b"]), _start("b", "")), None),
     "sigmoid": (

@@ -37,19 +37,21 @@ def ladder_costs(
     batch: Mapping[str, jax.Array],
     noise: tuple[Noise, Noise],
     *,
+    classify_unlabeled: bool = False,
     everything: bool = False,
 ) -> Costs:
     """The costs of a batch of `x_labeled`, `y` and `x_unlabeled`.
 
-    Only the passes and decoders that the total needs are run. `everything` adds the clean pass of
-    the labelled rows and the denoising costs whose weight is 0.
+    Only the passes and decoders that the total needs are run. `classify_unlabeled` asks for the
+    corrupted unlabelled pass in any case. `everything` adds the clean pass of the labelled rows and
+    the denoising costs whose weight is 0.
     """
     with_decoder = [index for index, level in enumerate(network.levels) if level.combinator]
     wanted = with_decoder if everything else network.costed
     groups: dict[str, tuple[jax.Array, Noise | None]] = {
         "corrupted labelled": (batch["x_labeled"], noise[0])
     }
-    if wanted:
+    if wanted or classify_unlabeled:
         groups["corrupted unlabelled"] = (batch["x_unlabeled"], noise[1])
     if any(index > 0 for index in wanted):
         groups["clean unlabelled"] = (batch["x_unlabeled"], None)

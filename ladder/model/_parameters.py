@@ -11,6 +11,8 @@ import jax
 import numpy as np
 
 from ladder.model._architecture import Architecture
+from ladder.model._convolution import Convolution
+from ladder.model._layers import Dense
 
 Parameters = dict[str, jax.Array]
 
@@ -33,3 +35,15 @@ def initial_parameters(network: Architecture, seed: int) -> dict[str, np.ndarray
             width = math.prod(level.shape) if network.per_unit(index) else level.shape[0]
             values[f"g_{index}_combinator"] = np.outer(starts, np.ones(width))
     return {name: value.astype(np.float32) for name, value in values.items() if value is not None}
+
+
+def incoming_axes(network: Architecture) -> dict[str, tuple[int, ...]]:
+    """For the weights of each built-in layer, the axes that one unit sums over, from the end."""
+    axes: dict[str, tuple[int, ...]] = {}
+    for index, level in enumerate(network.levels):
+        names = f"f_{index}_W", f"g_{index - 1}_W"
+        if isinstance(level.layer, Dense):
+            axes |= dict.fromkeys(names, (-2,))
+        elif isinstance(level.layer, Convolution):
+            axes |= dict.fromkeys(names, tuple(range(-len(level.shape), 0)))
+    return axes

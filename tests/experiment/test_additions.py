@@ -1,0 +1,105 @@
+"""The options that go beyond the original program."""
+
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+from ladder.experiment._config import Config, parse_settings
+from ladder.experiment._model import Model
+from ladder.experiment._network import architecture_for
+from ladder.experiment._objective import Objective
+from ladder.experiment._optimizer import optimizer_for
+from ladder.extensions import load_parameters
+from ladder.model import _pseudo_labels as pseudo
+from ladder.model._parameters import initial_parameters
+from tests.support import TINY
+
+ALL = "--unit-norm", "--pseudo-labels", 1, "--warp", 0.3, "--weights", "average"
+
+
+def built(**settings):
+    config = Config(**parse_settings(settings))
+    network = architecture_for(config, (2, 5, 5), None)
+    return config, network, initial_parameters(network, 0)
+
+
+@pytest.mark.parametrize("stacked", [(), (2,)], ids=["one network", "folds"])
+def test_unit_norm_rescales_each_unit_and_nothing_else(stacked):
+    config, network, params = built(
+        encoder_layers="convv:4:3:1-3", denoising_cost_x="1,1,1", unit_norm=True
+    )
+    params = {name: np.broadcast_to(3 * p, (*stacked, *p.shape)) for name, p in params.items()}
+    optimizer = optimizer_for(config, network, 1)
+    still = jax.tree.map(np.zeros_like, params)
+    changes, _ = jax.jit(optimizer.update)(still, optimizer.init(params), params)
+    incoming = {"f_1_W": (-3, -2, -1), "g_0_W": (-3, -2, -1), "f_2_W": -2, "g_1_W": -2}
+    for name, before in params.items():
+        length = np.sqrt((before**2).sum(incoming[name], keepdims=True)) if name in incoming else 1
+        np.testing.assert_allclose(before + changes[name], before / length, atol=1e-6)
+
+
+def test_only_confident_answers_become_labels():
+    answers = np.array([[0.95, 0.05], [0.6, 0.4], [0.01, 0.99], [0.5, 0.5]])
+    cost, share = pseudo.pseudo_label_cost(np.log(np.tile([0.2, 0.8], (4, 1))), answers)
+    assert (cost, share) == pytest.approx((-np.log(0.2 * 0.8) / 4, 0.5))
+
+
+def test_balancing_favours_the_class_that_is_predicted_too_rarely():
+    found = pseudo.balanced(np.array([[0.6, 0.4]]), np.array([0.75, 0.25]), np.array([0.5, 0.5]))
+    np.testing.assert_allclose(found, [[1 / 3, 2 / 3]], atol=1e-4)
+
+
+def test_pseudo_labels_join_gradually_and_need_no_decoder():
+    config, network, params = built(encoder_layers="3", decoder_spec="0", pseudo_labels=2)
+    objective = Objective(config, network, np.full(3, 1 / 3, np.float32))
+    x = np.random.RandomState(0).rand(20, 2, 5, 5).astype(np.float32)
+    batch = {"x_labeled": x, "y": np.arange(20) % 3, "x_unlabeled": x}
+    params["f_1_c"] *= 5
+    cost_at = jax.jit(
+        lambda progress: objective(
+            params, objective.initial_state(), batch, jax.random.key(0), progress
+        )
+    )
+    for progress, weight in ((0.0, 0), (0.175, 1), (0.9, 2)):
+        total, (state, metrics) = cost_at(progress)
+        assert metrics["pseudo_label_cost"] > 0.01
+        assert total == pytest.approx(metrics["class_cost"] + weight * metrics["pseudo_label_cost"])
+    assert np.ptp(state["predicted_shares"]) > 0
+
+
+def test_a_run_with_all_of_them_resumes_exactly_and_stores_the_average(ladder):
+    straight = ladder.json(
+        "train",
+        *TINY,
+        *ALL,
+        "--run-dir",
+        "straight",
+        "--checkpoint-every",
+        1,
+        "--keep-checkpoints",
+        20,
+    )
+    ladder("train", *TINY, *ALL, "--run-dir", "paused", "--max-iterations", 5)
+    assert ladder.json("resume", "paused") == straight | {"run_dir": "paused"}
+    assert straight["weights"] == "average"
+
+    steps = sorted(Path("straight/checkpoints").glob("iteration-*.h5"))
+    average = 0
+    for step, path in enumerate(steps[:-1], 1):
+        average += 20 / (20 + step) * (load_parameters(path)["f_1_W"] - average)
+    stored = Model.load(Path("paused/model.h5")).members[0].params["f_1_W"]
+    np.testing.assert_allclose(stored, average, atol=1e-5)
+
+    ladder("train", *TINY, "--init-from", "straight", "--max-iterations", 1)
+
+
+def test_they_work_with_folds_and_the_amlp_decoder(ladder):
+    words = "--folds", 2, "--decoder-spec", "0-amlp", "--num-epochs", 10
+    assert ladder.json("train", *TINY, *ALL, *words)["test_error_percent"] < 50
+
+
+def test_distortions_need_images(ladder):
+    words = "--encoder-layers", 3, "--input-shape", 12, "--shift", 1
+    assert "need images" in ladder("describe", *words, status=2)
