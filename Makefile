@@ -1,16 +1,29 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-gpu lint
+PYTEST := pytest -n auto --maxprocesses 4 --dist worksteal -m "not gpu"
+
+.PHONY: demo test test-gpu test-lowest test-newest lint
 
 demo: .venv/installed
 	$(BIN)/python experiments/demo.py
 
 test: .venv/installed-test
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m "not gpu"
+	$(BIN)/$(PYTEST)
 
 test-gpu: .venv/installed-test
 	XLA_FLAGS=--xla_gpu_deterministic_ops=true $(BIN)/pytest -m gpu -s
+
+test-lowest:
+	python3.11 -m venv --clear .venv-lowest
+	.venv-lowest/bin/python -m pip install --quiet uv
+	.venv-lowest/bin/python -m uv pip install --quiet --resolution lowest-direct --editable ".[test]"
+	.venv-lowest/bin/$(PYTEST)
+
+test-newest:
+	python3.13 -m venv --clear .venv-newest
+	.venv-newest/bin/python -m pip install --quiet --editable ".[test]"
+	.venv-newest/bin/$(PYTEST)
 
 lint: .venv/installed-test .venv/installed-lint
 	$(BIN)/ruff check .

@@ -31,7 +31,7 @@ def replacing(target: Path) -> Iterator[Path]:
         _flush(target.parent)
 
 
-def write_file(target: Path, content: str | bytes | memoryview) -> None:
+def write_file(target: Path, content: str | bytes) -> None:
     """Replace `target` with `content`, whole or not at all."""
     with replacing(target) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)

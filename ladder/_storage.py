@@ -33,7 +33,7 @@ def save(path: Path, kind: Format, contents: Mapping[str, Any]) -> None:
     write_file(path, encode(kind, contents))
 
 
-def encode(kind: Format, contents: Mapping[str, Any]) -> memoryview:
+def encode(kind: Format, contents: Mapping[str, Any]) -> bytes:
     """The file's bytes. They are built in memory, where HDF5 meets no full disk and no lock."""
     arrays: dict[str, np.ndarray] = {}
     text = json.dumps(_flatten(contents, "", arrays)).encode()
@@ -46,7 +46,7 @@ def encode(kind: Format, contents: Mapping[str, Any]) -> memoryview:
         file["contents"] = np.frombuffer(text, np.uint8)
         for name, array in arrays.items():
             file[name] = array
-    return buffer.getbuffer()
+    return buffer.getvalue()
 
 
 def load(path: Path, kind: Format) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.sharding import Mesh, NamedSharding, PartitionSpec, SingleDeviceSharding
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from ladder.devices._choice import DeviceChoice, choose_devices, device_name
 
@@ -20,7 +20,7 @@ class Placement:
         self.everywhere: jax.sharding.Sharding = (
             NamedSharding(self._mesh, PartitionSpec())
             if len(self.devices) > 1
-            else SingleDeviceSharding(self.local)
+            else jax.device_put(0, self.local).sharding  # Its class differs between versions.
         )
 
     def put(self, tree: Any) -> Any:

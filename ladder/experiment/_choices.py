@@ -13,6 +13,8 @@ from ladder.experiment._network import architecture_for
 from ladder.model._parameters import initial_parameters
 
 _MAX_FIRST_LAYER_WEIGHTS = 1_600_000
+#: A step holds some dozens of dense arrays of this many values.
+_MAX_BATCH_VALUES = 1_600_000
 #: Multiplications for one row, up to which five folds are affordable.
 _SMALL_NETWORK = 400_000
 #: Multiplications in a whole run: about a minute on two cores.
@@ -23,17 +25,18 @@ _MIN_STEPS, _USUAL_STEPS, _MAX_EPOCHS = 300, 2000, 400
 def choose_settings(given: Mapping[str, Any], examples: Examples) -> dict[str, Any]:
     """Values for the settings that `given` leaves unset. Later choices follow the earlier ones."""
     is_image = examples.kind == "image"
+    most_rows = max(16, _MAX_BATCH_VALUES // math.prod(examples.codec.input_shape))
     settings = {
         "encoder_layers": _layers(examples),
         "super_noise_std": 0.3 if is_image else _input_noise(examples),
-        "batch_size": 100 if is_image else 64,
+        "batch_size": min(100 if is_image else 64, most_rows),
         "lr": 0.004 if is_image else 0.006,
         "lrate_decay": 0.6,
         "valid_set_size": 0,
         **given,
     }
     if "batch_size" not in given:
-        settings.setdefault("labeled_batch_size", 100)
+        settings.setdefault("labeled_batch_size", min(100, most_rows))
     settings = _denoising(settings, examples) | settings
     is_dense = settings["encoder_layers"][0].removeprefix("fc:").isdecimal()
     if examples.kind == "table" and is_dense and examples.codec.input_shape[0] >= 50:

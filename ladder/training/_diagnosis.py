@@ -1,5 +1,6 @@
 """Says where a failed step went wrong. Nothing here runs while training is healthy."""
 
+import inspect
 from typing import Any
 
 import jax
@@ -30,7 +31,8 @@ def first_non_finite(loss: Loss, params: Any, state: Any, batch: Any, key: jax.A
 def _origin(loss: Loss, params: Any, state: Any, batch: Any, key: jax.Array) -> str:
     """Follow non-finite values back from the cost to the operation that made the first one."""
     operands = (params, state, batch, key)
-    closed = jax.make_jaxpr(lambda *xs: loss(*xs)[0])(*operands)
+    unjitted = inspect.unwrap(loss)  # Or the whole loss would be one operation.
+    closed = jax.make_jaxpr(lambda *xs: unjitted(*xs)[0])(*operands)
     program = closed.jaxpr
     makers = {var: equation for equation in program.eqns for var in equation.outvars}
     used = {v for e in program.eqns for v in e.invars if isinstance(v, jax.extend.core.Var)}

@@ -1,0 +1,123 @@
+"""The manual's commands and programs run as written, on stand-in data and for a few steps."""
+
+import re
+import shlex
+import shutil
+import tarfile
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from ladder.cli._main import build_parser
+from ladder.data import _prepare
+from ladder.experiment._config import SETTINGS
+from ladder.experiment._config_files import presets, read_config
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+ROWS = 200
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def pages_with(language):
+    pages = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@pytest.fixture
+def users_files(ladder, monkeypatch):
+    monkeypatch.delenv("LADDER_DATA_PATH", raising=False)
+    downloads = Path("Downloads")
+    for folder in (downloads, Path("data")):
+        folder.mkdir()
+    for sample in ROOT.glob("data/sample_*.csv"):
+        shutil.copy(sample, "data")
+    for name in ("train.csv", "test.csv"):
+        shutil.copy("data/sample_train.csv", name)
+
+    rng, labels = np.random.RandomState(0), np.arange(ROWS, dtype="u1") % 10
+    images = rng.randint(256, size=(ROWS, 28, 28), dtype="u1")
+    for name, array in zip(_prepare.CHECKSUMS["mnist"], (images, labels) * 2, strict=True):
+        header = bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes()
+        (downloads / name).write_bytes(header + array.tobytes())
+    Path("batch").write_bytes(bytes(3073))
+    with tarfile.open(downloads / "cifar-10-binary.tar.gz", "w:gz") as archive:
+        for name in _prepare._CIFAR_BATCHES:
+            archive.add("batch", f"cifar-10-batches-bin/{name}")
+    for number, name in enumerate(("cat", "dog") * 2):
+        Path("photos", name).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(images[number]).save(f"photos/{name}/{number}.png")
+
+
+def shortened(words):
+    """The command with nothing to download, and little to train."""
+    words = [word.removeprefix("~/") for word in words]
+    end = words.index("--") if "--" in words else len(words)
+    extra = []
+    if words[:2] == ["data", "prepare"] and "--from" not in words:
+        extra = ["--from", "Downloads"]
+    elif words[0] in ("train", "resume"):
+        extra = ["--max-iterations", 2]
+        if "--preset" in words:  # A large network takes long to compile.
+            extra += ["--encoder-layers", 10, "--decoder-spec", 0, "--denoising-cost-x", 0]
+        if any(word.startswith("mnist") for word in words):
+            extra += ["--unlabeled-samples", ROWS]
+    return [*words[:end], *extra, *words[end:]]
+
+
+@pages_with("sh")
+def test_the_commands_run(page, ladder, users_files):
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+        match shlex.split(line, comments=True):
+            case ["ladder", *words] if "--coordinator" in words:  # tests/devices runs these.
+                build_parser().parse_args(words)
+            case ["ladder", *words] | ["python", "run.py", *words]:
+                ladder(*shortened(words))
+            case ["python", script, *_]:
+                assert (ROOT / script).exists()
+            case ["make", target]:
+                assert f"\n{target}:" in (ROOT / "Makefile").read_text()
+            case ["pip", "install", wanted]:
+                assert wanted.strip(".[]") in extras["optional-dependencies"]
+            case words:
+                assert words == ["source", ".venv/bin/activate"]
+
+
+@pages_with("python")
+def test_the_programs_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("ladder.experiment._choices._MAX_EPOCHS", 1)
+    monkeypatch.setattr("ladder.experiment._choices._layers", lambda examples: ("10",))
+    for program in blocks(page, "python"):
+        exec(program, {})
+    assert list(tmp_path.iterdir()), "Each of these programs saves something."
+
+
+@pages_with("toml")
+def test_the_configuration_files_are_valid(page, tmp_path):
+    for text in blocks(page, "toml"):
+        (tmp_path / "settings.toml").write_text(text)
+        assert read_config(tmp_path / "settings.toml")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / (path or page.name)
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_every_setting_is_explained_and_every_preset_named_exists():
+    manual = "".join(page.read_text() for page in PAGES)
+    assert [s.flag for s in SETTINGS.values() if not re.search(rf"{s.flag}(?![\w-])", manual)] == []
+    assert set(re.findall(r"--preset ([a-z]\w+)", manual)) <= set(presets())
