@@ -145,7 +145,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", choices=STEPS, default=list(STEPS))
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--no-peers", action="store_true", help="time only ours and the products")
-    parser.add_argument("--output", type=Path, help="write every round's times here, as JSON")
+    parser.add_argument("--output", type=Path, help="a JSON file in which to update these models")
     args = parser.parse_args()
 
     keep_freed_memory()  # As the command does. It helps the peers too.
@@ -159,7 +159,8 @@ def main() -> None:
             versions["torch"] = torch_peer.torch.__version__
         else:
             print('PyTorch is left out; `pip install ".[benchmark]"` adds it.')
-    results = {}
+    earlier = args.output and args.output.exists()
+    results = json.loads(args.output.read_text())["ms"] if earlier else {}
     for preset in args.models:
         results[preset] = measure(preset, args.rounds, not args.no_peers)
         print(f"\n{preset}\n{table(results[preset])}", flush=True)

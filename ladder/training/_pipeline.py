@@ -89,10 +89,10 @@ class Pipeline:
         if error is None:
             try:
                 kept, unsound = _copy_and_inspect(self.checked, self._working)
+                # Waiting for the last result first wakes the host once, and not at every step.
+                sound = not jax.device_get(unsound)
                 completed = [_read(fed, outcome) for fed, outcome in pending]
-                if not jax.device_get(unsound) and all(
-                    c.status < Status.SKIPPED for c in completed
-                ):
+                if sound and all(step.status < Status.SKIPPED for step in completed):
                     self.checked = kept
                     pace = (time.perf_counter() - self._started) / len(pending)
                     self._window = _window_for(pace)
