@@ -34,7 +34,7 @@ class Distortion:
         if self.flip:
             images = jnp.where(draws[:, :1, :1, None] > 0, images[..., ::-1], images)
         moves = jnp.round((ndtr(draws[..., 1:2, None]) - 0.5) * (2 * self.shift + 1))
-        sources = np.indices((height, width), np.float32)[None] + moves.clip(
+        sources = jnp.indices((height, width), jnp.float32)[None] + moves.clip(
             -self.shift, self.shift
         )
         if self.warp:
