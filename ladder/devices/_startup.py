@@ -38,6 +38,10 @@ def keep_freed_memory() -> None:
 @functools.cache
 def use_compilation_cache() -> Path | None:
     """Keep compiled programs between processes, unless the user has set JAX's cache otherwise."""
+    if jax.process_count() > 1:
+        # Only rank 0 fills the cache, and its loaded step can deadlock with a freshly compiled one.
+        jax.config.update("jax_enable_compilation_cache", False)
+        compilation_cache.reset_cache()
     if not jax.config.values["jax_enable_compilation_cache"]:
         return None
     if chosen := jax.config.values["jax_compilation_cache_dir"]:

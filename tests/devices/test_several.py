@@ -6,6 +6,7 @@ from pathlib import Path
 
 import jax
 import numpy as np
+import pytest
 
 from ladder.extensions import load_parameters
 from tests.support import ROOT, TINY, finish, start_python, wait_for
@@ -19,26 +20,32 @@ def assert_close_runs(one, other):
         np.testing.assert_allclose(value, expected[name], atol=2e-5, err_msg=name)
 
 
-def start_pair(*words):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        together = "--coordinator", f"127.0.0.1:{probe.getsockname()[1]}", "--num-processes", 2
-    one_cpu = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "1", "DEVICE": "auto"}
-    return [
-        start_python(ROOT / "run.py", *words, *together, "--json", "--rank", rank, **one_cpu)
-        for rank in (0, 1)
-    ]
+@pytest.fixture
+def start_pair():
+    children = []
 
+    def start(*words):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            address = f"127.0.0.1:{probe.getsockname()[1]}"
+        words = *words, "--coordinator", address, "--num-processes", 2, "--json"
+        one_cpu = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "1", "DEVICE": "auto"}
+        children.extend(
+            start_python(ROOT / "run.py", *words, "--rank", r, **one_cpu) for r in (0, 1)
+        )
+        return children[-2:]
 
-def results_of(pair, status=0):
-    try:
-        return [json.loads(finish(child, status)[0]) for child in pair]
-    finally:
-        for child in pair:
+    yield start
+    for child in children:
+        with child:
             child.kill()
 
 
-def test_two_devices_and_two_processes_follow_one_device(ladder, monkeypatch):
+def results_of(pair, status=0):
+    return [json.loads(finish(child, status)[0]) for child in pair]
+
+
+def test_two_devices_and_two_processes_follow_one_device(ladder, start_pair, monkeypatch):
     ladder("train", *TWENTY_STEPS, "--run-dir", "one", "--device", "cpu")
     monkeypatch.setattr("ladder.devices._choice.default_devices", lambda: jax.devices("cpu"))
     result = ladder.json("train", *TWENTY_STEPS, "--run-dir", "devices", "--device", "all")
@@ -62,7 +69,7 @@ def test_a_batch_is_really_split():
     assert [len(split[name].addressable_data(0)) for name in ("even", "odd")] == [3, 5]
 
 
-def test_processes_stop_together_and_a_killed_one_ends_the_other(ladder):
+def test_processes_stop_together_and_a_killed_one_ends_the_other(ladder, start_pair):
     words = "train", *TINY, "--num-epochs", 10**6, "--run-dir", "run", "--checkpoint-every", 4
 
     def once_it_has_saved():
@@ -79,10 +86,7 @@ def test_processes_stop_together_and_a_killed_one_ends_the_other(ladder):
     pair = once_it_has_saved()
     pair[1].kill()
     finish(pair[1], -9)
-    try:
-        pair[0].communicate(timeout=120)
-    finally:
-        pair[0].kill()
+    pair[0].communicate(timeout=120)
     assert pair[0].returncode != 0
 
     newest = int(max(Path("run").glob("checkpoints/iteration-*")).stem.split("-")[1])
@@ -91,6 +95,9 @@ def test_processes_stop_together_and_a_killed_one_ends_the_other(ladder):
     )
 
 
-def test_processes_diverge_together(ladder):
+def test_processes_diverge_together_and_keep_no_compiled_step(ladder, start_pair, monkeypatch):
+    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", "cache")
+    monkeypatch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     first, second = results_of(start_pair("train", *TINY, "--lr", 1e30, "--run-dir", "run"), 3)
     assert first == second and first["status"] == "diverged"
+    assert not list(Path().glob("cache/jit_step*"))
