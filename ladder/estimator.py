@@ -25,7 +25,9 @@ from sklearn.utils.validation import (
 
 from ladder._errors import BadInput
 from ladder._messages import logger, only_messages_from
+from ladder.data._encoding._classes import is_unlabeled
 from ladder.data._examples import examples_from_arrays
+from ladder.data._readers._cells import cell_text, distinct
 from ladder.experiment._config import SETTINGS, Group, parse_settings
 from ladder.experiment._config_files import expand, read_config
 from ladder.experiment._cross_validation import describe_findings
@@ -37,15 +39,11 @@ from ladder.experiment._trainer import Trainer
 
 __all__ = ["LadderClassifier"]
 
-_ONLY_FOR_RUN_FOLDERS = (
-    "data",
-    "unlabeled_data",
-    "test_data",
-    "max_iterations",
-    "time_limit",
-    "weights",
-    "patience",
-)
+#: The settings that act without files or a run folder.
+_USABLE = (
+    {s.name for s in SETTINGS.values() if s.group in (Group.MODEL, Group.TRAINING, Group.ROWS)}
+    | {"input_shape", "log_every", "valid_batch_size", "max_skipped", "device"}
+) - {"dataset", "weights", "patience"}
 
 
 class LadderClassifier(
@@ -53,8 +51,9 @@ class LadderClassifier(
 ):
     """A classifier that also learns from rows without labels, marked by -1 in `y`.
 
-    `X` is a table (an array, a sparse matrix or a frame, with missing values and text allowed),
-    signals (N, T, C) or images. It is scaled inside. Whatever is left as None is chosen for it.
+    `X` is a table (an array, a sparse matrix, or a pandas frame, which may hold text), signals
+    (N, T, C) or images. It is scaled inside, and may have missing values. Whatever is left as None
+    is chosen for it.
 
     Args:
         hidden_layer_sizes: The widths of the fully connected layers below the softmax.
@@ -108,9 +107,9 @@ class LadderClassifier(
                 "Note that -1 marks a row without a label."
             )
         classes = np.unique(labeled)
-        if len({str(name).strip() for name in classes}) < len(classes):
+        if len({cell_text(name) for name in classes}) < len(classes):
             raise BadInput(
-                "Some labels differ only in the spaces around them. Strip or rename them."
+                "Some labels differ only in spaces or invisible characters. Strip or rename them."
             )
         given = self._settings(len(classes))
         with only_messages_from(logging.INFO if self.verbose else logging.WARNING):
@@ -121,7 +120,7 @@ class LadderClassifier(
             if self.estimate_:
                 logger.info(describe_findings(self.estimate_))
         # The reader trims text and makes whole numbers of the rest; answer in the caller's own.
-        own = {c.strip() if isinstance(c, str) else int(c): c for c in classes}
+        own = {cell_text(c) if isinstance(c, str) else int(c): c for c in classes}
         self.classes_ = np.array([own[name] for name in self._model.codec.classes], classes.dtype)
         return self
 
@@ -177,19 +176,20 @@ class LadderClassifier(
             return self._model.codec.transform(self._validated(X, reset=False))
 
     def _validated(self, X: Any, *, reset: bool) -> Any:
-        if hasattr(X, "columns"):  # Frames may hold text, and are matched by column name.
+        if hasattr(X, "iloc") and X.ndim == 2:  # These may hold text, and are matched by name.
             return validate_data(self, X, skip_check_array=True) if reset else X
         checks = {"accept_sparse": "csr", "allow_nd": True, "ensure_all_finite": "allow-nan"}
         return validate_data(self, X, reset=reset, **checks)
 
     def _settings(self, num_classes: int) -> dict[str, Any]:
         if isinstance(self.config, str | PathLike):
-            given = expand(read_config(Path(self.config)))[0]
+            given, *others = expand(read_config(Path(self.config)))
+            if others:
+                raise BadInput(f"{self.config} holds a grid. Give each setting one value.")
         else:
             given = parse_settings(self.config or {})
         for name in given:
-            of_files = SETTINGS[name].group == Group.READING and name != "input_shape"
-            if of_files or name in _ONLY_FOR_RUN_FOLDERS:
+            if name not in _USABLE:
                 raise BadInput(f"The setting {name} works with `ladder train`, but not in config=.")
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
@@ -213,7 +213,5 @@ def _as_labels(y: Any) -> np.ndarray:
 
 
 def _has_label(y: np.ndarray) -> np.ndarray:
-    import pandas as pd
-
-    labels = pd.Series(y)
-    return ~(labels.isna() | labels.isin([-1, "-1", ""])).to_numpy()
+    values, places = distinct(y)
+    return np.array([not is_unlabeled(cell_text(value), None) for value in values], bool)[places]

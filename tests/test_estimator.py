@@ -74,3 +74,34 @@ def test_in_a_pipeline_and_a_grid_search():
 def test_a_misspelt_setting_is_refused():
     with pytest.raises(BadInput, match="Did you mean folds"):
         LadderClassifier(config={"fold": 2}).fit(*blobs()[:2])
+
+
+def test_labels_mean_the_same_to_fit_and_score():
+    X, few, y = blobs()
+    names = np.array(["cafe\u0301", "b", "c", "nan"])
+    model = quick().fit(X, names[few])
+    assert set(model.classes_) == set(names[:3])
+    assert model.score(X, names[few]) == model.score(X[:12], names[y[:12]])
+
+
+def test_a_frame_that_is_not_matched_by_name_is_checked_by_name():
+    X, few, _ = blobs()
+    model = quick().fit(pd.DataFrame(X, columns=["a", "b", "c"]), few)
+
+    class Frame:
+        columns = ("c", "b", "a")
+
+        def __array__(self, dtype=None, copy=None):
+            return X[:, ::-1]
+
+    with pytest.raises(UserWarning, match="feature names"):
+        model.predict(Frame())
+
+
+@pytest.mark.parametrize(
+    ("line", "message"), [("lr = [0.1, 0.2]", "grid"), ("tensorboard = true", "not in config")]
+)
+def test_a_setting_that_would_do_nothing_is_refused(tmp_path, line, message):
+    (tmp_path / "settings.toml").write_text(line)
+    with pytest.raises(BadInput, match=message):
+        LadderClassifier(config=tmp_path / "settings.toml").fit(*blobs()[:2])

@@ -106,9 +106,7 @@ def measure(preset: str, rounds: int, with_peers: bool) -> dict[str, list[float]
     plan = make_plan(settings, source=random_source(settings))
     clock = Rounds(STEPS[preset] * (10 if on_gpu else 1), rounds)
     with tempfile.TemporaryDirectory() as folder, only_messages_from(logging.WARNING):
-        trainer = Trainer(
-            plan, [*folder_extensions(plan.config, RunFolder(Path(folder)), None), clock]
-        )
+        trainer = Trainer(plan, [*folder_extensions(plan, RunFolder(Path(folder)), 0), clock])
         work = workload_of(plan.network, next(trainer.loop.data_stream.get_epoch_iterator()))
         clock.rivals[FLOOR] = products.stepper(work)
         if with_peers:

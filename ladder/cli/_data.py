@@ -6,6 +6,8 @@ from pathlib import Path
 
 from ladder._errors import BadInput
 from ladder._messages import logger
+from ladder.cli import _flags
+from ladder.experiment._config import SETTINGS, Group
 
 
 def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -42,25 +44,13 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
         help="default: named after INPUT, in $LADDER_DATA_PATH",
     )
     target.add_argument("-o", "--output", type=Path, metavar="OUTPUT", help="the same as OUTPUT")
-    convert.add_argument("--test-data", type=Path, metavar="FILE", help="rows for the test split")
-    convert.add_argument("--unlabeled-data", type=Path, metavar="FILE", help="more unlabelled rows")
-    for flag, metavar, meaning in (
-        ("--label-column", "NAME", "the column of classes (default: label)"),
-        ("--id-column", "NAME", "a column to carry into the predictions"),
-        ("--input-shape", "SHAPE", "read a row as signals (C,T) or as an image (C,H,W)"),
-        ("--unlabeled-value", "TEXT", "the label that means no label, in place of -1"),
-        ("--decimal", "MARK", "the decimal mark, . or , (default: worked out)"),
-        ("--encoding", "NAME", "the encoding of a text table (default: worked out)"),
-        ("--sheet", "NAME", "the sheet of a workbook (default: the one with the table)"),
-    ):
-        convert.add_argument(flag, metavar=metavar, help=meaning)
     convert.add_argument(
-        "--ignore-columns",
-        nargs="+",
-        default=[],
-        metavar="NAME",
-        help="columns to leave out, separated by commas or spaces",
+        "--test-data", dest="test", type=Path, metavar="FILE", help="rows for the test split"
     )
+    convert.add_argument(
+        "--unlabeled-data", dest="unlabeled", type=Path, metavar="FILE", help="more unlabelled rows"
+    )
+    _flags.add_settings(convert, lambda setting: setting.group == Group.READING)
     convert.set_defaults(run=_convert)
 
     info = action("info", "show the splits, sources, classes and columns of an HDF5 data set")
@@ -81,16 +71,8 @@ def _convert(args: argparse.Namespace) -> int:
     from ladder.data._named import NAMED_SHAPES, data_folder
     from ladder.data._read_options import ReadOptions
 
-    options = ReadOptions(
-        label_column=args.label_column,
-        id_column=args.id_column,
-        ignore_columns=tuple(name for word in args.ignore_columns for name in word.split(",")),
-        input_shape=args.input_shape and _shape(args.input_shape),
-        unlabeled_value=args.unlabeled_value,
-        decimal=args.decimal,
-        encoding=args.encoding,
-        sheet=args.sheet,
-    )
+    (given,) = _flags.runs_from(args)
+    options = ReadOptions(**{k: v for k, v in given.items() if SETTINGS[k].group == Group.READING})
     target = args.target or args.output
     if target is None:
         name = args.source.resolve().name.partition(".")[0]
@@ -99,7 +81,7 @@ def _convert(args: argparse.Namespace) -> int:
             raise BadInput(f"The name {target} is taken. Name the file to write, with -o.")
     elif target.suffix.lower() not in (".h5", ".hdf5") and target.is_file():
         raise BadInput(f"The output would replace {target}. Give it a name that ends in .hdf5.")
-    convert(args.source, target, options, unlabeled=args.unlabeled_data, test=args.test_data)
+    convert(args.source, target, options, unlabeled=args.unlabeled, test=args.test)
     return _describe(target, args)
 
 
@@ -132,10 +114,3 @@ def _describe_digits(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps({"path": None}))
     return 0
-
-
-def _shape(text: str) -> tuple[int, ...]:
-    try:
-        return tuple(int(size) for size in text.split(","))
-    except ValueError:
-        raise BadInput(f"--input-shape takes sizes such as 3,32,32, not {text!r}.") from None

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ladder.experiment._launch import Job, Launch
 
 _ERRORS = ("valid_error_percent", "estimated_error_percent", "test_error_percent")
-_EXIT_STATUSES_BEST_FIRST = (0, 75, 3, 2)
+_EXIT_STATUSES_BEST_FIRST = (0, 75, 3, 2, 1)
 
 
 def launch(

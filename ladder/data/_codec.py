@@ -55,6 +55,7 @@ class Codec:
     scaling: Scaling
     label_column: str | None = None
     id_column: str | None = None
+    decimal: str | None = None
 
     @classmethod
     def for_named(cls, data: NamedData) -> Self:
@@ -95,6 +96,7 @@ class Codec:
             "layout": asdict(self.layout),
             "label_column": self.label_column,
             "id_column": self.id_column,
+            "decimal": self.decimal,
         }
         return meta, {
             field.name: getattr(self.scaling, field.name) for field in fields(self.scaling)
@@ -115,6 +117,7 @@ class Codec:
                 ),
                 meta["label_column"],
                 meta["id_column"],
+                meta.get("decimal"),
             )
         except (KeyError, TypeError) as error:
             raise BadInput(f"This model's preprocessing is damaged, at {error}.") from error
@@ -144,6 +147,7 @@ class Codec:
             columns=self.columns,
             optional=self._unused_columns,
             shape=self.layout.shape,
+            training_decimal=self.decimal,
         )
         once, pixels = Once(), self._pixel_range()
         for piece in read_pieces(Path(path), order):

@@ -13,7 +13,7 @@ from ladder.data._codec import Chunk, Codec
 from ladder.data._datasets import Rows, take
 from ladder.data._encoding._classes import ClassFinder
 from ladder.data._encoding._gathering import Gathered, gather, gather_files
-from ladder.data._encoding._scaling import Kind, TableScaling, fit_scaling
+from ladder.data._encoding._scaling import Kind, fit_scaling
 from ladder.data._predictions import write_predictions
 from ladder.data._read_options import ReadOptions
 from ladder.data._readers import read_pieces
@@ -50,12 +50,6 @@ class Examples:
     @property
     def kind(self) -> Kind:
         return self.codec.kind
-
-    @property
-    def indicator_columns(self) -> np.ndarray | None:
-        """For a table, which features are binary or one-hot."""
-        scaling = self.codec.scaling
-        return scaling.indicator if isinstance(scaling, TableScaling) else None
 
 
 def read_examples(
@@ -97,5 +91,6 @@ def _scale(data: Gathered) -> Examples:
         fit_scaling(data.x, data.columns),
         first.options.label_column,
         None if first.ids is None else first.options.id_column,
+        next((piece.options.decimal for piece in data.pieces if piece.options.decimal), None),
     )
     return Examples(codec.scaled(data.x), data.labels, codec)

@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 
 from ladder._errors import BadInput, suggest
-from ladder.data._datasets import ArrayDataset, Batch, Dataset, Request, row_numbers
+from ladder.data._datasets import ArrayDataset, Batch, Dataset, Request, overrides, row_numbers
 
 FORMAT_ATTRIBUTE = "ladder_data_format"
 FORMAT_VERSION = 1
@@ -68,7 +68,7 @@ class H5PYDataset(Dataset):
         return self._data.read(rows)
 
     def arrays(self) -> Mapping[str, np.ndarray] | None:
-        return self._data.arrays()
+        return None if overrides(self, H5PYDataset, "read", "get_data") else self._data.arrays()
 
     def fingerprint(self) -> str:
         return self._data.fingerprint()

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from ladder._tables import format_table
 from ladder.data._hdf5 import FuelFile
 from ladder.data._readers._fuel import stored_json
 from ladder.data._readers._piece import listed
@@ -35,15 +36,18 @@ def file_info(path: Path) -> dict[str, Any]:
 
 
 def format_info(info: dict[str, Any]) -> str:
-    table = [("split", "source", "shape", "type", "axes")]
-    for split, sources in info["splits"].items():
-        for source, about in sources.items():
-            axes = ", ".join(about["axis_labels"]) if any(about["axis_labels"]) else ""
-            table.append(
-                (split, source, " × ".join(map(str, about["shape"])), about["dtype"], axes)
-            )
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = [info["path"], *("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)]
+    table = [
+        {
+            "split": split,
+            "source": source,
+            "shape": " × ".join(map(str, about["shape"])),
+            "type": about["dtype"],
+            "axes": ", ".join(about["axis_labels"]) if any(about["axis_labels"]) else "",
+        }
+        for split, sources in info["splits"].items()
+        for source, about in sources.items()
+    ]
+    lines = [info["path"], format_table(table) if table else "No split has a source."]
     lines += [f"{key}: {listed(info[key], 20)}" for key in ("classes", "columns") if info[key]]
     if info["sparse_columns"]:
         lines.append(f"features: sparse, {info['sparse_columns']} columns")

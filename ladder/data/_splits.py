@@ -49,7 +49,7 @@ def split_rows(
     valid = np.sort(order[unlabeled_samples:])[
         : whole_number("--valid-set-size", valid_set_size, 0)
     ]
-    if labeled_samples is None or labeled_samples == len(train):
+    if labeled_samples is None or (labeled_samples == len(train) and (labels[train] >= 0).all()):
         return Split(train, train, valid)
     return Split(train, _balanced(train, labels, num_classes, labeled_samples), valid)
 

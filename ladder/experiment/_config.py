@@ -95,7 +95,7 @@ class Config:
         "which weights model.h5 holds: last, best on validation (the default with --patience), or "
         "their average over the recent steps")
     init_from: str | None = _setting(None, text, Group.TRAINING,
-        "start from the weights of this run folder or checkpoint")
+        "start from the weights in this checkpoint, or in the newest of this run folder")
     precision: str = _setting("float32", one_of("float32", "bfloat16", "float16"), Group.TRAINING,
         "type of the products: float32, bfloat16 or float16")
 

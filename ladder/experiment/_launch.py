@@ -2,11 +2,14 @@
 
 import re
 import time
+import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+import jax
 
 from ladder._errors import BadInput
 from ladder._lock import owning
@@ -17,7 +20,7 @@ from ladder.experiment._data import read_options
 from ladder.experiment._optimizer import learning_rate
 from ladder.experiment._plan import Plan, make_plan
 from ladder.experiment._run import TIME_LIMIT_EXIT, Result, result_for, run
-from ladder.experiment._run_folder import RunFolder, StoredRun, carried_over, run_folders
+from ladder.experiment._run_folder import RunFolder, StoredRun, carried_over, grid_in, run_folders
 from ladder.extensions import load_parameters
 from ladder.extensions._checkpoint_files import checkpoints_in, newest_good
 from ladder.training import Interrupted
@@ -48,6 +51,11 @@ class Launch(ExitStack):
             folders = [RunFolder(run_dir / label) for label in _subfolder_names(runs)]
             if len(runs) > 1 and RunFolder(run_dir).config.exists():
                 raise BadInput(f"{run_dir} holds a single run. Give the grid another --run-dir.")
+            if len(runs) == 1 and (grid := grid_in(run_dir)):
+                raise BadInput(
+                    f"{run_dir} holds a grid. For one of its runs, give that run's folder, such as "
+                    f"--run-dir {grid[0].path}; for a new run, give another."
+                )
             stored = [self._open(folder) for folder in folders]
             jobs = list(map(self._job_in, folders, stored, runs))
             for job, before in zip(jobs, stored, strict=True):
@@ -74,15 +82,14 @@ class Launch(ExitStack):
         """Run the jobs in turn. Only a signal stops the ones that follow."""
         for number, job in enumerate(jobs):
             limit = job.plan.config.time_limit
-            deadline = None if limit is None else self._started + limit
-            late = deadline is not None and time.monotonic() >= deadline
+            late = limit is not None and time.monotonic() >= self._started + limit
             if number and from_every_process(late).any():
                 known = {"status": "paused", "exit_status": TIME_LIMIT_EXIT}
                 reason = "the time limit passed before its turn"
                 yield result_for(job.folder, known | {"stop_reason": reason})
                 continue
             with job.folder.text_log(job.plan.source.notes) if is_primary() else nullcontext():
-                result = _attempt(job, deadline, alone=len(jobs) == 1)
+                result = _attempt(job, self._started, alone=len(jobs) == 1)
             yield result
             if result["status"] == "interrupted":
                 return
@@ -122,9 +129,9 @@ class Launch(ExitStack):
         return jobs
 
 
-def _attempt(job: Job, deadline: float | None, *, alone: bool) -> Result:
+def _attempt(job: Job, started: float, *, alone: bool) -> Result:
     try:
-        return run(job.plan, job.folder, deadline)
+        return run(job.plan, job.folder, started)
     except Interrupted as interruption:  # Before or after the loop, or at the user's insistence.
         logger.info(f"{interruption} `{job.folder.resume_command}` carries on.")
         status, code, reason = "interrupted", 128 + interruption.signal, str(interruption)
@@ -133,6 +140,11 @@ def _attempt(job: Job, deadline: float | None, *, alone: bool) -> Result:
             raise
         logger.error(str(error))
         status, code, reason = "failed", 2, str(error)
+    except Exception as error:
+        if alone or jax.process_count() > 1:  # The other processes are still in this run.
+            raise
+        logger.error(traceback.format_exc())
+        status, code, reason = "failed", 1, f"{type(error).__name__}: {error}"
     return result_for(job.folder, {"status": status, "exit_status": code, "stop_reason": reason})
 
 

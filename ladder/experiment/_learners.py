@@ -89,7 +89,10 @@ class Learner(ABC):
             copies = take(x, np.resize(rows, size))
             noise = np.random.RandomState(0).normal(0, self.config.super_noise_std, copies.shape)
             x, rows = copies + noise.astype(np.float32), np.arange(size)
-        return Member(params, self.predictor.statistics(params, x, rows, size, max_batches))
+        order = np.random.RandomState(1).permutation(rows)[: size * max_batches]
+        # Spare rows join the other batches: a few alone would give wild statistics.
+        batches = np.array_split(order, max(1, len(order) // size))
+        return Member(params, self.predictor.statistics(params, x, batches))
 
     def _objective(self, config: Config, network: Architecture) -> Objective:
         counts = np.bincount(self.data.y[self.data.split.labeled], minlength=network.num_classes)

@@ -68,6 +68,8 @@ class Model:
         settings = stored_settings(self.config)
         for location in ("data", "unlabeled_data", "test_data", "init_from"):
             settings.pop(location, None)  # The file travels; the author's paths should not.
+        if self.training.get("own_data"):
+            settings.pop("dataset", None)
         contents = {
             "settings": settings,
             "codec": layout,

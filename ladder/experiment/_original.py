@@ -11,10 +11,10 @@ import numpy as np
 from ladder._errors import BadInput
 from ladder.experiment._config import SETTINGS, Config, parse_settings
 from ladder.experiment._data import choose_rows, load_source, prepare
-from ladder.experiment._learners import SingleLadder
 from ladder.experiment._model import Model
 from ladder.experiment._network import encoder_for
 from ladder.experiment._plan import named_shape
+from ladder.experiment._predictor import Member, Predictor
 from ladder.model._parameters import initial_parameters
 
 PARAMETERS_FILE = "trained_params.npz"
@@ -44,8 +44,11 @@ def load_original(folder: Path, **overrides: Any) -> Model:
     params = _read_parameters(folder / PARAMETERS_FILE, initial_parameters(network, 0))
     source = load_source(config)
     data = prepare(config, source, choose_rows(config, source))
-    members, _ = SingleLadder(config, network, data).finish(params)
-    return Model(config, source.examples.codec, data.preprocessing, members)
+    order, size = np.random.RandomState(1).permutation(data.split.labeled), config.batch_size
+    batches = np.split(order, range(size, len(order) - 1, size))  # It kept a short last batch.
+    predictor = Predictor(network, config.valid_batch_size, config.device)
+    member = Member(params, predictor.statistics(params, data.x, batches))
+    return Model(config, source.examples.codec, data.preprocessing, [member])
 
 
 def _read_parameters(path: Path, expected: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -44,6 +44,11 @@ def make_plan(
     network = architecture_for(config, codec.input_shape, len(codec.classes))
     if config.whiten_zca:
         check_whitening(config.whiten_zca, math.prod(codec.input_shape))
+    if config.init_from and config.folds:
+        raise BadInput(
+            "--init-from would spoil the estimate, as those weights may have seen the held-out "
+            "labels. Give --folds 0, and start from a run that had no folds."
+        )
     split = choose_rows(config, source)
     if (config.patience or config.weights == "best") and not len(split.valid):
         fix = "Give --valid-set-size" if source.own else "Lower --unlabeled-samples"
@@ -58,8 +63,8 @@ def _check_without_data(config: Config) -> None:
     if config.data is not None:
         return
     for setting in SETTINGS.values():
-        needs_data = setting.group == Group.READING or setting.name == "unlabeled_data"
-        if needs_data and getattr(config, setting.name) and not config.test_data:
+        has_no_file = setting.group == Group.READING and not config.test_data
+        if (has_no_file or setting.name == "unlabeled_data") and getattr(config, setting.name):
             raise BadInput(f"{setting.flag} describes your own file, so it needs --data.")
     architecture_for(config, *named_shape(config.dataset))
 

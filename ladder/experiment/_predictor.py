@@ -51,11 +51,9 @@ class Predictor:
         ]
 
     def statistics(
-        self, params: Any, x: Rows, rows: np.ndarray, batch_size: int, max_batches: int
+        self, params: Any, x: Rows, batches: Sequence[np.ndarray]
     ) -> dict[str, np.ndarray]:
-        """The mean of the batch statistics over one pass of `rows`, in the original's order."""
-        order = np.random.RandomState(1).permutation(rows)[: batch_size * max_batches]
-        batches = np.split(order, range(batch_size, len(order) - 1, batch_size))
+        """The mean of the statistics of some batches, each given by its row numbers."""
         encoder = self._put(_encoder(params))
         each = [
             jax.device_get(_batch_statistics(self._network, encoder, self._put(take(x, batch))))

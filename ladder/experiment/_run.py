@@ -1,6 +1,5 @@
 """Runs a plan in a run folder, to its end or to a pause, and reports the outcome."""
 
-import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +7,7 @@ from ladder._errors import BadInput
 from ladder._messages import logger
 from ladder._versions import library_versions
 from ladder.devices import is_primary
-from ladder.experiment._config import SETTINGS, Config
+from ladder.experiment._config import SETTINGS
 from ladder.experiment._cross_validation import describe_findings
 from ladder.experiment._data import read_options
 from ladder.experiment._evaluation import rows_of, score, score_file
@@ -44,13 +43,13 @@ def result_for(folder: RunFolder, known: Mapping[str, Any]) -> Result:
     return {key: known.get(key) for key in _RESULT_KEYS} | {"run_dir": str(folder.path)}
 
 
-def run(plan: Plan, folder: RunFolder, deadline: float | None) -> Result:
+def run(plan: Plan, folder: RunFolder, started: float) -> Result:
     """Train, or report a run that has finished. The caller holds the folder's lock."""
     if model := folder.finished_model(plan):
         logger.info(f"{folder.path} has already finished.")
         return _report(plan, folder, model)
 
-    trainer = Trainer(plan, folder_extensions(plan.config, folder, deadline))
+    trainer = Trainer(plan, folder_extensions(plan, folder, started))
     _introduce(trainer, folder)
     loop = trainer.loop
     try:
@@ -82,14 +81,16 @@ def run(plan: Plan, folder: RunFolder, deadline: float | None) -> Result:
     return _report(plan, folder, model)
 
 
-def folder_extensions(config: Config, folder: RunFolder, deadline: float | None) -> list[Extension]:
+def folder_extensions(plan: Plan, folder: RunFolder, started: float) -> list[Extension]:
+    """`started` is the command's start on the monotonic clock."""
+    config = plan.config
     extensions = [
         SaveLog(folder.log),
         Checkpoint(
             folder.checkpoints,
             resume=True,
             keep=config.keep_checkpoints,
-            keep_best=VALID_ERROR,
+            keep_best=VALID_ERROR if len(plan.split.valid) else None,
             every_n_batches=config.checkpoint_every,
             every_n_seconds=None if config.checkpoint_every else _SECONDS_BETWEEN_CHECKPOINTS,
         ),
@@ -97,8 +98,8 @@ def folder_extensions(config: Config, folder: RunFolder, deadline: float | None)
     ]
     if config.max_iterations:
         extensions.append(FinishAfter(after_n_batches=config.max_iterations))
-    if deadline is not None:
-        extensions.append(TimeLimit(max(0, deadline - time.monotonic())))
+    if config.time_limit is not None:
+        extensions.append(TimeLimit(config.time_limit, since=started))
     if config.profile:
         extensions.append(Profile(folder.path / "profile"))
     if config.tensorboard:

@@ -91,10 +91,11 @@ class RunFolder:
         settings = stored_settings(plan.config)
         for name in settings.keys() & {"data", "unlabeled_data", "test_data"}:
             settings[name] = str(Path(settings[name]).absolute())
+        began = read_toml(self.config)["run"] if self.has_progress else {}
         run = {
             "chosen": list(plan.chosen),
             "data_fingerprint": plan.source.fingerprint,
-            "versions": library_versions(),
+            "versions": began.get("versions", library_versions()),
         }
         table = {"format_version": FORMAT_VERSION, **settings, "run": run}
         write_file(self.config, tomli_w.dumps(table))
@@ -161,10 +162,16 @@ def carried_over(stored: StoredRun) -> dict[str, Any]:
     return {k: v for k, v in stored.settings.items() if SETTINGS[k].group == Group.CADENCE}
 
 
+def grid_in(path: Path) -> list[RunFolder]:
+    """The runs of the grid at `path`, if one is there."""
+    configs = sorted(path.glob("*=*/config.toml")) or sorted(path.glob("run[0-9]*/config.toml"))
+    return [RunFolder(config.parent) for config in configs]
+
+
 def run_folders(path: Path) -> list[RunFolder]:
     """The run at `path`, or the runs of the grid there."""
     if RunFolder(path).read():
         return [RunFolder(path)]
-    if grid := sorted(path.glob("*=*/config.toml")) or sorted(path.glob("run[0-9]*/config.toml")):
-        return [RunFolder(config.parent) for config in grid]
+    if grid := grid_in(path):
+        return grid
     raise BadInput(f"{path} is not a run folder: it has no config.toml.")

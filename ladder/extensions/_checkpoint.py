@@ -14,6 +14,7 @@ from ladder._messages import logger
 from ladder._versions import library_versions
 from ladder.devices._processes import from_every_process, is_primary
 from ladder.extensions import _checkpoint_files as files
+from ladder.extensions._best import TrackTheBest
 from ladder.training import Diverged, MainLoop, SimpleExtension, Trigger
 
 
@@ -43,7 +44,7 @@ class Checkpoint(SimpleExtension):
         self.folder = Path(folder)
         self._resume = resume
         self._keep = whole_number("keep", keep, 1)
-        self._best_record = keep_best and f"best_{keep_best}"
+        self._keep_best = keep_best
         self._best_saved = -1
         self._restored_at: tuple[int, int] | None = None
 
@@ -73,6 +74,12 @@ class Checkpoint(SimpleExtension):
     def before_training(self, loop: MainLoop) -> None:
         # A state that cannot be saved should fail now, not after hours.
         _storage.encode(files.FORMAT, loop._callbacks.snapshot())
+        tracked = [each.record for each in loop.extensions if isinstance(each, TrackTheBest)]
+        if self._keep_best and self._keep_best not in tracked:
+            raise BadInput(
+                f"keep_best={self._keep_best!r} needs TrackTheBest({self._keep_best!r}) or "
+                "FinishIfNoImprovementAfter for that record among the extensions."
+            )
         super().before_training(loop)
 
     def after_training(self, loop: MainLoop) -> None:
@@ -95,7 +102,7 @@ class Checkpoint(SimpleExtension):
 
     def _improved(self, loop: MainLoop) -> bool:
         row = loop.iterations_done
-        return row != self._best_saved and self._best_record in loop.log[row]
+        return row != self._best_saved and f"best_{self._keep_best}" in loop.log[row]
 
     def _as_seen(self, loop: MainLoop, unfinished: Any) -> Any:
         """The callback under way, with this extension counted among those that have seen it."""

@@ -34,21 +34,31 @@ class FinishAfter(SimpleExtension):
 
 
 class TimeLimit(Extension):
-    """Pauses the run after `seconds`, counted afresh by each `loop.run()`.
+    """Pauses the run after `seconds`.
+
+    They count from `since`, a reading of `clock`, or else afresh from each `loop.run()`.
 
     Attributes:
         expired: Whether it did.
     """
 
-    def __init__(self, seconds: float, *, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self,
+        seconds: float,
+        *,
+        since: float | None = None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
         if not seconds >= 0:
             raise BadInput(f"A time limit is a number of seconds, not {seconds!r}.")
         self._seconds = seconds
+        self._since = since
         self._clock = clock
         self.expired = False
 
     def before_training(self, loop: MainLoop) -> None:
-        self._deadline, self.expired = self._clock() + self._seconds, False
+        start = self._clock() if self._since is None else self._since
+        self._deadline, self.expired = start + self._seconds, False
 
     def after_batch(self, loop: MainLoop) -> None:
         if loop._on_any_process(self._clock() >= self._deadline):

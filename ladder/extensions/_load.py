@@ -11,7 +11,7 @@ from ladder import _storage
 from ladder._errors import BadInput
 from ladder._messages import logger
 from ladder.extensions import _checkpoint_files as files
-from ladder.training import Extension, MainLoop
+from ladder.training import Extension, GradientDescent, MainLoop
 
 
 class Load(Extension):
@@ -28,6 +28,8 @@ class Load(Extension):
     def before_training(self, loop: MainLoop) -> None:
         if loop.iterations_done:
             return
+        if not isinstance(loop.algorithm, GradientDescent):
+            raise BadInput("Load needs a GradientDescent. Give other algorithms their own start.")
         saved = _algorithm_in(self.path)
         loop.algorithm._assign("params", "parameter", saved["params"])
         if self.with_state:

@@ -90,7 +90,8 @@ class Callbacks:
         """The loop went back to an earlier step, but an extension's own state cannot follow."""
         self.unfinished = None
         for name, _ in (*self._listeners["before_batch"], *self._listeners["after_batch"]):
-            if not self.named[name]._counts_checked_steps_only and self.named[name].state_dict():
+            each = self.named[name]
+            if each._may_have_acted_after(self._loop.iterations_done) and each.state_dict():
                 self.consistent = False
 
     def snapshot(self) -> dict[str, Any]:

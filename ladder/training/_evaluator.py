@@ -27,10 +27,10 @@ class DatasetEvaluator:
     function is jitted if it can be; one that uses NumPy or scikit-learn gets NumPy arrays.
     """
 
-    def __init__(self, metrics: Metrics, stream: StreamLike | Iterable[Any]) -> None:
+    def __init__(self, metrics: Metrics, data_stream: StreamLike | Iterable[Any]) -> None:
         self._metrics = metrics
         self._jitted: Metrics | None = jax.jit(metrics)
-        self._stream = as_stream(stream)
+        self._stream = as_stream(data_stream)
         self._boundary = Boundary()
 
     def evaluate(self, params: Any, state: Any = None) -> dict[str, float]:

@@ -58,3 +58,7 @@ class Extension:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Take back what `state_dict` gave."""
+
+    def _may_have_acted_after(self, iteration: int) -> bool:
+        """Whether a batch callback may have changed the state during the steps after this one."""
+        return not self._counts_checked_steps_only

@@ -45,6 +45,7 @@ class SimpleExtension(Extension, ABC):
         self.trigger = cast(Trigger, given if any(given.values()) else self.default_trigger | given)
         self._last_timed = time.monotonic()
         self._row_seen = -1
+        self._last_done = -1
 
     @abstractmethod
     def do(self, loop: MainLoop) -> None:
@@ -88,7 +89,14 @@ class SimpleExtension(Extension, ABC):
         if record and row != self._row_seen and record in loop.log[row]:
             self._row_seen, due = row, True
         if due:
+            self._last_done = row
             self.do(loop)
+
+    def _may_have_acted_after(self, iteration: int) -> bool:
+        own = type(self).before_batch, type(self).after_batch
+        only_by_trigger = own == (SimpleExtension.before_batch, SimpleExtension.after_batch)
+        idle = only_by_trigger and self._last_done <= iteration
+        return not idle and super()._may_have_acted_after(iteration)
 
     def _timer_ran_out(self, loop: MainLoop) -> bool:
         seconds = self.trigger.get("every_n_seconds")

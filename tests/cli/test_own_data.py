@@ -159,3 +159,25 @@ def test_ignored_columns_may_be_listed_with_spaces():
 
     words = "--ignore-columns", "a", "b,c", "--ignore-columns", "d"
     assert given(*words) == {"ignore_columns": ("a", "b", "c", "d")}
+
+
+def test_a_few_spare_labels_do_not_skew_the_statistics():
+    y = np.arange(66) % 2
+    settings = {"folds": 0, "batch_size": 64}
+    model = LadderClassifier((), max_epochs=1, config=settings).fit(clusters(y, 4), y)._model
+    (member,) = model.members
+    sums = model.codec.transform(clusters(y, 4)) @ member.params["f_1_W"]
+    np.testing.assert_allclose(member.statistics["mean_1"], sums.mean(0), atol=1e-5)
+    np.testing.assert_allclose(member.statistics["variance_1"], sums.var(0, ddof=1), rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--data", SAMPLE, "--labeled-samples", 20, "--unlabeled-samples", 20], "of each class"),
+        (["--data", SAMPLE, "--init-from", "run"], "--folds 0"),
+        (["--dataset", "digits", "--test-data", SAMPLE, "--unlabeled-data", NEW], "needs --data"),
+    ],
+)
+def test_flags_that_do_not_go_together_are_refused(ladder, words, message):
+    assert message in ladder("train", *words, status=2)

@@ -93,3 +93,21 @@ def test_without_its_checkpoints_a_run_is_reported_but_never_restarted(ladder):
     shutil.rmtree("run/checkpoints")
     assert "cannot go on" in ladder("resume", "run", "--num-epochs", 4, status=2)
     assert ladder.json("resume", "run") == result
+
+
+def test_a_grid_outlives_an_error_and_no_single_run_hides_it(ladder, monkeypatch):
+    def run(plan, folder, started):
+        raise MemoryError(f"seed {plan.config.seed}")
+
+    monkeypatch.setattr("ladder.experiment._launch.run", run)
+    results = ladder.json("train", *TINY, "--run-dir", "grid", "--seed", 1, 2, status=1)
+    assert [r["stop_reason"] for r in results] == ["MemoryError: seed 1", "MemoryError: seed 2"]
+    assert "grid/seed=1" in ladder("train", *TINY, "--run-dir", "grid", status=2)
+
+
+def test_the_versions_that_began_a_run_stay_on_record(ladder, monkeypatch):
+    ladder("train", *TINY, "--run-dir", "run", "--max-iterations", 1)
+    before = Path("run/config.toml").read_text()
+    monkeypatch.setattr("ladder.experiment._run_folder.library_versions", lambda: {"jax": "9"})
+    ladder("resume", "run", "--max-iterations", 2)
+    assert Path("run/config.toml").read_text() == before

@@ -118,3 +118,12 @@ def test_a_failed_write_keeps_the_old_file(path):
         write_hdf5(path, {"features": [[1], [2, 3]]}, {"train": slice(None)})
     assert list(path.parent.iterdir()) == [path]
     assert H5PYDataset(path, "train").num_examples == 50
+
+
+def test_a_subclass_s_own_reading_is_not_bypassed(path):
+    class Halved(H5PYDataset):
+        def read(self, rows):
+            return {name: value / 2 for name, value in super().read(rows).items()}
+
+    assert H5PYDataset(path, "train", load_in_memory=True).arrays() is not None
+    assert Halved(path, "train", load_in_memory=True).arrays() is None

@@ -82,7 +82,6 @@ def test_a_table_becomes_features(read):
         examples.features[:, 1], (count - 417) / count[[0, 1, 3]].std(), 1e-6
     )
     assert examples.features[:, 2:].tolist() == [[0, 0, 1], [1, 0, 0], [0, 0, 1], [0, 1, 0]]
-    assert examples.indicator_columns.tolist() == [False, False, True, True, True]
     assert (examples.codec.classes, examples.labels.tolist()) == (("cat", "dog"), [0, -1, 1, 0])
 
 
@@ -198,3 +197,22 @@ def test_a_wide_table_is_read_a_channel_at_a_time(read):
     )
     with pytest.raises(BadInput, match=r"4 columns.*--input-shape 1,5"):
         read(text, input_shape=(1, 5))
+
+
+def test_new_rows_are_not_read_with_another_decimal_mark_on_a_guess(read, save, streamed):
+    codec = read("a\tlabel\n2.107\tx\n1.000,5\ty\n").codec
+    codec = type(codec).from_stored(*codec.to_stored())
+    with pytest.raises(BadInput, match="--decimal"):
+        streamed(codec, save("a\tb\n2.107\t1\n", "new.tsv"))
+    np.testing.assert_allclose(streamed(codec, save("a\tb\n2107.0\t1\n", "new.tsv")), 1)
+
+
+def test_a_word_that_may_mean_zero_is_flagged(read, capsys):
+    read("a,label\n1,x\nnone,y\n3,x\n")
+    assert "'none' is taken as a missing number" in capsys.readouterr().err
+
+
+def test_a_header_that_begins_like_parquet_is_a_header(read):
+    assert read("PAR1,label\n1,x\n2,y\n").codec.columns == ("PAR1",)
+    with pytest.raises(BadInput, match="Parquet"):
+        read(b"PAR1\x15\x04")

@@ -7,6 +7,7 @@ import pytest
 
 from ladder import Diverged, Extension, MainLoop
 from ladder.extensions import Checkpoint, FinishAfter, NanGuard, SaveLog, TrainingDataMonitoring
+from ladder.training import SimpleExtension
 from tests.support import (
     Altered,
     Counter,
@@ -110,3 +111,19 @@ def test_an_extension_that_counted_undone_steps_does_not_spoil_the_resume(tmp_pa
         train()
     assert (tmp_path / "error-000000007.h5").exists()
     assert train(max_skipped=1).find_extension(Counter).batches == 15
+
+
+@pytest.mark.parametrize(("every", "saved"), [(7, "iteration"), (8, "error")])
+def test_a_triggered_extension_spoils_it_only_by_acting_on_an_undone_step(tmp_path, every, saved):
+    class Tally(SimpleExtension):
+        calls = 0
+
+        def do(self, loop):
+            self.calls += 1
+
+        def state_dict(self):
+            return {"calls": self.calls}
+
+    with pytest.raises(Diverged):
+        run_loop(Tally(every_n_batches=every), Checkpoint(tmp_path), stream=filled(np.nan, 8))
+    assert [path.name for path in tmp_path.glob("*7.h5")] == [f"{saved}-000000007.h5"]

@@ -22,8 +22,8 @@ class Scripted(Extension):
         loop.log.current_row["score"] = self.scores[loop.epochs_done - 1]
 
 
-def train(folder, epochs, *extensions):
-    saver = Checkpoint(folder, resume=True, keep=1, keep_best="score")
+def train(folder, epochs, *extensions, keep_best="score"):
+    saver = Checkpoint(folder, resume=True, keep=1, keep_best=keep_best)
     return run_loop(saver, *extensions, FinishAfter(after_n_epochs=epochs), algorithm=Recorder())
 
 
@@ -61,4 +61,15 @@ def test_a_tracker_listed_before_its_record_says_so(tmp_path):
 def test_a_time_limit_pauses_and_counts_afresh(tmp_path):
     for expected in (3, 6):
         limit = TimeLimit(3, clock=itertools.count().__next__)
-        assert (train(tmp_path, 9, limit).iterations_done, limit.expired) == (expected, True)
+        loop = train(tmp_path, 9, limit, keep_best=None)
+        assert (loop.iterations_done, limit.expired) == (expected, True)
+
+
+def test_a_time_limit_counts_from_an_earlier_start(tmp_path):
+    limit = TimeLimit(12, since=0, clock=itertools.count(10).__next__)
+    assert train(tmp_path, 9, limit, keep_best=None).iterations_done == 3
+
+
+def test_the_best_cannot_be_kept_unless_it_is_tracked(tmp_path):
+    with pytest.raises(BadInput, match="needs TrackTheBest"):
+        run_loop(Checkpoint(tmp_path, keep_best="valid_cost"), FinishAfter(after_n_batches=1))

@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import importlib
 import inspect
+import re
 from pathlib import Path
 
 from ladder.cli._main import build_parser
@@ -38,6 +39,11 @@ def members(cls):
             yield name + (signature(member) if inspect.isroutine(member) else "")
 
 
+def documented_attributes(cls):
+    section = inspect.cleandoc(cls.__doc__ or "").partition("Attributes:")[2]
+    return re.findall(r"^ {4}(\w+):", section, re.M)
+
+
 def exported():
     for suffix in MODULES:
         module = importlib.import_module("ladder" + suffix)
@@ -60,7 +66,9 @@ def names():
             bases = ", ".join(b.__name__ for b in value.__mro__[1:-1] if is_public(b))
             built_in = issubclass(value, BaseException) and "__init__" not in vars(value)
             yield name + ("" if built_in else signature(value)) + f" < {bases}" * bool(bases)
-            yield from (f"{name}.{member}" for member in members(value))
+            yield from (
+                f"{name}.{member}" for member in (*members(value), *documented_attributes(value))
+            )
         else:
             yield name + signature(value)
         described.setdefault(value, name)

@@ -47,7 +47,7 @@ class Classes:
         values, places = distinct(piece.labels)
         numbers = np.full(len(values), -1, np.int32)
         for place, text in enumerate(map(cell_text, values)):
-            if _is_unlabeled(text, marker):
+            if is_unlabeled(text, marker):
                 continue
             numbers[place] = known.get(text, known.get(_canonical(text), len(self.names)))
             if numbers[place] == len(self.names) and once.is_new("new class", text):
@@ -83,7 +83,7 @@ class ClassFinder:
         firsts = np.unique(places, return_index=True)[1]
         for value, count, row in zip(values, np.bincount(places).tolist(), firsts, strict=True):
             text = cell_text(value)
-            if _is_unlabeled(text, self._marker):
+            if is_unlabeled(text, self._marker):
                 self._unlabeled[_canonical(text) if text.lower() != "nan" else ""] += count
                 continue
             self._counts[text] += count
@@ -183,7 +183,7 @@ def report_counts(classes: Classes, numbers: np.ndarray) -> None:
     )
 
 
-def _is_unlabeled(text: str, marker: str | None) -> bool:
+def is_unlabeled(text: str, marker: str | None) -> bool:
     marker = "-1" if marker is None else cell_text(marker)
     return text in ("", "nan", "NaN", "NAN") or _canonical(text) == _canonical(marker)
 

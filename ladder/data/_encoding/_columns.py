@@ -18,7 +18,8 @@ from ladder.data._rows import ComputedRows
 MAX_CATEGORIES = 1_000
 
 _FEW = 30
-_NO_NUMBER = {"", "-", "--", "–", "—", "none", "missing", "unknown", "n.a", "nd", "n.d"}
+_PERHAPS_ZERO = {"none", "nd", "n.d"}
+_NO_NUMBER = {"", "-", "--", "–", "—", "missing", "unknown", "n.a"} | _PERHAPS_ZERO
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
     r"|\d\d?[ -][^\W\d]{3,9}[ -]\d{2,4}|[^\W\d]{3,9} \d\d?, \d{4})([ T]\d.*)?|\d\d?:\d\d(:\d\d.*)?"
@@ -123,6 +124,12 @@ def _categories(pieces: Sequence[Piece], place: int, name: str) -> Counter[str] 
     numbers = _numbers(pieces, place)
     words = [count for text, count in counts.items() if loosely(text) not in _NO_NUMBER]
     if not words and (len(numbers) or not counts):
+        for text in (text for text in counts if loosely(text) in _PERHAPS_ZERO):
+            logger.warning(
+                "In the column %r, %r is taken as a missing number. If it means 0, write 0.",
+                name,
+                text,
+            )
         return None
     values, value_counts = np.unique(numbers, return_counts=True)
     # Codes such as the chromosomes 1 to 22, X and Y are few, and their words recur.

@@ -23,7 +23,6 @@ class TableScaling:
         source: The column that each feature comes from. Constant columns give none.
         equals: For a one-hot feature, the value that sets it; NaN for other features.
         fill: What a missing value becomes: the feature's mean.
-        indicator: Which features are 0 or 1.
     """
 
     kind: ClassVar["Kind"] = "table"
@@ -33,7 +32,6 @@ class TableScaling:
     centre: np.ndarray
     spread: np.ndarray
     fill: np.ndarray
-    indicator: np.ndarray
 
     @classmethod
     def fit(cls, x: Rows, columns: Columns | None) -> Self:
@@ -77,7 +75,6 @@ class TableScaling:
             np.where(indicator, 0, stats.mean)[source],
             np.where(indicator, 1, stats.std)[source],
             np.where(indicator, stats.mean + stats.offset, 0)[source],
-            indicator[source],
         )
 
     def apply(self, block: np.ndarray) -> np.ndarray:

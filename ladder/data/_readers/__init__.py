@@ -19,7 +19,7 @@ Reader = Callable[[Path, Order], Iterator[Piece]]
 _SVMLIGHT_SUFFIXES = (".svm", ".svmlight", ".libsvm")
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected workbook. Save it as plain .xlsx or as CSV",
-    b"PAR1": "a Parquet file. Save it as CSV or .npz",
+    b"PAR1\x15": "a Parquet file. Save it as CSV or .npz",
     b"%PDF": "a PDF document. Export the table as CSV",
     b"MATLAB": "a MATLAB file. Save it as CSV or .npz",
     b'{"': "JSON. Save it as CSV",

@@ -32,7 +32,8 @@ def read_delimited(path: Path, order: Order) -> Iterator[Piece]:
         else:
             head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
             separator = max(_SEPARATORS, key=lambda separator: _fit(head, separator, order))
-        numbers = NumberReader(order.options.decimal, point_is_usual=separator != ";")
+        point_is_usual = separator != ";" and order.training_decimal != ","
+        numbers = NumberReader(order.options.decimal, point_is_usual=point_is_usual)
         yield from table_pieces(
             _rows(chain(head, text), separator, path), str(path), order, numbers
         )

@@ -23,6 +23,7 @@ class Order:
         labels: Whether a file without labels is an error.
         columns: The columns to find by name, of which the `optional` ones may be absent.
         shape: The shape of one example, where a model or another file has settled it.
+        training_decimal: The decimal mark of the file that the model was trained on.
     """
 
     options: ReadOptions
@@ -31,6 +32,7 @@ class Order:
     columns: tuple[str, ...] | None = None
     optional: frozenset[str] = frozenset()
     shape: tuple[int, ...] | None = None
+    training_decimal: str | None = None
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Piece:
         first_index: In a format without rows, the index of the first example.
         lengths: The real steps of each padded signal.
         axes: The names of the axes of `x`, where the file has them.
-        options: The label column, id column and marker of no label that the file goes by.
+        options: The label and id columns, decimal mark and marker of no label of the file.
         full_scale: The value of a white pixel, where the format fixes it.
         open_ended: Whether the format leaves the number of columns unsaid, as svmlight does.
     """

@@ -143,6 +143,8 @@ def _piece(
         texts=texts,
         lines=lines,
         options=replace(
-            order.options, id_column=None if header.id is None else header.names[header.id]
+            order.options,
+            id_column=None if header.id is None else header.names[header.id],
+            decimal=reader.mark,
         ),
     )
