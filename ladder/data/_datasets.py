@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ladder._errors import BadInput
+from ladder._overrides import overrides
 
 Batch = dict[str, Any]
 Request = slice | Sequence[int] | np.ndarray
@@ -132,14 +133,6 @@ def fingerprint_rows(source: Any) -> str:
         for start in range(0, source.shape[0], step):
             _hash_array(digest, take(source, np.arange(start, min(start + step, source.shape[0]))))
     return digest.hexdigest()
-
-
-def overrides(instance: object, base: type, *methods: str) -> bool:
-    """Whether batches were customised, in which case indexing the raw arrays would be wrong."""
-    return any(
-        getattr(getattr(instance, name), "__func__", None) is not getattr(base, name)
-        for name in methods
-    )
 
 
 def digest_of(*parts: object) -> str:

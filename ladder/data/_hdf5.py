@@ -10,7 +10,8 @@ import h5py
 import numpy as np
 
 from ladder._errors import BadInput, suggest
-from ladder.data._datasets import ArrayDataset, Batch, Dataset, Request, overrides, row_numbers
+from ladder._overrides import overrides
+from ladder.data._datasets import ArrayDataset, Batch, Dataset, Request, row_numbers
 
 FORMAT_ATTRIBUTE = "ladder_data_format"
 FORMAT_VERSION = 1

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from ladder._errors import BadInput
-from ladder.data._datasets import Batch, Dataset, Request, digest_of, overrides, row_numbers
+from ladder._overrides import overrides
+from ladder.data._datasets import Batch, Dataset, Request, digest_of, row_numbers
 from ladder.data._schemes import Scheme
 
 

@@ -101,6 +101,8 @@ class Checkpoint(SimpleExtension):
         super()._do_if(loop, due or (is_primary() and self._improved(loop)))
 
     def _improved(self, loop: MainLoop) -> bool:
+        if not self._keep_best:
+            return False
         row = loop.iterations_done
         return row != self._best_saved and f"best_{self._keep_best}" in loop.log[row]
 

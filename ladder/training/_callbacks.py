@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ladder._errors import BadInput, suggest
 from ladder._messages import logger
+from ladder._overrides import overrides
 from ladder.training._algorithm import StepReport
 from ladder.training._extension import Extension
 
@@ -43,10 +44,9 @@ class Callbacks:
             self.named[kind if counts[kind] == 1 else f"{kind}{counts[kind]}"] = extension
         self._listeners: dict[str, list[tuple[str, Callable[..., None]]]] = {
             callback: [
-                (name, method)
+                (name, getattr(extension, callback))
                 for name, extension in self.named.items()
-                if getattr(method := getattr(extension, callback), "__func__", None)
-                is not getattr(Extension, callback)
+                if overrides(extension, Extension, callback)
             ]
             for callback in _CALLBACKS
         }

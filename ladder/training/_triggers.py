@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, TypedDict, Unpack, cast
 
 from ladder._errors import BadInput, suggest, whole_number
+from ladder._overrides import overrides
 from ladder.training._extension import Extension
 
 if TYPE_CHECKING:
@@ -93,8 +94,7 @@ class SimpleExtension(Extension, ABC):
             self.do(loop)
 
     def _may_have_acted_after(self, iteration: int) -> bool:
-        own = type(self).before_batch, type(self).after_batch
-        only_by_trigger = own == (SimpleExtension.before_batch, SimpleExtension.after_batch)
+        only_by_trigger = not overrides(self, SimpleExtension, "before_batch", "after_batch")
         idle = only_by_trigger and self._last_done <= iteration
         return not idle and super()._may_have_acted_after(iteration)
 
