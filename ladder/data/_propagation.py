@@ -5,8 +5,6 @@ diffusion and rounding (both after Calder et al. 2020).
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,48 +22,42 @@ _SETTLING_STEPS = (40,) * 6 + (10,) * 5 + (3,) * 2
 _LABEL_STRENGTH = 20
 
 
-@dataclass(frozen=True)
-class View:
-    """One description of every row, and its part in the distance between two."""
+class Propagation:
+    """Spreads the labels `y[labeled]` among `rows`. No other label is read."""
 
-    x: Rows
-    components: int = 50
-    weight: float = 1.0
+    def __init__(self, y: np.ndarray, rows: np.ndarray, labeled: np.ndarray) -> None:
+        others = np.random.RandomState(0).permutation(np.setdiff1d(rows, labeled))[:MAX_ROWS]
+        self._nodes = np.concatenate([labeled, others])
+        self._y, self._labeled = y, labeled
 
+    def points(self, x: Rows, components: int = 50) -> np.ndarray:
+        """Leading principal components, slightly whitened: quick and telling to compare."""
+        from sklearn.preprocessing import normalize
+        from sklearn.utils.extmath import randomized_svd
 
-def propagate_labels(
-    views: Sequence[View], y: np.ndarray, rows: np.ndarray, labeled: np.ndarray, share: float
-) -> np.ndarray:
-    """A class for the surest `share` of `rows`, else -1. Only `y[labeled]` is read."""
-    others = np.random.RandomState(0).permutation(np.setdiff1d(rows, labeled))[:MAX_ROWS]
-    nodes = np.concatenate([labeled, others])
-    guesses = np.full(len(y), -1, np.int32)
-    if len(others):
-        classes, known = np.unique(y[labeled], return_inverse=True)
-        points = np.hstack([view.weight * _embedded(view, nodes) for view in views])
-        scores = _spread(_graph(points), np.eye(len(classes), dtype=np.float32)[known])
-        sure = _surest(scores, share)
-        guesses[nodes[sure]] = classes[scores[sure].argmax(axis=1)]
-    guesses[labeled] = y[labeled]
-    return guesses
+        def read(rows: np.ndarray) -> np.ndarray:
+            values = take(x, rows).reshape(len(rows), -1).astype(np.float32)
+            return normalize(np.sign(values) * np.sqrt(abs(values)))
 
+        nodes, size = self._nodes, math.prod(x.shape[1:])
+        sample = read(nodes[-max(components, _VALUES_FOR_COMPONENTS // size) :])
+        mean, components = sample.mean(axis=0), min(components, *sample.shape)
+        _, spread, axes = randomized_svd(sample - mean, components, random_state=0)
+        axes = axes.T / (spread + 1e-6) ** 0.25
+        parts = [(read(nodes[block]) - mean) @ axes for block in block_rows((len(nodes), size))]
+        return normalize(np.concatenate(parts))
 
-def _embedded(view: View, nodes: np.ndarray) -> np.ndarray:
-    """Leading principal components, slightly whitened, in which distances are quick and telling."""
-    from sklearn.preprocessing import normalize
-    from sklearn.utils.extmath import randomized_svd
-
-    def read(rows: np.ndarray) -> np.ndarray:
-        values = take(view.x, rows).reshape(len(rows), -1).astype(np.float32)
-        return normalize(np.sign(values) * np.sqrt(abs(values)))
-
-    size, components = math.prod(view.x.shape[1:]), view.components
-    sample = read(nodes[-max(components, _VALUES_FOR_COMPONENTS // size) :])
-    mean = sample.mean(axis=0)
-    _, spread, axes = randomized_svd(sample - mean, min(components, *sample.shape), random_state=0)
-    axes = axes.T / (spread + 1e-6) ** 0.25
-    parts = [(read(nodes[block]) - mean) @ axes for block in block_rows((len(nodes), size))]
-    return normalize(np.concatenate(parts))
+    def guesses(self, points: np.ndarray, share: float) -> np.ndarray:
+        """A class for the surest `share` of the rows, else -1. `points` may join several kinds."""
+        labels = self._y[self._labeled]
+        guesses = np.full(len(self._y), -1, np.int32)
+        if len(self._nodes) > len(labels):
+            classes, known = np.unique(labels, return_inverse=True)
+            scores = _spread(_graph(points), np.eye(len(classes), dtype=np.float32)[known])
+            sure = _surest(scores, share)
+            guesses[self._nodes[sure]] = classes[scores[sure].argmax(axis=1)]
+        guesses[self._labeled] = labels
+        return guesses
 
 
 def _graph(points: np.ndarray) -> Any:

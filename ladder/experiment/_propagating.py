@@ -1,11 +1,13 @@
 """The rounds of label propagation in a run."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ladder._messages import logger
 from ladder.data._datasets import Rows
 from ladder.data._orientations import edge_histograms
-from ladder.data._propagation import View, propagate_labels
+from ladder.data._propagation import Propagation
 from ladder.data._rows import ComputedRows
 from ladder.experiment._learners import Learner
 from ladder.training import Extension, MainLoop
@@ -28,28 +30,39 @@ class PropagateLabels(Extension):
         self._learner = learner
         epochs, rounds = learner.config.num_epochs, learner.config.propagation_rounds
         self._epochs = {number * epochs // rounds for number in range(rounds)}
+        data = learner.data
+        self._propagation = Propagation(data.y, data.split.train, data.split.labeled)
 
     def before_epoch(self, loop: MainLoop) -> None:
         if loop.epochs_done not in self._epochs:
             return
-        data, views = self._learner.data, self._views(loop)
-        logger.info(f"Spreading the labels through the {' and the '.join(views)}.")
+        kinds = ["edges"] if self._sees_positions else []
+        if loop.epochs_done:
+            kinds.append("learnt features")
+        logger.info(f"Spreading the labels through the {' and the '.join(kinds) or 'inputs'}.")
         share = _SHARE_KEPT_OF_FEATURES if loop.epochs_done else _SHARE_KEPT_OF_INPUTS
-        guesses = propagate_labels(
-            list(views.values()), data.y, data.split.train, data.split.labeled, share
-        )
+        guesses = self._propagation.guesses(self._points(loop), share)
         loop.algorithm.state = loop.algorithm.state | {"propagated": guesses}
 
-    def _views(self, loop: MainLoop) -> dict[str, View]:
-        network, x = self._learner.network, self._learner.data.x
-        shape, views = network.levels[0].shape, {}
-        # A network that ignores the pixels' positions must not learn of them this way.
-        if len(shape) == 3 and not network.layer(1).flattens:
-            views["edges"] = View(edge_histograms(x, shape), _EDGE_COMPONENTS)
-        if loop.epochs_done:
-            weight = _FEATURES_WEIGHT_BESIDE_EDGES if views else 1.0
-            views["learnt features"] = View(self._features(loop), weight=weight)
-        return views or {"inputs": View(x)}
+    def _points(self, loop: MainLoop) -> np.ndarray:
+        points = self._propagation.points
+        if not loop.epochs_done:
+            return self._edges if self._sees_positions else points(self._learner.data.x)
+        features = points(self._features(loop))
+        if self._sees_positions:
+            return np.hstack([self._edges, _FEATURES_WEIGHT_BESIDE_EDGES * features])
+        return features
+
+    @property
+    def _sees_positions(self) -> bool:
+        """A network that ignores the pixels' positions must not learn of them through edges."""
+        network = self._learner.network
+        return len(network.levels[0].shape) == 3 and not network.layer(1).flattens
+
+    @cached_property
+    def _edges(self) -> np.ndarray:
+        histograms = edge_histograms(self._learner.data.x, self._learner.network.levels[0].shape)
+        return self._propagation.points(histograms, _EDGE_COMPONENTS)
 
     def _features(self, loop: MainLoop) -> Rows:
         learner, predictor, x = self._learner, self._learner.predictor, self._learner.data.x
