@@ -83,7 +83,17 @@ def _product(x: jax.Array, weights: jax.Array) -> jax.Array:
 def _backward(operands: tuple[jax.Array, jax.Array], dy: jax.Array) -> tuple[jax.Array, jax.Array]:
     x, weights = operands
     dy = dy.astype(x.dtype)
-    return _product(dy, weights.T).astype(x.dtype), _product(x.T, dy).astype(weights.dtype)
+    # On a CPU, XLA widens bfloat16 to float32 before any product whose operand is a transpose.
+    dx = jax.lax.dot_general(dy, weights, (((1,), (1,)), ((), ())), None, jnp.float32)
+    transposed = x.T
+    if x.dtype == jnp.bfloat16:
+        transposed = jax.lax.platform_dependent(transposed, cpu=_copied, default=lambda same: same)
+    return dx.astype(x.dtype), _product(transposed, dy).astype(weights.dtype)
+
+
+def _copied(matrix: jax.Array) -> jax.Array:
+    """The same values, laid out row by row."""
+    return jax.lax.optimization_barrier(matrix.ravel()).reshape(matrix.shape)
 
 
 _product.defvjp(lambda x, weights: (_product(x, weights), (x, weights)), _backward)
