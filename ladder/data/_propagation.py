@@ -5,6 +5,7 @@ diffusion and rounding (both after Calder et al. 2020).
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -47,13 +48,16 @@ class Propagation:
         parts = [(read(nodes[block]) - mean) @ axes for block in block_rows((len(nodes), size))]
         return normalize(np.concatenate(parts))
 
-    def guesses(self, points: np.ndarray, share: float) -> np.ndarray:
-        """A class for the surest `share` of the rows, else -1. `points` may join several kinds."""
+    def guesses(self, points: Callable[[], np.ndarray], share: float) -> np.ndarray:
+        """A class for the surest `share` of the rows, else -1.
+
+        `points` may join several kinds, and is called only if some row has no label.
+        """
         labels = self._y[self._labeled]
         guesses = np.full(len(self._y), -1, np.int32)
         if len(self._nodes) > len(labels):
             classes, known = np.unique(labels, return_inverse=True)
-            scores = _spread(_graph(points), np.eye(len(classes), dtype=np.float32)[known])
+            scores = _spread(_graph(points()), np.eye(len(classes), dtype=np.float32)[known])
             sure = _surest(scores, share)
             guesses[self._nodes[sure]] = classes[scores[sure].argmax(axis=1)]
         guesses[self._labeled] = labels

@@ -1,5 +1,6 @@
 """The rounds of label propagation in a run."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -36,22 +37,22 @@ class PropagateLabels(Extension):
     def before_epoch(self, loop: MainLoop) -> None:
         if loop.epochs_done not in self._epochs:
             return
-        kinds = ["edges"] if self._sees_positions else []
-        if loop.epochs_done:
-            kinds.append("learnt features")
-        logger.info(f"Spreading the labels through the {' and the '.join(kinds) or 'inputs'}.")
-        share = _SHARE_KEPT_OF_FEATURES if loop.epochs_done else _SHARE_KEPT_OF_INPUTS
-        guesses = self._propagation.guesses(self._points(loop), share)
+        views = self._views(loop)
+        logger.info(f"Spreading the labels through the {' and the '.join(views)}.")
+        guesses = self._propagation.guesses(
+            lambda: np.hstack([points() for points in views.values()]),
+            _SHARE_KEPT_OF_FEATURES if loop.epochs_done else _SHARE_KEPT_OF_INPUTS,
+        )
         loop.algorithm.state = loop.algorithm.state | {"propagated": guesses}
 
-    def _points(self, loop: MainLoop) -> np.ndarray:
-        points = self._propagation.points
-        if not loop.epochs_done:
-            return self._edges if self._sees_positions else points(self._learner.data.x)
-        features = points(self._features(loop))
+    def _views(self, loop: MainLoop) -> dict[str, Callable[[], np.ndarray]]:
+        """What this round compares, by name."""
+        points, views, weight = self._propagation.points, {}, 1.0
         if self._sees_positions:
-            return np.hstack([self._edges, _FEATURES_WEIGHT_BESIDE_EDGES * features])
-        return features
+            views["edges"], weight = lambda: self._edges, _FEATURES_WEIGHT_BESIDE_EDGES
+        if loop.epochs_done:
+            views["learnt features"] = lambda: weight * points(self._features(loop))
+        return views or {"inputs": lambda: points(self._learner.data.x)}
 
     @property
     def _sees_positions(self) -> bool:

@@ -16,7 +16,7 @@ LABELED = np.concatenate([np.flatnonzero(label == Y)[:3] for label in range(10)]
 
 def propagated(x, y=Y, rows=ROWS, labeled=LABELED):
     propagation = Propagation(y, rows, labeled)
-    return propagation.guesses(propagation.points(x), 0.9)
+    return propagation.guesses(lambda: propagation.points(x), 0.9)
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +68,12 @@ def test_joined_points_count_by_their_size(guesses):
 
     def changed(weight):
         points = np.hstack([propagation.points(X), weight * noise])
-        return (propagation.guesses(points, 0.9) != guesses).mean()
+        return (propagation.guesses(lambda: points, 0.9) != guesses).mean()
 
     assert changed(0) < 0.01
     assert changed(10) > 0.5
+
+
+def test_nothing_is_compared_when_every_row_has_a_label():
+    found = Propagation(Y, ROWS, ROWS).guesses(lambda: pytest.fail("computed the points"), 0.9)
+    np.testing.assert_array_equal(found[ROWS], Y[ROWS])
