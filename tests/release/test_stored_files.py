@@ -1,4 +1,4 @@
-"""What format 1 stored opens, whole: a data set, a paused run on it, and a finished model."""
+"""What format 1 stored opens, whole: a data set, paused runs, and a finished model."""
 
 import shutil
 from pathlib import Path
@@ -43,3 +43,21 @@ def test_the_data_set_holds_its_rows():
         rows = table.get_data(np.arange(table.num_examples))
     assert rows["features"].shape == (200, 9)
     assert np.bincount(rows["targets"].ravel() + 1).tolist() == [160, 10, 10, 10, 10]
+
+
+@pytest.mark.parametrize(
+    ("run", "data"),
+    [
+        ("folds", "table.csv"),
+        ("pseudo_labels", "images.npz"),
+        ("propagation", "sparse.svm"),
+        ("patience", "signals.npz"),
+    ],
+)
+def test_each_kind_of_paused_run_ends_as_it_would_have(ladder, monkeypatch, run, data):
+    monkeypatch.chdir("runs")
+    assert ladder.json("resume", run)["status"] == "finished"
+    assert "Resuming from" in ladder.err and "is unused" not in ladder.err
+    ladder("predict", run, data, "-o", "found.csv")
+    recorded = pd.read_csv(f"{run}.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("found.csv")[: len(recorded)], recorded, atol=2e-3)
