@@ -18,8 +18,7 @@ import numpy as np
 import scipy.sparse
 from sklearn.datasets import dump_svmlight_file
 
-from ladder.data import write_hdf5
-from ladder.data._rows import ComputedRows
+from ladder.data import ComputedRows, write_hdf5
 
 CLASSES, LABELS = 4, 200
 

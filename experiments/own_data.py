@@ -27,9 +27,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 from sklearn.svm import SVC
 
-from ladder._tables import format_table
-from ladder.data._named import load_named
-from ladder.data._splits import split_rows
+from ladder.base import format_table
+from ladder.datasets import load_named, split_rows
 
 NAMES = ("satellite", "dna", "vowels", "digits", "fashion-mnist")
 LABELS_AND_DRAWS = {"digits": (50, 3), "fashion-mnist": (100, 1)}

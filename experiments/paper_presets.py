@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from ladder.data import write_hdf5
-from ladder.experiment._plan import named_shape
+from ladder.datasets import named_shape
 
 PAPER_PRESETS = [
     *(

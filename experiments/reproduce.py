@@ -15,8 +15,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from ladder._files import write_file
-from ladder._tables import format_table
+from ladder.base import format_table
+from ladder.storage import write_file
 
 
 def train(preset: str, flags: list[str], seed: int) -> dict[str, Any]:

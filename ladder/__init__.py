@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from ladder._lazy import lazy_exports
+from ladder.base import VERSION, BadInput, lazy_exports
 
 if TYPE_CHECKING:
-    from ladder._errors import BadInput
     from ladder.estimator import LadderClassifier
+    from ladder.model import Ladder
+    from ladder.runs import Result, train
     from ladder.training import (
         Diverged,
         Extension,
@@ -16,20 +17,24 @@ if TYPE_CHECKING:
         SimpleExtension,
     )
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "BadInput",
     "Diverged",
     "Extension",
     "GradientDescent",
     "Interrupted",
+    "Ladder",
     "LadderClassifier",
     "MainLoop",
+    "Result",
     "SimpleExtension",
+    "train",
 ]
 
 __getattr__ = lazy_exports(
     __name__,
     dict.fromkeys(__all__, "ladder.training")
-    | {"BadInput": "ladder._errors", "LadderClassifier": "ladder.estimator"},
+    | dict.fromkeys(("Result", "train"), "ladder.runs")
+    | {"Ladder": "ladder.model", "LadderClassifier": "ladder.estimator"},
 )

@@ -9,6 +9,8 @@ os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
+pytest_plugins = ["tests.file_fixtures"]
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_compilation_cache(tmp_path_factory):
@@ -16,12 +18,15 @@ def _private_compilation_cache(tmp_path_factory):
     shared_by_workers = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(shared_by_workers / "cache"))
+        from ladder.devices import use_compilation_cache
+
+        use_compilation_cache()
         yield
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
-        from ladder.devices._choice import devices_of
+        from ladder.devices import devices_of
 
         if not devices_of("gpu"):
             pytest.skip("JAX finds no GPU")

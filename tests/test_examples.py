@@ -1,9 +1,11 @@
+import ast
 import json
 import runpy
 import signal
 
 import pytest
 
+from tests.release.surface import exported
 from tests.support import ROOT, finish, start_python, wait_for
 
 EXAMPLES = ROOT / "examples"
@@ -17,12 +19,22 @@ EXAMPLES = ROOT / "examples"
         ("equinox_model", 0.15),
         ("custom_extension", 0.15),
         ("custom_ladder", 0.35),
+        ("virtual_adversarial", 0.12),
+        ("custom_block", 0.2),
     ],
 )
 def test_the_example_learns(name, limit, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
     assert float(capsys.readouterr().out.split()[-1]) < limit
+
+
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
+def test_the_example_imports_public_names_alone(path):
+    public = {name for name, _ in exported()}
+    imports = [n for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.ImportFrom)]
+    ours = {f"{n.module}.{a.name}" for n in imports if "ladder" in n.module for a in n.names}
+    assert ours and ours <= public
 
 
 def test_the_smallest_program_carries_on_after_a_kill(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from unittest.mock import patch
 
 import jax
 import jax.numpy as jnp
@@ -12,14 +13,13 @@ import pytest
 
 from ladder.cli._flags import runs_from
 from ladder.cli._main import build_parser
-from ladder.data._whitening import ImagePreprocessing
-from ladder.devices._placement import Placement
-from ladder.experiment._config import Config
-from ladder.experiment._network import architecture_for
-from ladder.experiment._optimizer import original_adam
-from ladder.model._costs import cross_entropy, ladder_costs
+from ladder.config import NetworkSettings, group_of
+from ladder.devices import Placement
+from ladder.features import ImagePreprocessing
+from ladder.learners import ladder_for
+from ladder.learners._optimizer import original_adam
+from ladder.model import ForwardPasses, cross_entropy, initial_parameters
 from ladder.model._layout import channels_last
-from ladder.model._parameters import initial_parameters
 
 FOLDER = Path(os.environ.get("LADDER_REFERENCE_DIR", Path(__file__).with_name("reference")))
 CASES = sorted([*FOLDER.glob("case_*.npz"), *FOLDER.glob("substituted_*.npz")])
@@ -35,13 +35,23 @@ def read(path):
 
 
 def assert_close(actual, expected, name):
-    np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-5, err_msg=name)
+    """Rounding errors follow a tensor's largest values, and fall on its small ones too."""
+    scale = max(1, np.abs(expected).max())
+    np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-5 * scale, err_msg=name)
 
 
-def network_of(case):
+def test_the_tolerance_allows_rounding_and_no_more():
+    gradient = np.array([80, 0.01, 1.5])
+    assert_close(gradient + 1e-4, gradient, "rounding")
+    for wrong in (1.02 * gradient, gradient * [1, 1, 1.02], 1.02 * gradient / 1e4):
+        with pytest.raises(AssertionError):
+            assert_close(wrong, gradient / (1e4 if wrong[0] < 1 else 1), "an error of 2%")
+
+
+def model_of(case):
     args = build_parser().parse_args(["train", *json.loads(str(case["flags"]))])
     shape = tuple(case["shape/0"].tolist())
-    return architecture_for(Config(**runs_from(args)[0]), shape, None)
+    return ladder_for(group_of(NetworkSettings, runs_from(args)[0]), shape)
 
 
 def stacked(network, case, prefix):
@@ -66,7 +76,8 @@ def recorded_noise(case):
 
 
 def check_case(case, device=None):
-    network = network_of(case)
+    model = model_of(case)
+    network = model.architecture
     for index, level in enumerate(network.levels):
         assert level.shape == tuple(case[f"shape/{index}"])
     params, gradients = stacked(network, case, "param/"), stacked(network, case, "grad/")
@@ -76,21 +87,30 @@ def check_case(case, device=None):
     @jax.jit
     def evaluate(params, batch):
         def as_training_does(some):
-            return ladder_costs(network, some, batch, recorded_noise(case)).total
+            return model.loss(some, {}, batch, jax.random.key(0))
 
-        total, gradient = jax.value_and_grad(as_training_does)({k: params[k] for k in trained})
-        costs = ladder_costs(network, params, batch, recorded_noise(case), everything=True)
-        logits = costs.passes["clean labelled"].logits
+        (total, (_, metrics)), gradient = jax.value_and_grad(as_training_does, has_aux=True)(
+            {k: params[k] for k in trained}
+        )
+        forward = ForwardPasses(network, params, {}, batch, recorded_noise(case))
+        logits = forward.clean_labeled.logits
         return gradient, {
             "cost/total": total,
-            "cost/class_corrupted": costs.classification,
+            "cost/class_corrupted": metrics["class_cost"],
             "cost/class_clean": cross_entropy(logits, batch["y"]).mean(),
             "probs_clean": jax.nn.softmax(logits),
-            **{f"cost/denoise/{index}": cost for index, cost in costs.denoising.items()},
+            **{
+                f"cost/denoise/{index}": jnp.square(forward.denoising_error(index)).mean()
+                for index, level in enumerate(network.levels)
+                if level.combinator
+            },
         }
 
     batch = {name: case[name] for name in ("x_labeled", "y", "x_unlabeled")}
-    with jax.default_matmul_precision("highest"):
+    with (
+        jax.default_matmul_precision("highest"),
+        patch("ladder.model._ladder.noise_from", lambda key: recorded_noise(case)),
+    ):
         gradient, outputs = evaluate(*Placement(device).put((params, batch)))
     assert set(outputs) == {name for name in case if name.startswith(("cost/", "probs_"))}
     for name, value in outputs.items():

@@ -25,18 +25,14 @@ import products
 from workload import check_peer, workload_of
 
 from ladder import Extension, MainLoop
-from ladder._messages import only_messages_from
-from ladder._tables import format_table
-from ladder._versions import library_versions
-from ladder.data._examples import Codec, Examples
-from ladder.data._named import NamedData
-from ladder.devices._startup import keep_freed_memory
-from ladder.experiment._config_files import expand, read_preset
-from ladder.experiment._data import Source
-from ladder.experiment._plan import make_plan, named_shape
-from ladder.experiment._run import folder_extensions
-from ladder.experiment._run_folder import RunFolder
-from ladder.experiment._trainer import Trainer
+from ladder.base import format_table, only_messages_from
+from ladder.config import expand, read_preset
+from ladder.datasets import named_shape
+from ladder.datasets._named import NamedData
+from ladder.devices import keep_freed_memory
+from ladder.runs import RunFolder, Source, Trainer, make_plan
+from ladder.runs._run import folder_extensions
+from ladder.storage import library_versions
 
 # Steps in a round on a CPU: about what the loop runs between checks, or between rows of the log.
 STEPS = {"mnist_100_full": 60, "mnist_100_conv_gamma": 3, "digits": 210}
@@ -77,10 +73,10 @@ class Rounds(Extension):
 
 def bare_stepper(loop: MainLoop) -> Stepper:
     """The loop's own compiled step, called on one batch that is already on the device."""
-    assert loop._fed is not None
+    assert loop._staged is not None
     pipeline = loop.algorithm._pipeline
     state = jax.tree.map(jnp.copy, pipeline.checked)
-    inputs = loop.algorithm._placement.put(loop._fed.inputs)
+    inputs = loop.algorithm._placement.put(loop._staged.inputs)
 
     def run(steps: int) -> None:
         nonlocal state
@@ -96,18 +92,19 @@ def random_source(settings: dict[str, Any]) -> Source:
     rows = settings.get("unlabeled_samples", 1400)
     x = np.random.default_rng(0).random((rows, *shape), np.float32)
     y = np.arange(rows, dtype=np.int32) % classes
-    codec = Codec.for_named(NamedData(x, y, x, y, tuple(range(classes))))
-    return Source(Examples(x, y, codec), own=False)
+    return Source(NamedData(x, y, x, y, tuple(range(classes))).examples(), own=False)
 
 
 def measure(preset: str, rounds: int, with_peers: bool) -> dict[str, list[float]]:
     on_gpu = jax.default_backend() == "gpu"
     settings = expand(read_preset(preset))[0] | {"num_epochs": 100_000}
-    plan = make_plan(settings, source=random_source(settings))
+    plan = make_plan(settings, read_source=lambda version: random_source(settings))
     clock = Rounds(STEPS[preset] * (10 if on_gpu else 1), rounds)
     with tempfile.TemporaryDirectory() as folder, only_messages_from(logging.WARNING):
-        trainer = Trainer(plan, [*folder_extensions(plan, RunFolder(Path(folder)), 0), clock])
-        work = workload_of(plan.network, next(trainer.loop.data_stream.get_epoch_iterator()))
+        trainer = Trainer(plan)
+        work = workload_of(
+            trainer.learner.ladder.architecture, next(trainer.loop.data_stream.get_epoch_iterator())
+        )
         clock.rivals[FLOOR] = products.stepper(work)
         if with_peers:
             clock.rivals["straightforward JAX"] = jax_peer.stepper(work)
@@ -117,7 +114,7 @@ def measure(preset: str, rounds: int, with_peers: bool) -> dict[str, list[float]
             device = "cuda" if on_gpu else "cpu"
             clock.rivals["PyTorch, eager"] = torch_peer.stepper(work, device, compiled=False)
             clock.rivals["PyTorch, compiled"] = torch_peer.stepper(work, device, compiled=True)
-        trainer.loop.run()
+        trainer.fit([*folder_extensions(plan, RunFolder(Path(folder)), 0), clock])
     return clock.milliseconds
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ladder.model import initial_parameters
 from ladder.model._architecture import Architecture
-from ladder.model._parameters import initial_parameters
 
 REFERENCE = Path(__file__).parents[2] / "tests" / "reference"
 

@@ -4,10 +4,9 @@ import argparse
 import json
 from pathlib import Path
 
-from ladder._errors import BadInput
-from ladder._messages import logger
+from ladder.base import BadInput, logger
 from ladder.cli import _flags
-from ladder.experiment._config import SETTINGS, Group
+from ladder.config import Role, group_of
 
 
 def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -50,7 +49,7 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     convert.add_argument(
         "--unlabeled-data", dest="unlabeled", type=Path, metavar="FILE", help="more unlabelled rows"
     )
-    _flags.add_settings(convert, lambda setting: setting.group == Group.READING)
+    _flags.add_settings(convert, lambda setting: setting.role == Role.READING)
     convert.set_defaults(run=_convert)
 
     info = action("info", "show the splits, sources, classes and columns of an HDF5 data set")
@@ -59,7 +58,7 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def _prepare(args: argparse.Namespace) -> int:
-    from ladder.data._prepare import prepare
+    from ladder.datasets import prepare
 
     if args.name == "digits":
         return _describe_digits(args)
@@ -67,12 +66,11 @@ def _prepare(args: argparse.Namespace) -> int:
 
 
 def _convert(args: argparse.Namespace) -> int:
-    from ladder.data._convert import convert
-    from ladder.data._named import NAMED_SHAPES, data_folder
-    from ladder.data._read_options import ReadOptions
+    from ladder.config import ReadOptions
+    from ladder.datasets import NAMED_SHAPES, convert, data_folder
 
     (given,) = _flags.runs_from(args)
-    options = ReadOptions(**{k: v for k, v in given.items() if SETTINGS[k].group == Group.READING})
+    options = group_of(ReadOptions, given)
     target = args.target or args.output
     if target is None:
         name = args.source.resolve().name.partition(".")[0]
@@ -86,7 +84,7 @@ def _convert(args: argparse.Namespace) -> int:
 
 
 def _info(args: argparse.Namespace) -> int:
-    from ladder.data._named import NAMED_SHAPES, data_folder, find_named
+    from ladder.datasets import NAMED_SHAPES, data_folder, find_named
 
     path = Path(args.file)
     if not path.is_file():
@@ -100,7 +98,7 @@ def _info(args: argparse.Namespace) -> int:
 
 
 def _describe(path: Path, args: argparse.Namespace) -> int:
-    from ladder.data._info import file_info, format_info
+    from ladder.datasets import file_info, format_info
 
     info = file_info(path)
     logger.info("%s", format_info(info))

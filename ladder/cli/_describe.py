@@ -2,10 +2,9 @@
 
 import argparse
 
-from ladder._errors import BadInput
-from ladder._messages import logger
+from ladder.base import BadInput, logger
 from ladder.cli import _flags
-from ladder.experiment._config import Config
+from ladder.config import Config
 
 
 def add_parser(commands: _flags.Commands) -> None:
@@ -18,16 +17,16 @@ def add_parser(commands: _flags.Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Show each layer's shape, parameters, decoder and cost, without data or training."""
-    from ladder.experiment._network import architecture_for, describe_layers, layer_table
-    from ladder.experiment._plan import named_shape
-    from ladder.model._parameters import initial_parameters
+    from ladder.datasets import named_shape
+    from ladder.learners import checked_ladder
+    from ladder.model import layer_table
 
     _flags.load_plugins(args)
-    config = Config(**_flags.runs_from(args)[0])
-    if config.data and not config.input_shape:
+    config = Config.of(_flags.runs_from(args)[0])
+    if config.files.data and not config.reading.input_shape:
         raise BadInput("describe reads no data. Give the shape of one example in --input-shape.")
-    network = architecture_for(config, config.input_shape or named_shape(config.dataset)[0], None)
-    layers = describe_layers(network, initial_parameters(network, 0))
+    shape = config.reading.input_shape or named_shape(config.rows.dataset)[0]
+    layers = checked_ladder(config.network, config.methods, shape, None).describe()
     logger.info(layer_table(layers))
     if args.json:
         _flags.print_json({"layers": layers})

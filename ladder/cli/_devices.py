@@ -3,8 +3,7 @@
 import argparse
 import os
 
-from ladder._messages import logger
-from ladder._tables import format_table
+from ladder.base import format_table, logger
 from ladder.cli import _flags
 
 
@@ -15,14 +14,14 @@ def add_parser(commands: _flags.Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ladder.devices import _choice
+    from ladder.devices import GPU_ADVICE, choose_devices, device_name, devices_of
 
     flag = _flags.runs_from(args)[0].get("device")
-    chosen = list(map(_choice.device_name, _choice.choose_devices(flag)))
-    gpus = _choice.devices_of("gpu")
+    chosen = list(map(device_name, choose_devices(flag)))
+    gpus = devices_of("gpu")
     found = [
-        {"device": _choice.device_name(device), "kind": device.device_kind}
-        for device in (*gpus, *_choice.devices_of("cpu"))
+        {"device": device_name(device), "kind": device.device_kind}
+        for device in (*gpus, *devices_of("cpu"))
     ]
     if flag or os.environ.get("DEVICE"):
         reason = f"--device is {flag}" if flag else f"DEVICE is {os.environ['DEVICE']}"
@@ -34,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
         "split each batch among the devices."
     )
     if not gpus:
-        logger.info(f"To use an NVIDIA GPU: {_choice.GPU_ADVICE}")
+        logger.info(f"To use an NVIDIA GPU: {GPU_ADVICE}")
     if args.json:
         _flags.print_json({"devices": found, "chosen": chosen, "reason": reason})
     return 0

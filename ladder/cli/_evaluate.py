@@ -3,8 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ladder._errors import BadInput
-from ladder._messages import logger
+from ladder.base import BadInput, logger
 from ladder.cli import _flags
 from ladder.cli._new_data import add_model_and_reading, open_for_new_data
 
@@ -21,9 +20,7 @@ def add_parser(commands: _flags.Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Measure the error of a run, a model.h5, or a result folder of the original program."""
-    from ladder.experiment._data import forget_sources
-    from ladder.experiment._evaluation import score_file
-    from ladder.experiment._opening import score_run, warn_if_trained_on
+    from ladder.runs import forget_sources, score_file, score_run, warn_if_trained_on
 
     if args.file and args.data_type:
         raise BadInput("Give either --data or --data-type, not both.")

@@ -5,15 +5,26 @@ import importlib
 import json
 import runpy
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ladder._errors import BadInput
-from ladder.experiment._config import SETTINGS, Group, Setting
-from ladder.experiment._config_files import Grid, expand, read_config, read_preset
+from ladder.base import BadInput, SavedState, SettingValue, reworded
+from ladder.config import (
+    SETTINGS,
+    Grid,
+    Group,
+    Setting,
+    expand,
+    flag_for,
+    overridden,
+    read_config,
+    read_preset,
+)
 
 Commands = Any  # argparse keeps the class private.
+
+_OTHER_FLAGS = ("run_dir", "preset", "plugin", "data_type", "mirror", "from")
 
 
 def add_command(
@@ -46,10 +57,10 @@ def add_files(parser: argparse.ArgumentParser) -> None:
 def add_settings(
     parser: argparse.ArgumentParser, wanted: Callable[[Setting], bool], *, sweep: bool = False
 ) -> None:
-    groups: dict[Group, Any] = {}
+    groups: dict[type[Group], argparse._ArgumentGroup] = {}
     for setting in filter(wanted, SETTINGS.values()):
         if setting.group not in groups:
-            groups[setting.group] = parser.add_argument_group(setting.group.value)
+            groups[setting.group] = parser.add_argument_group(setting.group.heading)
         options: dict[str, Any] = {"metavar": "X", "nargs": "+" if sweep and setting.sweeps else 1}
         if setting.default is False and not setting.sweeps:
             options = {"action": "store_const", "const": ["true"]}
@@ -62,20 +73,32 @@ def add_settings(
         groups[setting.group].add_argument(setting.flag, help=setting.help + default, **options)
 
 
-def runs_from(args: argparse.Namespace) -> list[dict[str, Any]]:
+def runs_from(args: argparse.Namespace) -> list[dict[str, SettingValue]]:
     """The given settings of each run: flags override the file, which overrides the preset."""
     grid: Grid = {}
     if getattr(args, "preset", None):
         grid |= read_preset(args.preset)
     if getattr(args, "config", None):
         grid |= read_config(args.config)
+    flags: Grid = {}
     for name, setting in SETTINGS.items():
         if (words := getattr(args, name, None)) is not None:
             joined = (words or ["true"]) if setting.sweeps else [",".join(words)]
-            grid[name] = [setting.parse(word) for word in joined]
-    if getattr(args, "dataset", None):  # The flag overrides a file's own data.
-        grid.pop("data", None)
-    return expand(grid)
+            flags[name] = [setting.parse(word) for word in joined]
+    return expand(overridden(grid, flags))
+
+
+def with_flags(message: str) -> str:
+    """A message with each setting that it mentions worded as a flag."""
+
+    def word(name: str, value: str | None) -> str | None:
+        if name not in (*SETTINGS, *_OTHER_FLAGS):
+            return None
+        # After a space, a value such as -x would be taken for a flag.
+        joint = "=" if value and value.lstrip("'").startswith("-") else " "
+        return flag_for(name) + ("" if value is None else joint + value)
+
+    return reworded(message, word)
 
 
 def load_plugins(args: argparse.Namespace) -> None:
@@ -93,5 +116,5 @@ def load_plugins(args: argparse.Namespace) -> None:
             raise BadInput(f"--plugin {name}: {error}. Give a module or a .py file.") from None
 
 
-def print_json(value: Mapping[str, Any]) -> None:
+def print_json(value: SavedState) -> None:
     print(json.dumps(value, allow_nan=False), flush=True)

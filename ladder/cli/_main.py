@@ -8,9 +8,7 @@ import time
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-import ladder
-from ladder._errors import BadInput, suggest
-from ladder._messages import logger
+from ladder.base import VERSION, BadInput, logger, messages_reworded, suggest
 from ladder.cli import (
     _data,
     _describe,
@@ -22,7 +20,9 @@ from ladder.cli import (
     _resume,
     _train,
 )
+from ladder.cli._flags import with_flags
 
+_ABOUT = "Ladder networks and a Blocks-style training loop on JAX."
 _COMMANDS = (_train, _resume, _evaluate, _predict, _report, _describe, _presets, _data, _devices)
 
 
@@ -46,8 +46,8 @@ class Parser(argparse.ArgumentParser):
 
 
 def build_parser() -> Parser:
-    parser = Parser(prog="ladder", description=ladder.__doc__)
-    parser.add_argument("--version", action="version", version=f"ladder {ladder.__version__}")
+    parser = Parser(prog="ladder", description=_ABOUT)
+    parser.add_argument("--version", action="version", version=f"ladder {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in _COMMANDS:
         command.add_parser(commands)
@@ -56,6 +56,11 @@ def build_parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
+    with messages_reworded(with_flags):
+        return _run(argv)
+
+
+def _run(argv: Sequence[str] | None) -> int:
     try:
         args = build_parser().parse_args(argv, argparse.Namespace(started=time.monotonic()))
         return args.run(args)

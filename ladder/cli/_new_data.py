@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ladder.cli import _flags
+from ladder.config import ReadOptions, group_of
 
 if TYPE_CHECKING:
-    from ladder.data._read_options import ReadOptions
-    from ladder.experiment._model import Model
+    from ladder.artifacts import Model
 
 _RUNNING = ("device", "valid_batch_size")
 # These describe a file, not the data, so the training file's values do not carry over.
@@ -25,11 +24,12 @@ def add_model_and_reading(parser: argparse.ArgumentParser, *more: str) -> None:
 
 
 def open_for_new_data(args: argparse.Namespace) -> tuple[Model, ReadOptions]:
-    from ladder.experiment._data import read_options
-    from ladder.experiment._opening import open_model
+    from ladder.devices import use_compilation_cache
+    from ladder.runs import open_model
 
     (given,) = _flags.runs_from(args)
     _flags.load_plugins(args)
-    model = open_model(args.source, **{k: v for k, v in given.items() if k in _RUNNING})
-    changes: dict[str, Any] = dict.fromkeys(_FILE_FORMAT) | given
-    return model, read_options(replace(model.config, **changes))
+    use_compilation_cache()
+    model = open_model(args.source, {k: v for k, v in given.items() if k in _RUNNING})
+    stored = model.config.settings() | dict.fromkeys(_FILE_FORMAT)
+    return model, group_of(ReadOptions, stored | given)

@@ -5,9 +5,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from ladder._errors import BadInput
-from ladder._files import make_writable_folder, replacing
-from ladder._messages import logger
+from ladder.base import BadInput, logger
 from ladder.cli import _flags
 from ladder.cli._new_data import add_model_and_reading, open_for_new_data
 
@@ -23,7 +21,7 @@ def add_parser(commands: _flags.Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write a CSV row for each input row: prediction, confidence, and each class's probability."""
-    from ladder.data._predictions import write_predictions
+    from ladder.storage import make_writable_folder, replacing
 
     output = args.output
     inputs = [path.resolve() for path in (args.file, args.source, args.source / "model.h5")]
@@ -39,16 +37,16 @@ def run(args: argparse.Namespace) -> int:
     chunks = codec.read(args.file, with_labels=False, options=options)
     answers = ((chunk.ids, model.probabilities(chunk.features)) for chunk in chunks)
     if output is None:
-        write_predictions(sys.stdout, codec, answers)
+        codec.write_predictions(sys.stdout, answers)
     elif output.exists() and not output.is_file():  # A pipe or a device must not be replaced.
         with output.open("w", encoding="utf-8", newline="") as out:
-            write_predictions(out, codec, answers)
+            codec.write_predictions(out, answers)
     else:
         make_writable_folder(output.parent)
         with (
             replacing(output.resolve()) as partial,
             partial.open("w", encoding="utf-8", newline="") as out,
         ):
-            write_predictions(out, codec, answers)
+            codec.write_predictions(out, answers)
         logger.info(f"Wrote {output}.")
     return 0

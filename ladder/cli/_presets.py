@@ -2,9 +2,9 @@
 
 import argparse
 
-from ladder._tables import format_table
+from ladder.base import format_table
 from ladder.cli import _flags
-from ladder.experiment._config_files import presets
+from ladder.config import presets
 
 
 def add_parser(commands: _flags.Commands) -> None:

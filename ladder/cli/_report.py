@@ -4,9 +4,7 @@ import argparse
 import importlib.util
 from pathlib import Path
 
-from ladder._errors import BadInput
-from ladder._files import make_writable_folder, write_file
-from ladder._messages import logger
+from ladder.base import BadInput, logger
 from ladder.cli import _flags
 
 
@@ -23,9 +21,10 @@ def run(args: argparse.Namespace) -> int:
     """Write one self-contained HTML page about some runs, which may still be in progress."""
     if importlib.util.find_spec("matplotlib") is None:
         raise BadInput("A report needs Matplotlib: pip install matplotlib.")
-    from ladder.experiment._data import forget_sources
-    from ladder.experiment._report import render_report
-    from ladder.experiment._run_folder import run_folders
+    from ladder.devices import use_compilation_cache
+    from ladder.report import render_report
+    from ladder.runs import forget_sources, run_folders
+    from ladder.storage import make_writable_folder, write_file
 
     folders = [folder for path in args.runs for folder in run_folders(path)]
     output = args.output or args.runs[0] / "report.html"
@@ -34,6 +33,7 @@ def run(args: argparse.Namespace) -> int:
     make_writable_folder(output.parent)
     _flags.load_plugins(args)
     forget_sources()
+    use_compilation_cache()
     write_file(output, render_report(folders))
     logger.info(f"Wrote {output}.")
     return 0

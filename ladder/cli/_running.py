@@ -6,67 +6,52 @@ import argparse
 import logging
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
 
-from ladder._errors import BadInput
-from ladder._messages import logger, only_messages_from
-from ladder._tables import format_table
-from ladder.cli._flags import load_plugins, print_json
-from ladder.experiment._config import SETTINGS, Config, varying
+from ladder.base import SavedState, Settings, StateDict, format_table, logger, only_messages_from
+from ladder.cli._flags import load_plugins, print_json, with_flags
+from ladder.config import SETTINGS, LaunchSettings, group_of, varying
 
 if TYPE_CHECKING:
-    from ladder.experiment._launch import Job, Launch
+    from ladder.runs import Job, Launch
 
 _ERRORS = ("valid_error_percent", "estimated_error_percent", "test_error_percent")
 _EXIT_STATUSES_BEST_FIRST = (0, 75, 3, 2, 1)
 
 
 def launch(
-    args: argparse.Namespace, settings: Mapping[str, Any], jobs_of: Callable[[Launch], list[Job]]
+    args: argparse.Namespace, settings: Settings, jobs_of: Callable[[Launch], list[Job]]
 ) -> int:
-    from ladder.devices import is_primary
-    from ladder.experiment._data import forget_sources
-    from ladder.experiment._launch import Launch
-    from ladder.training._signals import handled_by, leave_at_once
+    from ladder.devices import is_primary, keep_freed_memory, use_compilation_cache
+    from ladder.runs import Launch, start_devices
+    from ladder.training import handled_by, leave_at_once
 
-    _start_jax(Config(**settings))
+    keep_freed_memory()
+    start_devices(group_of(LaunchSettings, settings))
+    use_compilation_cache()
     load_plugins(args)
-    forget_sources()
-    results = []
+    results: list[StateDict] = []
     with (
         only_messages_from(logging.INFO if is_primary() else logging.WARNING),
         handled_by(leave_at_once),
         Launch(args.started) as launched,
     ):
         jobs = jobs_of(launched)
-        for result in launched.execute(jobs):
-            results.append(result)
+        for result, *_ in launched.execute(jobs):
+            reason = result.stop_reason and with_flags(result.stop_reason)
+            results.append(asdict(result) | {"stop_reason": reason})
             if args.json:
-                print_json(result)
+                print_json(results[-1])
         if len(jobs) > 1:
-            logger.info(_summary([vars(job.plan.config) for job in jobs], results))
+            logger.info(_summary([job.plan.config.settings() for job in jobs], results))
     order = _EXIT_STATUSES_BEST_FIRST
     statuses = [result["exit_status"] for result in results]
     return max(statuses, key=lambda status: order.index(status) if status in order else status)
 
 
-def _start_jax(config: Config) -> None:
-    from ladder.devices import join_processes, make_deterministic
-    from ladder.devices._choice import choose_devices
-    from ladder.devices._startup import keep_freed_memory
-
-    keep_freed_memory()
-    if config.deterministic:
-        make_deterministic()
-    if config.coordinator and config.num_processes and config.rank is not None:
-        join_processes(config.coordinator, config.num_processes, config.rank)
-    elif config.coordinator or config.num_processes or config.rank is not None:
-        raise BadInput("--coordinator, --num-processes and --rank go together; give all three.")
-    choose_devices(config.device)
-
-
-def _summary(configs: Sequence[Mapping[str, Any]], results: Sequence[Mapping[str, Any]]) -> str:
+def _summary(configs: Sequence[Settings], results: Sequence[SavedState]) -> str:
     names = varying(configs)
     errors = [key for key in _ERRORS if any(result[key] is not None for result in results)]
     rows, groups = [], defaultdict(list)

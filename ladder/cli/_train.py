@@ -4,10 +4,10 @@ import argparse
 import re
 from pathlib import Path
 
-from ladder._errors import BadInput
+from ladder.base import BadInput
 from ladder.cli import _flags
 from ladder.cli._running import launch
-from ladder.experiment._config import SETTINGS
+from ladder.config import SETTINGS
 
 
 def add_parser(commands: _flags.Commands) -> None:
@@ -25,8 +25,6 @@ def run(args: argparse.Namespace) -> int:
     """Train a model. Several values for a flag, as in --seed 1 2 3, run every combination."""
     if args.name and args.run_dir:
         raise BadInput(f"Give either the name {args.name!r} or --run-dir, not both.")
-    if args.data and args.dataset:
-        raise BadInput("Give either --data or --dataset, not both.")
     try:
         runs = _flags.runs_from(args)
         if runs[0].get("coordinator") and not args.run_dir:
@@ -34,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
         name = args.name or "noname"
         return launch(args, runs[0], lambda launched: launched.new_jobs(runs, args.run_dir, name))
     except BadInput as error:
-        if not args.name and (word := _swallowed_name(args, str(error))):
+        if not args.name and (word := _swallowed_name(args, _flags.with_flags(str(error)))):
             error.add_note(f"If {word} is the run's name, put -- before it.")
         raise
 

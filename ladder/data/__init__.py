@@ -1,10 +1,11 @@
 """Data sets, schemes, streams and transformers in the manner of Fuel. Nothing here needs JAX."""
 
-from typing import TYPE_CHECKING
-
-from ladder._lazy import lazy_exports
-from ladder.data._datasets import ArrayDataset, Dataset
-from ladder.data._schemes import Scheme, SequentialScheme, ShuffledScheme
+from ladder.data._datasets import ArrayDataset, Dataset, Rows, digest_of, fingerprint_rows, take
+from ladder.data._hdf5 import FuelFile, H5PYDataset
+from ladder.data._hdf5_writer import write_hdf5
+from ladder.data._rows import ComputedRows, block_rows, blocks, stacked, subset
+from ladder.data._schemes import Scheme, SequentialScheme, ShuffledScheme, frozen_generator
+from ladder.data._semi_supervised import FEW_LABELS, SemiSupervisedStream
 from ladder.data._streams import DataStream, Merge, Stream
 from ladder.data._transformers import (
     Cast,
@@ -17,14 +18,6 @@ from ladder.data._transformers import (
     ScaleAndShift,
     SourcewiseTransformer,
     Transformer,
-)
-
-if TYPE_CHECKING:
-    from ladder.data._hdf5 import H5PYDataset
-    from ladder.data._hdf5_writer import write_hdf5
-
-__getattr__ = lazy_exports(
-    __name__, {"H5PYDataset": "ladder.data._hdf5", "write_hdf5": "ladder.data._hdf5_writer"}
 )
 
 __all__ = [
@@ -42,6 +35,7 @@ __all__ = [
     "Rename",
     "ScaleAndShift",
     "Scheme",
+    "SemiSupervisedStream",
     "SequentialScheme",
     "ShuffledScheme",
     "SourcewiseTransformer",

@@ -7,10 +7,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ladder._errors import BadInput
-from ladder._overrides import overrides
+from ladder.base import BadInput, Leaf, UserRows, overrides
 
-Batch = dict[str, Any]
+Batch = dict[str, Leaf]
 Request = slice | Sequence[int] | np.ndarray
 
 _HASH_BLOCK_BYTES = 1 << 24
@@ -67,10 +66,10 @@ class ArrayDataset(Dataset):
     of sequences of different lengths, for `Padding`.
     """
 
-    def __init__(self, sources: Mapping[str, Any]) -> None:
+    def __init__(self, sources: Mapping[str, UserRows]) -> None:
         if not isinstance(sources, Mapping) or not sources:
             raise BadInput('ArrayDataset takes a dict of arrays, such as {"x": x, "y": y}.')
-        self._sources = {name: _as_rows(name, value) for name, value in sources.items()}
+        self._sources = {name: as_rows(name, value) for name, value in sources.items()}
         lengths = {name: rows.shape[0] for name, rows in self._sources.items()}
         if len(set(lengths.values())) > 1:
             raise BadInput(f"All sources need the same number of rows, but they have {lengths}.")
@@ -120,7 +119,7 @@ def row_numbers(request: Request, num_examples: int) -> np.ndarray:
     return rows.astype(np.int64, copy=False)
 
 
-def fingerprint_rows(source: Any) -> str:
+def fingerprint_rows(source: UserRows) -> str:
     """A digest of a source's content. A source may supply its own as `fingerprint()`."""
     if hasattr(source, "fingerprint"):
         return source.fingerprint()
@@ -139,15 +138,15 @@ def digest_of(*parts: object) -> str:
     return hashlib.sha256("\n".join(map(str, parts)).encode()).hexdigest()
 
 
-def _hash_array(digest: Any, array: np.ndarray) -> None:
+def _hash_array(digest: "hashlib._Hash", array: np.ndarray) -> None:
     if array.dtype == object:
         for item in array.flat:
             digest.update(repr(np.asarray(item).tolist()).encode())
     else:
-        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
 
 
-def _as_rows(name: str, value: Any) -> Rows:
+def as_rows(name: str, value: UserRows) -> Rows:
     if hasattr(value, "tocsr"):
         return value.tocsr()
     if isinstance(value, list | tuple) and len({np.shape(item) for item in value}) > 1:

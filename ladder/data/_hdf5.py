@@ -9,8 +9,7 @@ from typing import Any, Self
 import h5py
 import numpy as np
 
-from ladder._errors import BadInput, suggest
-from ladder._overrides import overrides
+from ladder.base import BadInput, overrides, suggest
 from ladder.data._datasets import ArrayDataset, Batch, Dataset, Request, row_numbers
 
 FORMAT_ATTRIBUTE = "ladder_data_format"

@@ -8,18 +8,18 @@ from typing import Any
 import h5py
 import numpy as np
 
-from ladder._errors import BadInput, suggest
-from ladder._files import make_writable_folder, replacing
-from ladder.data._datasets import Request, Rows, _as_rows, row_numbers, take
+from ladder.base import BadInput, UserRows, suggest
+from ladder.data._datasets import Request, Rows, as_rows, row_numbers, take
 from ladder.data._hdf5 import FORMAT_ATTRIBUTE, FORMAT_VERSION
 from ladder.data._rows import block_rows
+from ladder.storage import make_writable_folder, replacing
 
 _INDEX_GROUP = "split_indices"
 
 
 def write_hdf5(
     path: str | os.PathLike[str],
-    sources: Mapping[str, Any],
+    sources: Mapping[str, UserRows],
     splits: Mapping[str, Request | Mapping[str, Request]],
     *,
     axis_labels: Mapping[str, Sequence[str]] | None = None,
@@ -36,7 +36,7 @@ def write_hdf5(
         attributes: Text to keep in the file's root attributes.
     """
     target = Path(path)
-    arrays = {name: _as_rows(name, value) for name, value in sources.items()}
+    arrays = {name: as_rows(name, value) for name, value in sources.items()}
     chosen = {split: _split_rows(split, request, arrays) for split, request in splits.items()}
     if not arrays or not chosen:
         raise BadInput('Give at least one source and one split, as in {"train": slice(None)}.')

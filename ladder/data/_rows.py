@@ -53,3 +53,8 @@ def stacked(parts: Sequence[Rows]) -> Rows:
         return block
 
     return ComputedRows(shape, read)
+
+
+def subset(source: Rows, rows: np.ndarray) -> Rows:
+    """Some rows of a source, without a copy."""
+    return ComputedRows((len(rows), *source.shape[1:]), lambda some: take(source, rows[some]))

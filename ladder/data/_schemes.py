@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from ladder._errors import BadInput, whole_number
+from ladder.base import BadInput, whole_number
 
 LastBatch = Literal["keep", "drop", "fill"]
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ladder._errors import BadInput
-from ladder._overrides import overrides
+from ladder.base import BadInput, overrides
 from ladder.data._datasets import Batch, Dataset, Request, digest_of, row_numbers
 from ladder.data._schemes import Scheme
 

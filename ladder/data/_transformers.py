@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ladder._errors import BadInput, suggest, whole_number
+from ladder.base import BadInput, suggest, whole_number
 from ladder.data._datasets import Batch, digest_of, fingerprint_rows
 from ladder.data._schemes import frozen_generator
 from ladder.data._streams import Stream

@@ -1,6 +1,23 @@
 """Choice of device, precision, several processes and the compilation cache."""
 
-from ladder.devices._processes import is_primary, join_processes
-from ladder.devices._startup import make_deterministic
+from ladder.devices._cache import use_compilation_cache
+from ladder.devices._choice import (
+    GPU_ADVICE,
+    Device,
+    DeviceChoice,
+    choose_devices,
+    device_name,
+    devices_of,
+)
+from ladder.devices._placement import Placement, fetched, local_copy, local_device, where_is
+from ladder.devices._precision import cast_floats, check_precision
+from ladder.devices._processes import from_every_process, is_primary, join_processes
+from ladder.devices._startup import keep_freed_memory, make_deterministic
 
-__all__ = ["is_primary", "join_processes", "make_deterministic"]
+__all__ = [
+    "from_every_process",
+    "is_primary",
+    "join_processes",
+    "make_deterministic",
+    "use_compilation_cache",
+]

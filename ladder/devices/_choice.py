@@ -5,14 +5,13 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 
-from ladder._errors import BadInput
-from ladder._messages import logger
+from ladder.base import BadInput, logger
 
-Device = Any
+Device: TypeAlias = Any  # JAX's class is not one that a type checker can follow.
 DeviceChoice = str | Device | Sequence[Device] | None
 
 _NVIDIA_FILES = ("/dev/nvidia0", "/dev/nvidiactl", "/dev/dxg")
@@ -30,7 +29,7 @@ def choose_devices(choice: DeviceChoice = None) -> tuple[Device, ...]:
     if choice is not None and not isinstance(choice, str):
         return tuple(choice) if isinstance(choice, Sequence) else (choice,)
     word = choice or os.environ.get("DEVICE") or "auto"
-    origin = f"--device {word}" if choice else f"DEVICE={word}"
+    origin = f"`device={word}`" if choice else f"DEVICE={word}"
     named = re.fullmatch(r"(cpu|gpu|cuda)(?::?(\d+))?|auto|all", word.strip().lower())
     if not named:
         raise BadInput(f"{origin} names no device. Use auto, cpu, gpu, gpu:N, cudaN or all.")
@@ -43,7 +42,7 @@ def choose_devices(choice: DeviceChoice = None) -> tuple[Device, ...]:
     platform = "cpu" if named[1] == "cpu" else "gpu"
     found = devices_of(platform)
     if not found and platform == "gpu":
-        raise BadInput(f"{origin}: JAX finds no GPU. {GPU_ADVICE} Or train with --device cpu.")
+        raise BadInput(f"{origin}: JAX finds no GPU. {GPU_ADVICE} Or train with `device=cpu`.")
     if not found:
         raise BadInput(f"{origin}: JAX_PLATFORMS leaves out the CPU. Unset it, or add cpu to it.")
     if jax.process_count() > 1:
@@ -88,5 +87,5 @@ def _warn_of_unused_card() -> None:
     if has_nvidia_card():
         logger.warning(
             "THIS RUN IS ON THE CPU. The machine seems to have an NVIDIA card, but JAX cannot use "
-            f"it. {GPU_ADVICE} Choose --device cpu to silence this."
+            f"it. {GPU_ADVICE} Choose `device=cpu` to silence this."
         )

@@ -2,14 +2,12 @@
 
 import functools
 import time
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ladder._errors import BadInput, suggest
-from ladder._messages import logger
+from ladder.base import BadInput, PyTree, logger, suggest
 from ladder.devices._choice import Device, device_name
 
 PRECISIONS = ("float32", "bfloat16", "float16")
@@ -41,7 +39,7 @@ def relative_time(precision: str, device: Device) -> float:
     return best[precision] / best["float32"]
 
 
-def cast_floats(tree: Any, precision: str) -> Any:
+def cast_floats(tree: PyTree, precision: str) -> PyTree:
     """Cast the floating-point leaves of a pytree, and leave the others alone."""
     return jax.tree.map(
         lambda x: x.astype(precision) if jnp.issubdtype(x.dtype, jnp.floating) else x, tree

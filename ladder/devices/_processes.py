@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
-from ladder._errors import BadInput
+from ladder.base import BadInput
 
 _HEARTBEAT_SECONDS = 30
 
@@ -21,6 +21,9 @@ def join_processes(coordinator: str, num_processes: int, rank: int) -> None:
         coordinator: `host:port` of the process of rank 0, which listens on that address alone.
         num_processes: How many processes take part.
         rank: This one's number, from 0.
+
+    Raises:
+        BadInput: If the address or the rank is malformed.
     """
     host, _, port = coordinator.rpartition(":")
     if not host or not port.isdecimal():
@@ -29,6 +32,9 @@ def join_processes(coordinator: str, num_processes: int, rank: int) -> None:
         raise BadInput(f"With {num_processes} processes, the rank is 0 to {num_processes - 1}.")
     # JAX's own service would swallow SIGTERM before the main loop saw it.
     jax.config.update("jax_enable_preemption_service", False)
+    if num_processes > 1:
+        # Only rank 0 fills the cache, and its loaded step can deadlock with a freshly compiled one.
+        jax.config.update("jax_enable_compilation_cache", False)
     jax.distributed.initialize(
         coordinator_address=coordinator,
         coordinator_bind_address=coordinator,
@@ -44,7 +50,7 @@ def join_processes(coordinator: str, num_processes: int, rank: int) -> None:
 
 @contextmanager
 def _output_as_messages() -> Iterator[None]:
-    """Send what native code prints to standard error, where it cannot spoil `--json`."""
+    """Send what native code prints to standard error, where it cannot corrupt a result."""
     sys.stdout.flush()
     output = os.dup(1)
     os.dup2(2, 1)

@@ -2,6 +2,7 @@
 
 from ladder.extensions._best import FinishIfNoImprovementAfter, TrackTheBest
 from ladder.extensions._checkpoint import Checkpoint
+from ladder.extensions._checkpoint_files import checkpoints_in, newest_good
 from ladder.extensions._finish import FinishAfter, TimeLimit
 from ladder.extensions._load import Load, load_parameters
 from ladder.extensions._monitoring import DataStreamMonitoring, TrainingDataMonitoring

@@ -1,11 +1,9 @@
 """The best value of a record so far, and stopping when it no longer improves."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
 
-from ladder._errors import BadInput, suggest, whole_number
-from ladder._messages import logger
+from ladder.base import BadInput, SavedState, StateDict, logger, suggest, whole_number
 from ladder.training import MainLoop, SimpleExtension
 
 
@@ -14,12 +12,16 @@ class TrackTheBest(SimpleExtension):
 
     List it after the extension that writes the record, which should come from validation data.
 
+    Args:
+        record: The name of a record in the log.
+        mode: Whether the best is the `min` or the `max`.
+
     Attributes:
         best: The best value, or None.
         iteration: When it was seen.
     """
 
-    _counts_checked_steps_only = True
+    state_follows_checked_steps = True
 
     def __init__(self, record: str, *, mode: Literal["min", "max"] = "min") -> None:
         super().__init__(on_log_record=record)
@@ -29,9 +31,16 @@ class TrackTheBest(SimpleExtension):
         self._sign = 1 if mode == "min" else -1
         self.best: float | None = None
         self.iteration: int | None = None
+        self._row_read = -1
+
+    def before_training(self, loop: MainLoop) -> None:
+        if loop.resumed and self.record in loop.log[loop.iterations_done]:
+            self._row_read = loop.iterations_done
+        super().before_training(loop)
 
     def do(self, loop: MainLoop) -> None:
         loop.sync()
+        self._row_read = loop.iterations_done
         value = float(loop.log.current_row[self.record])
         if not math.isnan(value) and (self.best is None or self._sign * (value - self.best) < 0):
             self.best, self.iteration = value, loop.iterations_done
@@ -41,7 +50,7 @@ class TrackTheBest(SimpleExtension):
         self.before_batch(loop)
 
     def before_batch(self, loop: MainLoop) -> None:
-        if self.record in loop.log[loop.iterations_done] and self._row_seen != loop.iterations_done:
+        if self.record in loop.log[loop.iterations_done] and self._row_read != loop.iterations_done:
             raise BadInput(
                 f"{type(self).__name__} missed {self.record!r}. List it after the extension that "
                 "writes that record."
@@ -55,10 +64,10 @@ class TrackTheBest(SimpleExtension):
         if known and self.record not in known:
             logger.warning(f"No extension wrote {self.record!r}. {suggest(self.record, known)}")
 
-    def state_dict(self) -> dict[str, Any]:
+    def state_dict(self) -> StateDict:
         return {"best": self.best, "iteration": self.iteration}
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+    def load_state_dict(self, state: SavedState) -> None:
         self.best, self.iteration = state["best"], state["iteration"]
 
 
@@ -98,9 +107,9 @@ class FinishIfNoImprovementAfter(TrackTheBest):
         if self.exhausted:
             loop.request_stop(f"{self.record} did not improve for {self._waited} {self._unit}")
 
-    def state_dict(self) -> dict[str, Any]:
+    def state_dict(self) -> StateDict:
         return super().state_dict() | {"improved_at": self._improved_at, "waited": self._waited}
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+    def load_state_dict(self, state: SavedState) -> None:
         super().load_state_dict(state)
         self._improved_at, self._waited = state["improved_at"], state["waited"]

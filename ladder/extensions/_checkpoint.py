@@ -1,20 +1,17 @@
 """Saves the whole run, and resumes it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Unpack
+from typing import ClassVar, Unpack
 
-from ladder import _storage
-from ladder._errors import BadInput, whole_number
-from ladder._files import write_file
-from ladder._lock import owning
-from ladder._messages import logger
-from ladder._versions import library_versions
-from ladder.devices._processes import from_every_process, is_primary
+from ladder import storage
+from ladder.base import BadInput, SavedState, logger, whole_number
+from ladder.devices import from_every_process, is_primary
 from ladder.extensions import _checkpoint_files as files
 from ladder.extensions._best import TrackTheBest
+from ladder.storage import library_versions, locked_folder, write_file
 from ladder.training import Diverged, MainLoop, SimpleExtension, Trigger
 
 
@@ -26,6 +23,11 @@ class Checkpoint(SimpleExtension):
         resume: Carry on from the newest good checkpoint in the folder, if there is one.
         keep: How many checkpoints to keep.
         keep_best: Also keep `best.h5`, saved whenever `TrackTheBest` sees this record improve.
+        when: The `Trigger`.
+
+    Raises:
+        BadInput: From `loop.run()`, if the folder is in use, or holds checkpoints that are not to
+            be resumed, or that belong to another model or other data.
     """
 
     runs_last = True
@@ -52,7 +54,7 @@ class Checkpoint(SimpleExtension):
     def scope(self, loop: MainLoop) -> Iterator[None]:
         with ExitStack() as stack:
             if is_primary():
-                stack.enter_context(owning(self.folder))
+                stack.enter_context(locked_folder(self.folder))
             if not loop.resumed:
                 self._open(loop)
             yield
@@ -61,9 +63,7 @@ class Checkpoint(SimpleExtension):
         loop.sync()
         if not is_primary():
             return
-        contents = files.contents_of(loop)
-        contents["unfinished"] = self._as_seen(loop, contents["unfinished"])
-        data = _storage.encode(files.FORMAT, contents)
+        data = storage.encode(files.FORMAT, files.contents_of(loop))
         if self._improved(loop):
             write_file(self.folder / files.BEST, data)
             self._best_saved = loop.iterations_done
@@ -73,7 +73,8 @@ class Checkpoint(SimpleExtension):
 
     def before_training(self, loop: MainLoop) -> None:
         # A state that cannot be saved should fail now, not after hours.
-        _storage.encode(files.FORMAT, loop._callbacks.snapshot())
+        for each in loop.extensions:
+            storage.encode(files.FORMAT, {type(each).__name__: each.state_dict()})
         tracked = [each.record for each in loop.extensions if isinstance(each, TrackTheBest)]
         if self._keep_best and self._keep_best not in tracked:
             raise BadInput(
@@ -81,6 +82,22 @@ class Checkpoint(SimpleExtension):
                 "FinishIfNoImprovementAfter for that record among the extensions."
             )
         super().before_training(loop)
+
+    def on_resumption(self, loop: MainLoop) -> None:
+        super().on_resumption(loop)
+        self._save_if_improved(loop)
+
+    def before_epoch(self, loop: MainLoop) -> None:
+        super().before_epoch(loop)
+        self._save_if_improved(loop)
+
+    def after_batch(self, loop: MainLoop) -> None:
+        super().after_batch(loop)
+        self._save_if_improved(loop)
+
+    def after_epoch(self, loop: MainLoop) -> None:
+        super().after_epoch(loop)
+        self._save_if_improved(loop)
 
     def after_training(self, loop: MainLoop) -> None:
         if (loop.iterations_done, loop.epochs_done) != self._restored_at or self._improved(loop):
@@ -92,26 +109,20 @@ class Checkpoint(SimpleExtension):
         logger.info(f"Saved iteration {loop.iterations_done} in {self.folder}. To resume, {how}.")
 
     def on_error(self, loop: MainLoop) -> None:
-        if isinstance(loop.error, Diverged) and loop._callbacks.consistent:
+        if isinstance(loop.error, Diverged) and loop.resumable:
             self.do(loop)
         elif isinstance(loop.error, Diverged) and is_primary():
             files.save_after_error(self.folder, loop)
 
-    def _do_if(self, loop: MainLoop, due: object) -> None:
-        super()._do_if(loop, due or (is_primary() and self._improved(loop)))
+    def _save_if_improved(self, loop: MainLoop) -> None:
+        if self._improved(loop) and is_primary():
+            self.do(loop)
 
     def _improved(self, loop: MainLoop) -> bool:
         if not self._keep_best:
             return False
         row = loop.iterations_done
         return row != self._best_saved and f"best_{self._keep_best}" in loop.log[row]
-
-    def _as_seen(self, loop: MainLoop, unfinished: Any) -> Any:
-        """The callback under way, with this extension counted among those that have seen it."""
-        if unfinished is None:
-            return None
-        own = [name for name, each in loop._callbacks.named.items() if each is self]
-        return unfinished[0], [*unfinished[1], *own]
 
     def _open(self, loop: MainLoop) -> None:
         if not self._resume and files.checkpoints_in(self.folder):
@@ -126,17 +137,11 @@ class Checkpoint(SimpleExtension):
                 f"The processes see different checkpoints; all must share {self.folder}."
             )
 
-    def _restore(self, loop: MainLoop, path: Path, contents: Mapping[str, Any]) -> None:
+    def _restore(self, loop: MainLoop, path: Path, contents: SavedState) -> None:
         try:
-            loop._restore(contents)
+            loop.load_state_dict(contents)
         except BadInput as error:
             raise BadInput(f"Cannot resume from {path}. {error}") from None
-        if contents["data"] != files.data_fingerprint(loop):
-            loop.resumed = False
-            raise BadInput(
-                f"The data, or the way that they are batched, changed since {path} was saved. "
-                "Restore them, or start a new run in another folder from these weights."
-            )
         for name in ("jax", "jaxlib", "optax"):
             if (then := contents["versions"][name]) != (now := library_versions()[name]):
                 logger.warning(

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Unpack
 
-from ladder._errors import BadInput
+from ladder.base import BadInput
 from ladder.training import Extension, MainLoop, SimpleExtension, Trigger
 
 
@@ -61,6 +61,6 @@ class TimeLimit(Extension):
         self._deadline, self.expired = start + self._seconds, False
 
     def after_batch(self, loop: MainLoop) -> None:
-        if loop._on_any_process(self._clock() >= self._deadline):
+        if loop.on_any_process(self._clock() >= self._deadline):
             self.expired = True
             loop.request_stop("reached the time limit")

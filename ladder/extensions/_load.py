@@ -1,15 +1,12 @@
 """Starts a new run from the weights of another."""
 
-from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ladder import _storage
-from ladder._errors import BadInput
-from ladder._messages import logger
+from ladder import storage
+from ladder.base import BadInput, NamedArrays, SavedState, logger
 from ladder.extensions import _checkpoint_files as files
 from ladder.training import Extension, GradientDescent, MainLoop, TrainingAlgorithm
 
@@ -19,6 +16,9 @@ class Load(Extension):
 
     The optimiser, the log and the counters start afresh. A resumed run keeps its own weights.
     With `with_state=False`, the model state starts afresh too.
+
+    Raises:
+        BadInput: On loading, if there is no checkpoint, or it is that of another model.
     """
 
     def __init__(self, path: str | PathLike[str], *, with_state: bool = True) -> None:
@@ -35,19 +35,27 @@ class Load(Extension):
         if not isinstance(algorithm, GradientDescent):
             raise BadInput("Load needs a GradientDescent. Give other algorithms their own start.")
         saved = _algorithm_in(self.path)
-        algorithm._assign("params", "parameter", saved["params"])
-        if self.with_state:
-            algorithm._assign("model", "state", saved["state"])
+        algorithm.load_weights(_weights_of(saved), saved["state"] if self.with_state else None)
 
 
 def load_parameters(path: str | PathLike[str]) -> dict[str, np.ndarray]:
-    """The parameters in a checkpoint, or in the newest of a folder, by names like `layer/w`."""
-    return dict(_algorithm_in(Path(path))["params"])
+    """The parameters in a checkpoint, or in the newest of a folder, by names like `layer/w`.
+
+    Of a schedule-free optimiser, they are those that it evaluates.
+
+    Raises:
+        BadInput: If there is no checkpoint, or it is damaged.
+    """
+    return dict(_weights_of(_algorithm_in(Path(path))))
 
 
-def _algorithm_in(path: Path) -> Mapping[str, Any]:
+def _weights_of(saved: SavedState) -> NamedArrays:
+    return saved.get("evaluation_params") or saved["params"]
+
+
+def _algorithm_in(path: Path) -> SavedState:
     if not path.is_dir():
-        return _storage.load(path, files.FORMAT)["algorithm"]
+        return storage.load(path, files.FORMAT)["algorithm"]
     if found := files.newest_good(path) or files.newest_good(path / "checkpoints"):
         return found[1]["algorithm"]
     raise BadInput(f"{path} holds no checkpoint to load.")

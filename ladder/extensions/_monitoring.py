@@ -1,53 +1,75 @@
 """Writes training and validation metrics to the log."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Unpack
+from collections.abc import Iterable, Sequence
+from typing import Unpack
 
-from ladder.training import DatasetEvaluator, MainLoop, SimpleExtension, StepReport, Trigger
-from ladder.training._evaluator import Metrics
-from ladder.training._feed import StreamLike
+from ladder.base import BatchTree, SavedState, StateDict
+from ladder.training import (
+    DatasetEvaluator,
+    GradientDescent,
+    MainLoop,
+    Metrics,
+    SimpleExtension,
+    StepReport,
+    StreamLike,
+    Trigger,
+)
 
 
 class TrainingDataMonitoring(SimpleExtension):
     """Logs `train_cost`, `train_gradient_norm` and the loss's metrics.
 
     Each is the mean over the steps since the last record, leaving out those that made no update.
+
+    Args:
+        prefix: Takes the place of `train`.
+        when: The `Trigger`; by default, after each epoch.
     """
 
-    _counts_checked_steps_only = True
+    state_follows_checked_steps = True
 
     def __init__(self, *, prefix: str = "train", **when: Unpack[Trigger]) -> None:
         super().__init__(**when)
         self._prefix = prefix
         self._sums: dict[str, float] = {}
-        self._steps = 0
+        self._counts: dict[str, int] = {}
 
     def on_reports(self, loop: MainLoop, reports: Sequence[StepReport]) -> None:
         for report in reports:
-            self._steps += bool(report.metrics)
             for name, value in report.metrics.items():
                 self._sums[name] = self._sums.get(name, 0.0) + float(value)
+                self._counts[name] = self._counts.get(name, 0) + 1
 
     def do(self, loop: MainLoop) -> None:
         loop.sync()
         for name, total in self._sums.items():
-            loop.log.current_row[f"{self._prefix}_{name}"] = total / self._steps
-        self._sums, self._steps = {}, 0
+            loop.log.current_row[f"{self._prefix}_{name}"] = total / self._counts[name]
+        self._sums, self._counts = {}, {}
 
-    def state_dict(self) -> dict[str, Any]:
-        return {"sums": dict(self._sums), "steps": self._steps}
+    def state_dict(self) -> StateDict:
+        return {"sums": dict(self._sums), "counts": dict(self._counts)}
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self._sums, self._steps = dict(state["sums"]), state["steps"]
+    def load_state_dict(self, state: SavedState) -> None:
+        self._sums = dict(state["sums"])
+        # The first release kept one count for all.
+        self._counts = {name: state.get("steps") or state["counts"][name] for name in self._sums}
 
 
 class DataStreamMonitoring(SimpleExtension):
-    """Logs a noise-free `metrics(params, state, batch)` over a stream, as `valid_<name>`."""
+    """Logs a noise-free `metrics(params, state, batch)` over a stream, as `valid_<name>`.
+
+    Args:
+        metrics: Returns a dict of batch means, or of values by row. It is given the algorithm's
+            `evaluation_params`.
+        data_stream: A stream, or a list of batches.
+        prefix: Takes the place of `valid`.
+        when: The `Trigger`; by default, after each epoch.
+    """
 
     def __init__(
         self,
         metrics: Metrics,
-        data_stream: StreamLike | Iterable[Any],
+        data_stream: StreamLike | Iterable[BatchTree],
         *,
         prefix: str = "valid",
         **when: Unpack[Trigger],
@@ -58,7 +80,10 @@ class DataStreamMonitoring(SimpleExtension):
 
     def do(self, loop: MainLoop) -> None:
         loop.sync()
-        means = self._evaluator.evaluate(loop.algorithm.params, loop.algorithm.state)
+        algorithm = loop.algorithm
+        is_descent = isinstance(algorithm, GradientDescent)
+        params = algorithm.evaluation_params if is_descent else algorithm.params
+        means = self._evaluator.evaluate(params, algorithm.state)
         loop.log.current_row.update(
             {f"{self._prefix}_{name}": mean for name, mean in means.items()}
         )

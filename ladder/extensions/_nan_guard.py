@@ -6,18 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ladder import _storage
-from ladder._errors import BadInput, whole_number
-from ladder._files import make_writable_folder
-from ladder._messages import logger
+from ladder import storage
+from ladder.base import BadInput, logger, whole_number
 from ladder.devices import is_primary
 from ladder.extensions._checkpoint import Checkpoint
 from ladder.extensions._checkpoint_files import numbered
 from ladder.extensions._save_on_error import SaveOnError
-from ladder.training import Diverged, Extension, GradientDescent, MainLoop, StepReport
-from ladder.training._boundary import Boundary, named_leaves
+from ladder.storage import make_writable_folder
+from ladder.training import Diverged, Extension, GradientDescent, MainLoop, StepReport, named_leaves
 
-_BATCH_FORMAT = _storage.Format("ladder-batch", 1)
+_BATCH_FORMAT = storage.Format("ladder-batch", 1)
 
 
 class NanGuard(Extension):
@@ -36,7 +34,7 @@ class NanGuard(Extension):
     def before_training(self, loop: MainLoop) -> None:
         if not isinstance(loop.algorithm, GradientDescent):
             raise BadInput("NanGuard works inside the step, so it needs GradientDescent.")
-        loop.algorithm._allow_skips(self._max_skipped)
+        loop.algorithm.max_skipped = self._max_skipped
 
     def on_reports(self, loop: MainLoop, reports: Sequence[StepReport]) -> None:
         for event in (report.skipped for report in reports if report.skipped):
@@ -59,6 +57,9 @@ class NanGuard(Extension):
             return None
         make_writable_folder(folder / "diverged")
         path = numbered(folder / "diverged", "batch", event.iteration)
-        batch = {k: np.asarray(x) for k, x in named_leaves(Boundary().cast(event.batch)).items()}
-        _storage.save(path, _BATCH_FORMAT, {"cause": event.cause, "batch": batch})
+        batch = {
+            name: rows.toarray() if hasattr(rows, "toarray") else np.asarray(rows)
+            for name, rows in named_leaves(event.batch).items()
+        }
+        storage.save(path, _BATCH_FORMAT, {"cause": event.cause, "batch": batch})
         return path

@@ -1,8 +1,8 @@
 """Prints the log as it grows."""
 
-from typing import Any, ClassVar, Unpack
+from typing import ClassVar, Unpack
 
-from ladder._messages import logger
+from ladder.base import StateDict, Storable, printer
 from ladder.devices import is_primary
 from ladder.training import MainLoop, SimpleExtension, Trigger
 
@@ -16,7 +16,7 @@ class Printing(SimpleExtension):
     def __init__(self, *, latest_only: bool = False, **when: Unpack[Trigger]) -> None:
         super().__init__(**when)
         self._latest_only = latest_only
-        self._last: dict[str, Any] = {"iteration": 0}
+        self._last: StateDict = {"iteration": 0}
 
     def before_training(self, loop: MainLoop) -> None:
         self._last = next(loop.log.rows(loop.iterations_done), {"iteration": loop.iterations_done})
@@ -30,9 +30,9 @@ class Printing(SimpleExtension):
             news = [name for name in row if name not in {*printed, "iteration", "epoch"}]
             if news and is_primary():
                 records = ", ".join(f"{name} {_short(row[name])}" for name in news)
-                logger.info(f"epoch {row['epoch']}, iteration {row['iteration']}: {records}")
+                printer.info(f"epoch {row['epoch']}, iteration {row['iteration']}: {records}")
             self._last = row
 
 
-def _short(value: Any) -> str:
+def _short(value: Storable) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)

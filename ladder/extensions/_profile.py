@@ -9,12 +9,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import jax
 
-from ladder._errors import whole_number
-from ladder._messages import logger
+from ladder.base import StateDict, printer, whole_number
 from ladder.devices import is_primary
 from ladder.training import Extension, GradientDescent, MainLoop
 
@@ -95,19 +93,18 @@ class Profile(Extension):
         if self._operations:
             lines += ["Costliest operations, per step:", *self._operations]
             lines.append(f"The trace is in {self.folder}.")
-        logger.info("\n".join(lines))
+        printer.info("\n".join(lines))
 
 
-def _events(trace: Path) -> list[dict[str, Any]]:
+def _events(trace: Path) -> list[StateDict]:
     with gzip.open(trace) as file:
         return json.load(file)["traceEvents"]
 
 
 def _operation_sources(loop: MainLoop) -> dict[str, str]:
     """For each compiled operation, its result's type and the part of the model it came from."""
-    if not isinstance(loop.algorithm, GradientDescent) or loop._fed is None:
+    if not isinstance(loop.algorithm, GradientDescent):
         return {}
-    pipeline = loop.algorithm._pipeline
-    text = pipeline.step.lower(pipeline.checked, loop._fed.inputs).compile().as_text() or ""
+    text = loop.algorithm.compiled_text()
     found = re.findall(r'%([\w.-]+) = (\w+\[[\d,]*\]).* op_name="jit\(step\)/([^"]*)"', text)
     return {operation: f"{source} {result}" for operation, result, source in found}

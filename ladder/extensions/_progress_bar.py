@@ -49,7 +49,7 @@ class ProgressBar(Extension):
 
 def _planned_iterations(loop: MainLoop) -> int | None:
     """Exact unless the batch size is scheduled: later epochs are taken to be like this one."""
-    epoch_start = loop.iterations_done - (loop._batches_done or 0)
+    epoch_start = loop.iterations_done - loop.batches_done_in_epoch
     length = loop.data_stream.num_batches(loop.epochs_done)
     limits = []
     for trigger in (each.trigger for each in loop.extensions if isinstance(each, FinishAfter)):

@@ -5,10 +5,10 @@ import math
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
-from ladder._files import make_writable_folder, write_file
+from ladder.base import Storable
 from ladder.devices import is_primary
+from ladder.storage import make_writable_folder, write_file
 from ladder.training import Extension, MainLoop, StepReport
 
 FORMAT_VERSION = 1
@@ -69,7 +69,7 @@ class SaveLog(Extension):
         return offset, text
 
 
-def without_non_finite(value: Any) -> Any:
+def without_non_finite(value: Storable) -> Storable:
     if isinstance(value, dict):
         return {key: without_non_finite(item) for key, item in value.items()}
     if isinstance(value, list):

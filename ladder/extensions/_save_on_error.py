@@ -4,10 +4,10 @@ import traceback
 from os import PathLike
 from pathlib import Path
 
-from ladder._files import make_writable_folder, write_file
 from ladder.devices import is_primary
 from ladder.extensions import _checkpoint_files as files
 from ladder.extensions._checkpoint import Checkpoint
+from ladder.storage import make_writable_folder, write_file
 from ladder.training import Diverged, Extension, MainLoop
 
 

@@ -1,16 +1,14 @@
 """Holds a model's real shapes against the declared ones, before anything compiles."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
 
 import jax
 
-from ladder._errors import BadInput
-from ladder.training import Extension, MainLoop
-from ladder.training._boundary import named_leaves
+from ladder.base import BadInput, BatchTree, Leaf, ModelState, NamedArrays, Params
+from ladder.training import Extension, MainLoop, named_leaves
 
 Shape = tuple[int | None, ...]
-Layers = Callable[[Any, Any, Any], Iterable[tuple[str, Any]] | Mapping[str, Any]]
+Layers = Callable[[Params, ModelState, BatchTree], Iterable[tuple[str, Leaf]] | NamedArrays]
 
 
 class ShapeMismatch(BadInput):
@@ -28,6 +26,9 @@ class ShapeAssertions(Extension):
         shapes: The declared shape of each of those names.
         rules: For any of the names, a sentence that explains its declared shape.
         batch: The declared shape of each source. By default, that of the first batch.
+
+    Raises:
+        ShapeMismatch: From `loop.run()`, naming the layer or the source.
     """
 
     def __init__(
@@ -44,19 +45,17 @@ class ShapeAssertions(Extension):
         self._shapes = dict(shapes or {})
         self._rules = dict(rules or {})
         self._sources = None if batch is None else dict(batch)
-        self._passed: list[Any] = []
+        self._passed: list[BatchTree] = []
 
     def before_batch(self, loop: MainLoop) -> None:
-        assert loop._fed is not None
-        if (layout := loop._fed.layout()) in self._passed:
+        if (spec := loop.batch_shapes) in self._passed:
             return
-        spec = loop._fed.spec()
         self._check_batch(named_leaves(spec), loop.iterations_done + 1)
         if self._layers is not None:
             jax.eval_shape(self._check_layers, loop.algorithm.params, loop.algorithm.state, spec)
-        self._passed.append(layout)
+        self._passed.append(spec)
 
-    def _check_batch(self, sources: Mapping[str, Any], iteration: int) -> None:
+    def _check_batch(self, sources: NamedArrays, iteration: int) -> None:
         if self._sources is None:
             self._sources = {name: array.shape[1:] for name, array in sources.items()}
         for name, declared in self._sources.items():
@@ -71,7 +70,7 @@ class ShapeAssertions(Extension):
                     "in ShapeAssertions(batch=...)."
                 )
 
-    def _check_layers(self, params: Any, state: Any, batch: Any) -> None:
+    def _check_layers(self, params: Params, state: ModelState, batch: BatchTree) -> None:
         assert self._layers is not None
         outputs, unseen = self._layers(params, state, batch), dict(self._shapes)
         for name, output in outputs.items() if isinstance(outputs, Mapping) else outputs:

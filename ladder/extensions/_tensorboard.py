@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ladder._errors import BadInput
+from ladder.base import BadInput, StateDict
 from ladder.devices import is_primary
 from ladder.training import Extension, MainLoop, StepReport
 
@@ -27,7 +27,7 @@ class TensorBoard(Extension):
         self.folder = Path(folder)
         self._open = SummaryWriter
         self._writer: Any = None
-        self._last: dict[str, Any] = {"iteration": 0}
+        self._last: StateDict = {"iteration": 0}
 
     @contextmanager
     def scope(self, loop: MainLoop) -> Iterator[None]:

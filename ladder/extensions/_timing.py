@@ -1,16 +1,17 @@
 """Logs how long training takes."""
 
 import time
-from collections.abc import Callable, Mapping
-from typing import Any, Unpack
+from collections.abc import Callable
+from typing import Unpack
 
+from ladder.base import SavedState, StateDict
 from ladder.training import MainLoop, SimpleExtension, Trigger
 
 
 class Timing(SimpleExtension):
     """Logs `time_seconds`, in all and over resumptions, and `time_per_step_ms` since last time."""
 
-    _counts_checked_steps_only = True
+    state_follows_checked_steps = True
 
     def __init__(
         self, *, clock: Callable[[], float] = time.monotonic, **when: Unpack[Trigger]
@@ -32,8 +33,8 @@ class Timing(SimpleExtension):
             loop.log.current_row["time_per_step_ms"] = 1000 * (now - then) / steps
         self._previous = (now, loop.iterations_done)
 
-    def state_dict(self) -> dict[str, Any]:
+    def state_dict(self) -> StateDict:
         return {"seconds": self._clock() - self._origin, "previous": self._previous}
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+    def load_state_dict(self, state: SavedState) -> None:
         self._origin, self._previous = self._clock() - state["seconds"], state["previous"]

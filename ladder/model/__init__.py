@@ -1,7 +1,28 @@
-"""The ladder network as pure functions of arrays, and the two ways to extend it."""
+"""The ladder network as pure functions of arrays, and the ways to extend it."""
 
+from ladder.model._block import Block
 from ladder.model._combinators import Combinator, register_combinator
-from ladder.model._layers import Layer
+from ladder.model._costs import Cost, CostTerm, CrossEntropy, cross_entropy
+from ladder.model._encoder import Pass
+from ladder.model._forward import ForwardPasses
+from ladder.model._ladder import Activations, Ladder
+from ladder.model._layers import Dense, Layer
+from ladder.model._noise import normal
+from ladder.model._parameters import incoming_axes, initial_parameters
+from ladder.model._shapes import DeclaredShapes, describe_layers, layer_table
 from ladder.model._specs import register_layer
 
-__all__ = ["Combinator", "Layer", "register_combinator", "register_layer"]
+__all__ = [
+    "Activations",
+    "Block",
+    "Combinator",
+    "Cost",
+    "CostTerm",
+    "CrossEntropy",
+    "ForwardPasses",
+    "Ladder",
+    "Layer",
+    "Pass",
+    "register_combinator",
+    "register_layer",
+]

@@ -1,4 +1,4 @@
-"""The activations that `--act` names."""
+"""The activations, by name."""
 
 from collections.abc import Callable
 

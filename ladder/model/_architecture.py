@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ladder._errors import BadInput, suggest
+from ladder.base import BadInput, suggest
 from ladder.model._activations import ACTIVATIONS, SCALED
 from ladder.model._combinators import Combinator, parse_combinator
 from ladder.model._layers import Layer
@@ -47,7 +47,7 @@ class Architecture:
         return len(self.levels) - 1
 
     @property
-    def num_classes(self) -> int:
+    def num_outputs(self) -> int:
         return math.prod(self.levels[-1].shape)
 
     @property
@@ -75,33 +75,33 @@ class Architecture:
 
 def build_architecture(
     input_shape: Shape,
+    layers: Sequence[str | Layer],
     *,
-    encoder_layers: Sequence[str],
-    act: Sequence[str] = ("relu",),
-    super_noise_std: float = 0.3,
-    f_local_noise_std: Sequence[float] = (0.3,),
-    decoder_spec: Sequence[str] = ("sig",),
-    denoising_cost_x: Sequence[float] = (0.0,),
-    zestbn: str = "bugfix",
-    top_c: bool = True,
-    precision: str = "float32",
+    activation: Sequence[str],
+    noise: Sequence[float],
+    decoder: Sequence[str],
+    denoising_costs: Sequence[float],
+    normalize_estimates: bool,
+    scale_output: bool,
+    precision: str,
 ) -> Architecture:
-    """Check the model's flags against each other and the input, naming the flag at fault."""
-    top = len(encoder_layers)
-    activations = _per_level("--act", act, top)
-    decoders = _per_level("--decoder-spec", decoder_spec, top)
-    noises = _noise_levels(super_noise_std, f_local_noise_std, top)
-    costs = _costs(denoising_cost_x, top)
+    """Check `Ladder`'s arguments against each other and the input, naming the one at fault."""
+    top = len(layers)
+    activations = _per_level("activation", activation, top)
+    decoders = _per_level("decoder", decoder, top)
+    noises = _per_level("noise", noise, top)
+    costs = _costs(denoising_costs, top)
 
     levels: list[Level] = []
-    for index, spec in enumerate(("input", *encoder_layers)):
-        layer, shape = None, tuple(input_shape)
+    for index, given in enumerate(("input", *layers)):
+        layer, shape = None, input_shape
+        spec = given if isinstance(given, str) else type(given).__name__
         if index:
-            with _blaming(f"--encoder-layers, layer {index} ({spec})"):
-                layer = parse_layer(spec)
+            with _blaming(f"`layers`, layer {index} ({spec})"):
+                layer = parse_layer(given) if isinstance(given, str) else given
                 shape = tuple(layer.output_shape(levels[-1].shape))
-        activation = "softmax" if index == top else _activation(layer, activations[index])
-        with _blaming(f"--decoder-spec, layer {index}"):
+        function = "softmax" if index == top else _activation(layer, activations[index])
+        with _blaming(f"`decoder`, layer {index}"):
             has_signal = index == top or decoders[index + 1] != "0"
             combinator = parse_combinator(decoders[index], has_signal=has_signal)
         levels.append(
@@ -109,37 +109,33 @@ def build_architecture(
                 spec=spec,
                 layer=layer,
                 shape=shape,
-                activation=activation,
-                scaled=top_c if index == top else activation in SCALED,
+                activation=function,
+                scaled=scale_output if index == top else function in SCALED,
                 noise=noises[index],
                 decoder=decoders[index],
                 combinator=combinator,
                 cost=costs[index],
             )
         )
-    return Architecture(tuple(levels), zestbn != "no", precision)
+    return Architecture(tuple(levels), normalize_estimates, precision)
 
 
 def _activation(layer: Layer | None, name: str) -> str:
     if layer is None or not layer.activated:
         return "linear"
     if name not in ACTIVATIONS:
-        raise BadInput(f"--act: there is no activation {name!r}. {suggest(name, ACTIVATIONS)}")
+        raise BadInput(
+            f"`activation`: there is no activation {name!r}. {suggest(name, ACTIVATIONS)}"
+        )
     return name
 
 
-def _per_level(flag: str, values: Sequence[T], top: int) -> Sequence[T]:
+def _per_level(name: str, values: Sequence[T], top: int) -> Sequence[T]:
     if len(values) == 1:
         return list(values) * (top + 1)
     if len(values) != top + 1:
-        raise _wrong_length(flag, values, top, "Give that many, or one for all.")
+        raise _wrong_length(name, values, top, "Give that many, or one for all.")
     return values
-
-
-def _noise_levels(on_input: float, on_layers: Sequence[float], top: int) -> list[float]:
-    if len(on_layers) > 1:
-        on_layers = [*on_layers, *[0.0] * (top + 1 - len(on_layers))]
-    return [on_input, *_per_level("--f-local-noise-std", on_layers, top)[1:]]
 
 
 def _costs(costs: Sequence[float], top: int) -> Sequence[float]:
@@ -147,14 +143,14 @@ def _costs(costs: Sequence[float], top: int) -> Sequence[float]:
         return [0.0] * (top + 1)
     if len(costs) != top + 1:
         example = ",".join(f"{cost:g}" for cost in [*costs, *[costs[-1]] * top][: top + 1])
-        raise _wrong_length("--denoising-cost-x", costs, top, f"For example: {example}")
+        raise _wrong_length("denoising_costs", costs, top, f"For example: {example}")
     return costs
 
 
-def _wrong_length(flag: str, values: Sequence[object], top: int, fix: str) -> BadInput:
+def _wrong_length(name: str, values: Sequence[object], top: int, fix: str) -> BadInput:
     return BadInput(
-        f"{flag} has {len(values)} entries but needs {top + 1}: one for the input and one for "
-        f"each of the {top} layers of --encoder-layers. {fix}"
+        f"`{name}` has {len(values)} entries but needs {top + 1}: one for the input and one for "
+        f"each of the {top} layers of `layers`. {fix}"
     )
 
 

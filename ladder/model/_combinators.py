@@ -8,7 +8,7 @@ from functools import partial
 import jax
 from jax.nn import sigmoid
 
-from ladder._errors import BadInput, suggest
+from ladder.base import BadInput, suggest
 
 Vectors = Mapping[str, jax.Array]
 
@@ -117,7 +117,11 @@ _COMBINATORS = dict(_BUILT_IN)
 
 
 def register_combinator(name: str, combinator: Combinator) -> None:
-    """Let `name` stand for `combinator` in `--decoder-spec`."""
+    """Let `name`, in a list of decoders, stand for `combinator`.
+
+    Raises:
+        BadInput: If `name` is no identifier, ends in 0, or is that of a built-in decoder.
+    """
     if not name.isidentifier() or name.endswith("0") or name in _BUILT_IN:
         raise BadInput(
             f"{name!r} cannot name a decoder: use a new word of letters, digits and _ "
@@ -127,14 +131,14 @@ def register_combinator(name: str, combinator: Combinator) -> None:
 
 
 def parse_combinator(word: str, *, has_signal: bool) -> Combinator | None:
-    """The combinator for a word of `--decoder-spec`; None for `0`."""
+    """The combinator for a decoder's name; None for `0`."""
     if word == "0":
         return None
     name = word.removesuffix("0")
     if name not in _COMBINATORS:
         raise BadInput(
             f"there is no decoder type {word!r}. {suggest(word, [*_COMBINATORS, '0'])} "
-            "A custom combinator needs --plugin with its module."
+            "A custom combinator needs `plugin` with the module that registers it."
         )
     whole, lateral = _COMBINATORS[name]
     if has_signal and name == word:

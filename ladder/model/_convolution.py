@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ladder._errors import BadInput
+from ladder.base import BadInput
 from ladder.model._correlation import correlate
 from ladder.model._layers import Layer
 from ladder.model._layout import Shape
@@ -76,7 +76,7 @@ def require_extent(below: Shape) -> None:
     if len(below) not in (2, 3):
         raise BadInput(
             f"it needs a signal (channels, time) or an image (channels, height, width), but its "
-            f"input is {below}. Put it below the fully connected layers, or give --input-shape."
+            f"input is {below}. Put it below the fully connected layers, or give `input_shape`."
         )
 
 

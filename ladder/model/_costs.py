@@ -1,97 +1,98 @@
-"""The training cost: cross-entropy on labelled rows, denoising on unlabelled ones."""
+"""The interface of a cost term, and the two that make a ladder."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import jax
 import jax.numpy as jnp
+from jax.typing import ArrayLike
 
-from ladder.model._architecture import Architecture
-from ladder.model._decoder import decode
-from ladder.model._encoder import Noise, Pass, encode
-from ladder.model._noise import normal
-from ladder.model._parameters import Parameters
+from ladder.base import PyTree
+from ladder.model._forward import ForwardPasses, PassName, source_of
 
 
-class Costs(NamedTuple):
-    total: jax.Array
-    classification: jax.Array
-    #: Unweighted, by level.
-    denoising: dict[int, jax.Array]
-    passes: dict[str, Pass]
+@dataclass(frozen=True)
+class Cost:
+    """What a `CostTerm` returns.
 
-
-def noise_from(key: jax.Array) -> tuple[Noise, Noise]:
-    """Independent noise for the labelled and the unlabelled rows."""
-
-    def draw(half: int, level: int, shape: tuple[int, ...]) -> jax.Array:
-        return normal(key, 2 * level + half, shape)
-
-    return partial(draw, 0), partial(draw, 1)
-
-
-def ladder_costs(
-    network: Architecture,
-    params: Parameters,
-    batch: Mapping[str, jax.Array],
-    noise: tuple[Noise, Noise],
-    *,
-    classify_unlabeled: bool = False,
-    everything: bool = False,
-) -> Costs:
-    """The costs of a batch of `x_labeled`, `y` and `x_unlabeled`.
-
-    Only the passes and decoders that the total needs are run. `classify_unlabeled` asks for the
-    corrupted unlabelled pass in any case. `everything` adds the clean pass of the labelled rows and
-    the denoising costs whose weight is 0.
+    Attributes:
+        value: One number. It is logged under the term's name.
+        weight: The loss gains `weight * value`. It may depend on the step.
+        metrics: More numbers to log.
+        state: New values for the entries that the term's `initial_state` made.
     """
-    with_decoder = [index for index, level in enumerate(network.levels) if level.combinator]
-    wanted = with_decoder if everything else network.costed
-    groups: dict[str, tuple[jax.Array, Noise | None]] = {
-        "corrupted labelled": (batch["x_labeled"], noise[0])
-    }
-    if wanted or classify_unlabeled:
-        groups["corrupted unlabelled"] = (batch["x_unlabeled"], noise[1])
-    if any(index > 0 for index in wanted):
-        groups["clean unlabelled"] = (batch["x_unlabeled"], None)
-    if everything:
-        groups["clean labelled"] = (batch["x_labeled"], None)
-    passes = dict(zip(groups, encode(network, params, list(groups.values())), strict=True))
 
-    classification = cross_entropy(passes["corrupted labelled"].logits, batch["y"]).mean()
-    denoising = {}
-    if wanted:
-        corrupted = passes["corrupted unlabelled"]
-        estimates = decode(network, params, corrupted, wanted)
-        for index in wanted:
-            clean = passes["clean unlabelled"] if index else corrupted
-            denoising[index] = _denoising_cost(network, index, estimates[index], clean)
-    weighted = (network.levels[index].cost * denoising[index] for index in network.costed)
-    return Costs(sum(weighted, classification), classification, denoising, passes)
+    value: jax.Array
+    weight: ArrayLike = 1.0
+    metrics: Mapping[str, jax.Array] = field(default_factory=dict)
+    state: Mapping[str, PyTree] = field(default_factory=dict)
+
+
+class CostTerm(ABC):
+    """A part of a ladder's loss. Subclass it, give it a `name`, and define `__call__`.
+
+    Example:
+        >>> class Entropy(CostTerm):
+        ...     name = "entropy"
+        ...
+        ...     def __call__(self, forward):
+        ...         log_p = jax.nn.log_softmax(forward.corrupted_unlabeled.logits)
+        ...         return Cost(-(jnp.exp(log_p) * log_p).sum(1).mean(), weight=0.1)
+        >>> model = Ladder((4,), "8-3", cost_terms=[Entropy()])
+        >>> [term.name for term in model.cost_terms]
+        ['class_cost', 'entropy']
+
+    Attributes:
+        name: What the log calls it.
+        reads: The passes that it will ask for, such as `("corrupted_unlabeled",)`. Naming them is
+            optional, and lets all share one matrix product in each layer.
+        labels_unlabeled_rows: Whether it teaches the classifier on the unlabelled rows. Prediction
+            then normalises by their statistics, and not by those of the labelled rows.
+    """
+
+    name: str
+    reads: tuple[PassName, ...] = ()
+    labels_unlabeled_rows = False
+
+    def initial_state(self) -> dict[str, PyTree]:
+        """Entries of the model's state that this term keeps up, under names of its own."""
+        return {}
+
+    @abstractmethod
+    def __call__(self, forward: ForwardPasses) -> Cost:
+        """The cost of one step. It must be a pure function, as it is compiled."""
+
+
+class CrossEntropy(CostTerm):
+    """The supervised cost of classes: the mean of `-log p(y | corrupted x)` on labelled rows."""
+
+    name = "class_cost"
+    reads = ("corrupted_labeled",)
+
+    def __call__(self, forward: ForwardPasses) -> Cost:
+        logits = forward.corrupted_labeled.logits
+        # As a look-up, a label that has no output is caught by the step's check of indices.
+        classes = jnp.arange(logits.shape[1])[source_of(forward.batch, "y")]
+        return Cost(cross_entropy(logits, classes).mean())
+
+
+class Denoising(CostTerm):
+    """The mean squared error of the decoder at one level."""
+
+    def __init__(self, level: int, weight: float) -> None:
+        self.name = f"denoising_cost_{level}"
+        self.reads = (
+            ("corrupted_unlabeled", "clean_unlabeled") if level else ("corrupted_unlabeled",)
+        )
+        self._level = level
+        self._weight = weight
+
+    def __call__(self, forward: ForwardPasses) -> Cost:
+        return Cost(jnp.square(forward.denoising_error(self._level)).mean(), self._weight)
 
 
 def cross_entropy(logits: jax.Array, y: jax.Array) -> jax.Array:
-    """`-log p[y]` for each row."""
+    """`-log p[y]` for each row, and 0 where `y` is -1."""
     chosen = y[:, None] == jnp.arange(logits.shape[1])[None]
     return -jnp.where(chosen, jax.nn.log_softmax(logits), 0).sum(axis=1)
-
-
-def input_spread(params: Parameters) -> jax.Array:
-    """The root of the number of inputs in use. Normalisation ignores scale, and so does this."""
-    squares = jnp.square(params["f_1_W"]).sum(axis=1) + 1e-12
-    return jnp.sqrt(squares).sum() / jnp.sqrt(squares.sum())
-
-
-def _denoising_cost(
-    network: Architecture, index: int, estimate: jax.Array, clean: Pass
-) -> jax.Array:
-    scale = clean.scale[index]
-    if scale is None:
-        error = estimate - clean.pre[index]
-    elif network.normalize_estimates:
-        # Estimate and target are normalised by the same statistics, so the mean cancels.
-        error = (estimate - clean.pre[index]) * scale
-    else:
-        error = estimate - clean.z[index]
-    return jnp.square(error).mean()

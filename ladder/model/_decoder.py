@@ -43,3 +43,13 @@ def signal_from_above(
     operands = in_precision(network, params.get(f"g_{index}_W"), estimate_above)
     signal = network.layer(index + 1).decode(*operands, network.levels[index].shape)
     return signal.astype(jnp.float32)
+
+
+def has_decoder(network: Architecture, params: Parameters, index: int) -> bool:
+    """Whether `params` can reconstruct a level. Decoders that no cost reaches start with none."""
+    combinator = network.levels[index].combinator
+    if combinator is None:
+        return False
+    needs_above = combinator.vertical and index < network.top
+    has_own = not combinator.initial or f"g_{index}_combinator" in params
+    return has_own and (not needs_above or has_decoder(network, params, index + 1))

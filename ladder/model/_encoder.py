@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from ladder.model._activations import ACTIVATIONS
 from ladder.model._architecture import Architecture
-from ladder.model._layers import Dense
+from ladder.model._layers import Dense, Weights
 from ladder.model._layout import channels_last, flatten
 from ladder.model._normalization import normalize
 from ladder.model._parameters import Parameters
@@ -19,7 +19,17 @@ Noise = Callable[[int, tuple[int, ...]], jax.Array]
 
 @dataclass
 class Pass:
-    """What one group of rows leaves at each level. At level 0 `pre` is the input."""
+    """What one batch leaves at each level of the encoder, in lists from the input up.
+
+    Arrays have the channels last. Each level computes `z = (pre - mean) * scale + noise`, by the
+    batch's own statistics, and then `h = activation((z + b) * c)`. The input is not normalised.
+
+    Attributes:
+        pre: The layer's output; at level 0, the input.
+        scale: The reciprocal of its standard deviation; None at level 0.
+        z: The normalised values, with any noise.
+        h: The activations. The top level stops short of the softmax.
+    """
 
     pre: list[jax.Array] = field(default_factory=list)
     scale: list[jax.Array | None] = field(default_factory=list)
@@ -28,6 +38,7 @@ class Pass:
 
     @property
     def logits(self) -> jax.Array:
+        """The top level's `h`, of shape (rows, outputs)."""
         return self.h[-1]
 
 
@@ -70,12 +81,12 @@ def activate(network: Architecture, params: Parameters, index: int, z: jax.Array
 
 
 def in_precision(
-    network: Architecture, weights: jax.Array | None, x: jax.Array
-) -> tuple[jax.Array | None, jax.Array]:
+    network: Architecture, weights: Weights, x: jax.Array
+) -> tuple[Weights, jax.Array]:
     """The operands of a layer in the network's precision. Layers without weights stay float32."""
     if weights is None:
         return None, x
-    return weights.astype(network.precision), x.astype(network.precision)
+    return jax.tree.map(lambda w: w.astype(network.precision), weights), x.astype(network.precision)
 
 
 def _transform_all(

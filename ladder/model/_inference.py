@@ -1,10 +1,13 @@
 """Prediction with fixed statistics, so that no row's answer depends on the rows beside it."""
 
+from functools import partial
+
 import jax
+import numpy as np
 
 from ladder.model._architecture import Architecture
 from ladder.model._encoder import activate, encode, transform
-from ladder.model._layout import channels_last
+from ladder.model._layout import channels_last, flatten
 from ladder.model._normalization import EPSILON, moments
 from ladder.model._parameters import Parameters
 
@@ -12,6 +15,7 @@ from ladder.model._parameters import Parameters
 Statistics = dict[str, jax.Array]
 
 
+@partial(jax.jit, static_argnums=0)
 def batch_statistics(network: Architecture, params: Parameters, x: jax.Array) -> Statistics:
     """The clean encoder's statistics on one batch, with the original's correction n / (n - 1)."""
     (clean,) = encode(network, params, [(x, None)])
@@ -33,3 +37,25 @@ def activations(
         z = centred * jax.lax.rsqrt(statistics[f"variance_{index}"] + EPSILON)
         levels.append(activate(network, params, index, z))
     return levels
+
+
+def initial_statistics(network: Architecture) -> dict[str, np.ndarray]:
+    return {
+        f"{name}_{index}": np.full(level.shape[0], start, np.float32)
+        for index, level in enumerate(network.levels[1:], 1)
+        for name, start in (("mean", 0), ("variance", 1))
+    }
+
+
+@partial(jax.jit, static_argnums=0)
+def probabilities(
+    network: Architecture, params: Parameters, statistics: Statistics, x: jax.Array
+) -> jax.Array:
+    return jax.nn.softmax(activations(network, params, statistics, x)[-1])
+
+
+@partial(jax.jit, static_argnums=0)
+def top_features(
+    network: Architecture, params: Parameters, statistics: Statistics, x: jax.Array
+) -> jax.Array:
+    return flatten(activations(network, params, statistics, x)[-2])

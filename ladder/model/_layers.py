@@ -3,13 +3,17 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ladder.base import PyTree
 from ladder.model._layout import Shape, flatten
+
+#: One array, a dict of arrays, or None for a layer that has none.
+Weights: TypeAlias = PyTree
 
 
 class Layer(ABC):
@@ -17,31 +21,31 @@ class Layer(ABC):
 
     Normalisation, noise, bias and activation are added around it. Shapes are per example and
     channels first, as `describe` prints them. Arrays are whole batches with the channels last.
-    Layers must be hashable, which a frozen dataclass is.
+    Layers must be hashable, which a frozen dataclass is. `Block` makes one from a function alone.
     """
 
     #: Whether `decode` returns a matrix, so that the combinator below works unit by unit.
     flattens: ClassVar[bool] = False
     #: Whether a bias and an activation follow.
-    activated: ClassVar[bool] = True
+    activated: bool = True
 
     @abstractmethod
     def output_shape(self, below: Shape) -> Shape:
         """The shape that `encode` gives. Raise `BadInput` if the layer cannot take `below`."""
 
     @abstractmethod
-    def encode(self, weights: jax.Array | None, h: jax.Array) -> jax.Array:
+    def encode(self, weights: Weights, h: jax.Array) -> jax.Array:
         """Map a batch of the level below to this one."""
 
     @abstractmethod
-    def decode(self, weights: jax.Array | None, estimate: jax.Array, below: Shape) -> jax.Array:
+    def decode(self, weights: Weights, estimate: jax.Array, below: Shape) -> jax.Array:
         """Map a reconstruction of this level to a signal with the shape of the level below."""
 
-    def encoder_weights(self, below: Shape, rng: np.random.RandomState) -> np.ndarray | None:
+    def encoder_weights(self, below: Shape, rng: np.random.RandomState) -> Weights:
         """The initial weights for `encode`, if it has any."""
         return None
 
-    def decoder_weights(self, below: Shape, rng: np.random.RandomState) -> np.ndarray | None:
+    def decoder_weights(self, below: Shape, rng: np.random.RandomState) -> Weights:
         """The initial weights for `decode`, if it has any."""
         return None
 
@@ -68,10 +72,10 @@ class Dense(Layer):
         return _product(estimate, weights)
 
     def encoder_weights(self, below: Shape, rng: np.random.RandomState) -> np.ndarray:
-        return _normal_matrix(math.prod(below), self.units, rng)
+        return normal_matrix(math.prod(below), self.units, rng)
 
     def decoder_weights(self, below: Shape, rng: np.random.RandomState) -> np.ndarray:
-        return _normal_matrix(self.units, math.prod(below), rng)
+        return normal_matrix(self.units, math.prod(below), rng)
 
 
 @jax.custom_vjp
@@ -99,5 +103,5 @@ def _copied(matrix: jax.Array) -> jax.Array:
 _product.defvjp(lambda x, weights: (_product(x, weights), (x, weights)), _backward)
 
 
-def _normal_matrix(inputs: int, outputs: int, rng: np.random.RandomState) -> np.ndarray:
+def normal_matrix(inputs: int, outputs: int, rng: np.random.RandomState) -> np.ndarray:
     return rng.standard_normal((inputs, outputs)) / math.sqrt(inputs)

@@ -14,12 +14,19 @@ import numpy as np
 _LOG2 = (0.043004958, -0.1874886, 0.4094703, -0.70648645, 1.4414924, 1.6514671e-05)
 _NUMERATOR = (2.0967153e-06, 0.002860798, 0.037073067, 0.29404487, 1.2532836)
 _DENOMINATOR = (0.00016759493, 0.013932189, 0.052991383, 1.0)
+_GOLDEN = 0x9E3779B9
+
+
+def subkey(key: jax.Array, number: int) -> jax.Array:
+    """A key of its own for each number. Unlike `jax.random.fold_in`, it is one addition."""
+    step = np.array([_GOLDEN * number % 2**32, 0], np.uint32)
+    return jax.random.wrap_key_data(jax.random.key_data(key)[:2] + step, impl="threefry2x32")
 
 
 def normal(key: jax.Array, stream: int, shape: tuple[int, ...]) -> jax.Array:
     """Unit normals that depend only on the key, the number of the stream and the position."""
     words = jax.random.key_data(key)
-    offset = _mix(words[0] + np.uint32(0x9E3779B9 * (stream + 1) % 2**32))
+    offset = _mix(words[0] + np.uint32(_GOLDEN * (stream + 1) % 2**32))
     mask = _mix(words[1] ^ offset)
     position = jax.lax.iota(jnp.uint32, math.prod(shape))
     bits = _mix(_mix(position + offset) ^ mask)

@@ -6,21 +6,23 @@ of a level's combinator are the rows of one matrix, `g_<l>_combinator`, in the o
 """
 
 import math
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import jax
 import numpy as np
 
 from ladder.model._architecture import Architecture
 from ladder.model._convolution import Convolution
-from ladder.model._layers import Dense
+from ladder.model._layers import Dense, Weights
 
-Parameters = dict[str, jax.Array]
+Parameters = Mapping[str, Weights]
 
 
-def initial_parameters(network: Architecture, seed: int) -> dict[str, np.ndarray]:
+def initial_parameters(network: Architecture, seed: int | Sequence[int]) -> dict[str, Weights]:
     """Starting values for every parameter that the total cost depends on."""
     rng = np.random.RandomState(seed)
-    values: dict[str, np.ndarray | None] = {}
+    values: dict[str, Weights] = {}
     for index, level in enumerate(network.levels[1:], 1):
         below = network.levels[index - 1].shape
         values[f"f_{index}_W"] = network.layer(index).encoder_weights(below, rng)
@@ -34,7 +36,10 @@ def initial_parameters(network: Architecture, seed: int) -> dict[str, np.ndarray
         if starts := list(level.combinator.initial.values()):
             width = math.prod(level.shape) if network.per_unit(index) else level.shape[0]
             values[f"g_{index}_combinator"] = np.outer(starts, np.ones(width))
-    return {name: value.astype(np.float32) for name, value in values.items() if value is not None}
+    present = {name: value for name, value in values.items() if value is not None}
+    return {
+        name: jax.tree.map(partial(np.asarray, dtype=np.float32), w) for name, w in present.items()
+    }
 
 
 def incoming_axes(network: Architecture) -> dict[str, tuple[int, ...]]:

@@ -1,9 +1,9 @@
-"""From a word of `--encoder-layers`, such as `convv:32:3:1`, to a layer."""
+"""From a word such as `convv:32:3:1` to a layer."""
 
 import inspect
 from collections.abc import Callable
 
-from ladder._errors import BadInput, suggest
+from ladder.base import BadInput, suggest
 from ladder.model._convolution import Convolution
 from ladder.model._layers import Dense, Layer
 from ladder.model._pooling import GlobalMeanPool, MaxPool
@@ -19,7 +19,11 @@ _LAYERS = dict(_BUILT_IN)
 
 
 def register_layer(name: str, build: Callable[..., Layer]) -> None:
-    """Let `name:1:2` in `--encoder-layers` stand for `build(1, 2)`."""
+    """Let `name:1:2`, in a list of layers, stand for `build(1, 2)`.
+
+    Raises:
+        BadInput: If `name` is no identifier, or is that of a built-in layer.
+    """
     if not name.isidentifier() or name in _BUILT_IN:
         raise BadInput(f"{name!r} cannot name a layer: use a new word of letters, digits and _.")
     _LAYERS[name] = build
@@ -30,7 +34,7 @@ def parse_layer(word: str) -> Layer:
     if name not in _LAYERS:
         raise BadInput(
             f"there is no layer type {name!r}. {suggest(name, _LAYERS)} "
-            "A custom layer needs --plugin with its module."
+            "A custom layer needs `plugin` with the module that registers it."
         )
     signature = inspect.signature(_LAYERS[name])
     try:

@@ -2,22 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, NamedTuple
 
-from ladder.devices._placement import Placement
-from ladder.training._feed import Fed
-from ladder.training._outcomes import Diverged
-
-
-class StepReport(NamedTuple):
-    """The outcome of one step."""
-
-    #: Counted from 1.
-    iteration: int
-    #: Empty if the step made no update.
-    metrics: Mapping[str, float]
-    #: Set if the step was skipped because it was not finite.
-    skipped: Diverged | None = None
+from ladder.base import BatchTree, SavedState, StateDict
+from ladder.devices import Placement
+from ladder.training._feed import StagedBatch
+from ladder.training._reports import StepReport
 
 
 class TrainingAlgorithm(ABC):
@@ -28,20 +17,20 @@ class TrainingAlgorithm(ABC):
     _reports: tuple[StepReport, ...] = ()
 
     @abstractmethod
-    def process_batch(self, batch: Any) -> Mapping[str, float] | None:
+    def process_batch(self, batch: BatchTree) -> Mapping[str, float] | None:
         """Take one step, and return its metrics if it has any."""
 
     @abstractmethod
-    def state_dict(self) -> dict[str, Any]:
+    def state_dict(self) -> StateDict:
         """Everything that training changes, in the types that `Extension.state_dict` allows."""
 
     @abstractmethod
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+    def load_state_dict(self, state: SavedState) -> None:
         """Take back what `state_dict` gave."""
 
-    def _submit(self, fed: Fed, iteration: int) -> bool:
+    def _submit(self, staged: StagedBatch, iteration: int) -> bool:
         """Start a step, and say whether it is time to `_collect`."""
-        self._reports += (StepReport(iteration, self.process_batch(fed.host()) or {}),)
+        self._reports += (StepReport(iteration, self.process_batch(staged.host()) or {}),)
         return True
 
     def _collect(self) -> tuple[list[StepReport], Exception | None]:

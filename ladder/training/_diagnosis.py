@@ -1,24 +1,26 @@
 """Says where a failed step went wrong. Nothing here runs while training is healthy."""
 
 import inspect
-from typing import Any
 
 import jax
 import jax.extend.core
 import jax.numpy as jnp
 import numpy as np
 
-from ladder.training._boundary import named_leaves
-from ladder.training._step import Loss, cost_and_gradient, spoiled
+from ladder.base import BatchTree, Leaf, ModelState, Params
+from ladder.training._pytrees import named_leaves
+from ladder.training._step import Loss, became_non_finite, cost_and_gradient
 
 
-def first_non_finite(loss: Loss, params: Any, state: Any, batch: Any, key: jax.Array) -> str:
+def first_non_finite(
+    loss: Loss, params: Params, state: ModelState, batch: BatchTree, key: jax.Array
+) -> str:
     """Name the input, layer, statistic or gradient at which a step first stopped being finite."""
     differentiate = jax.jit(lambda p, *operands: cost_and_gradient(loss, p, operands))
     cost, model, _, gradient = differentiate(params, state, batch, key)
     if not np.isfinite(cost):
         return f"{_origin(loss, params, state, batch, key)}, so the cost is {_word(cost)}"
-    if names := [name for name, flag in spoiled(state, model).items() if flag]:
+    if names := [name for name, flag in became_non_finite(state, model).items() if flag]:
         return f"the state {names[0]!r} is no longer finite"
     gradients = {name: np.asarray(g) for name, g in named_leaves(gradient).items()}
     for name, values in gradients.items():
@@ -28,7 +30,7 @@ def first_non_finite(loss: Loss, params: Any, state: Any, batch: Any, key: jax.A
     return f"the gradient of the parameter {largest!r} is so large that its norm overflows"
 
 
-def _origin(loss: Loss, params: Any, state: Any, batch: Any, key: jax.Array) -> str:
+def _origin(loss: Loss, params: Params, state: ModelState, batch: BatchTree, key: jax.Array) -> str:
     """Follow non-finite values back from the cost to the operation that made the first one."""
     operands = (params, state, batch, key)
     unjitted = inspect.unwrap(loss)  # Or the whole loss would be one operation.
@@ -57,7 +59,7 @@ def _origin(loss: Loss, params: Any, state: Any, batch: Any, key: jax.Array) -> 
     return f"{operation} gives a non-finite value" + (f" in {scopes[0]}" if scopes else "")
 
 
-def step_context(iteration: int, spec: Any, devices: str, error: BaseException) -> str:
+def step_context(iteration: int, spec: BatchTree, devices: str, error: BaseException) -> str:
     """The note that an error from the step carries."""
     arrays = ", ".join(
         f"{name} {x.dtype}{tuple(x.shape)}" for name, x in named_leaves(spec).items()
@@ -73,9 +75,9 @@ def step_context(iteration: int, spec: Any, devices: str, error: BaseException) 
     return note
 
 
-def _is_real(var: Any) -> bool:
+def _is_real(var: jax.extend.core.Var) -> bool:
     return hasattr(var.aval, "dtype") and bool(jnp.issubdtype(var.aval.dtype, jnp.inexact))
 
 
-def _word(values: Any) -> str:
+def _word(values: Leaf) -> str:
     return "NaN" if np.isnan(values).any() else "infinite"

@@ -1,16 +1,16 @@
 """Averages a user's metrics over a stream."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import jax
 import numpy as np
 
-from ladder._errors import BadInput
-from ladder.training._boundary import Boundary, named_leaves
+from ladder.base import BadInput, BatchTree, ModelState, NamedArrays, Params
+from ladder.training._casting import BatchCaster
 from ladder.training._feed import StreamLike, as_stream
+from ladder.training._pytrees import named_leaves
 
-Metrics = Callable[[Any, Any, Any], Mapping[str, Any]]
+Metrics = Callable[[Params, ModelState, BatchTree], NamedArrays]
 
 _NEEDS_REAL_ARRAYS = (
     jax.errors.ConcretizationTypeError,
@@ -27,15 +27,16 @@ class DatasetEvaluator:
     function is jitted if it can be; one that uses NumPy or scikit-learn gets NumPy arrays.
     """
 
-    def __init__(self, metrics: Metrics, data_stream: StreamLike | Iterable[Any]) -> None:
+    def __init__(self, metrics: Metrics, data_stream: StreamLike | Iterable[BatchTree]) -> None:
         self._metrics = metrics
         self._jitted: Metrics | None = jax.jit(metrics)
         self._stream = as_stream(data_stream)
-        self._boundary = Boundary()
+        self._caster = BatchCaster()
 
-    def evaluate(self, params: Any, state: Any = None) -> dict[str, float]:
+    def evaluate(self, params: Params, state: ModelState = None) -> dict[str, float]:
+        """Each metric's mean over one pass of the stream. An empty stream raises `BadInput`."""
         results, rows = [], []
-        for batch in map(self._boundary.cast, self._stream.get_epoch_iterator()):
+        for batch in map(self._caster.cast, self._stream.get_epoch_iterator()):
             results.append(named_leaves(self._on_batch(params, state, batch)))
             rows.append(next((len(x) for x in jax.tree.leaves(batch) if x.ndim), 1))
         if not results:
@@ -46,7 +47,7 @@ class DatasetEvaluator:
             for name in results[0]
         }
 
-    def _on_batch(self, params: Any, state: Any, batch: Any) -> Mapping[str, Any]:
+    def _on_batch(self, params: Params, state: ModelState, batch: BatchTree) -> NamedArrays:
         if self._jitted is not None:
             try:
                 with jax.transfer_guard_host_to_device("allow"):

@@ -1,22 +1,37 @@
 """The base class of everything that watches or steers the main loop."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-if TYPE_CHECKING:
-    from ladder.training._algorithm import StepReport
-    from ladder.training._main_loop import MainLoop
+from ladder.base import BadInput, logger, overrides, suggest
+from ladder.training._listener import Listener
+from ladder.training._main_loop import MainLoop
+from ladder.training._reports import StepReport
+
+_PREFIXES = ("before_", "after_", "on_")
 
 
-class Extension:
-    """Override the callbacks that you need. Extensions are called in the order of their list."""
+class Extension(Listener):
+    """Override the callbacks that you need. Extensions are called in the order of their list.
 
-    #: Extensions that print or save what the others did set this, to be called after them.
-    runs_last: ClassVar[bool] = False
-    _counts_checked_steps_only: ClassVar[bool] = False
+    Each callback takes the `MainLoop` and returns nothing. An error in one stops the run.
+
+    Example:
+        >>> class Report(Extension):
+        ...     def after_epoch(self, loop):
+        ...         print(loop.epochs_done, loop.iterations_done)
+        >>> def loss(w, state, x, key):
+        ...     return w * x, (state, {})
+        >>> algorithm = GradientDescent(loss, 1.0, optax.sgd(1))
+        >>> MainLoop(algorithm, [1.0, 2.0, 3.0], [Report(), FinishAfter(after_n_epochs=2)]).run()
+        1 3
+        2 6
+    """
+
+    #: Set this if the state changes only in `on_reports` or after `loop.sync()`. Steps that a
+    #: failure undoes then leave it right, and the run can resume from the last good step.
+    state_follows_checked_steps: ClassVar[bool] = False
 
     def scope(self, loop: MainLoop) -> AbstractContextManager[Any]:
         """A context that lasts for the whole of `loop.run()`, however that ends."""
@@ -52,13 +67,21 @@ class Extension:
     def on_error(self, loop: MainLoop) -> None:
         """`loop.error` is about to be raised. The loop stands at its last completed step."""
 
-    def state_dict(self) -> dict[str, Any]:
-        """What a checkpoint keeps: numbers, strings and arrays, in dicts, lists and tuples."""
-        return {}
-
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Take back what `state_dict` gave."""
+    def _handlers(self) -> Mapping[str, Callable[..., Any]]:
+        """Also refuses, or warns of, what would never be called."""
+        kind, known = type(self).__name__, [n for n in vars(Extension) if n.startswith(_PREFIXES)]
+        if overrides(self, Extension, "state_dict") > overrides(self, Extension, "load_state_dict"):
+            raise BadInput(
+                f"{kind} has a state_dict but no load_state_dict, so a resumed run would lose its "
+                "state. Define both."
+            )
+        for name, member in vars(type(self)).items():
+            if name.startswith(_PREFIXES) and name not in known and callable(member):
+                logger.warning(
+                    f"{kind}.{name} is not a callback, so the loop will not call it. "
+                    + suggest(name, known)
+                )
+        return {n: getattr(self, n) for n in ("scope", *known) if overrides(self, Extension, n)}
 
     def _may_have_acted_after(self, iteration: int) -> bool:
-        """Whether a batch callback may have changed the state during the steps after this one."""
-        return not self._counts_checked_steps_only
+        return not self.state_follows_checked_steps

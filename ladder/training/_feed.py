@@ -1,19 +1,20 @@
 """Gets batches from a stream to the device: by index if the data fit there, else prefetched."""
 
+import functools
 import queue
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeVar, cast, runtime_checkable
 
 import jax
 import numpy as np
 
-from ladder._errors import BadInput
-from ladder.devices._placement import Placement
-from ladder.training._boundary import Boundary, device_dtype
+from ladder.base import BadInput, BatchTree, Leaf
+from ladder.devices import Placement
+from ladder.training._casting import BatchCaster, device_dtype
 
 T = TypeVar("T")
 
@@ -24,7 +25,7 @@ class StreamLike(Protocol):
 
     def num_batches(self, epoch: int) -> int: ...
 
-    def get_epoch_iterator(self, epoch: int = 0, start: int = 0) -> Iterator[Any]: ...
+    def get_epoch_iterator(self, epoch: int = 0, start: int = 0) -> Iterator[BatchTree]: ...
 
 
 @dataclass
@@ -36,11 +37,11 @@ class _Repeated:
     def num_batches(self, epoch: int) -> int:
         return len(self.batches)
 
-    def get_epoch_iterator(self, epoch: int = 0, start: int = 0) -> Iterator[Any]:
+    def get_epoch_iterator(self, epoch: int = 0, start: int = 0) -> Iterator[BatchTree]:
         return islice(self.batches, start, None)
 
 
-def as_stream(source: StreamLike | Iterable[Any]) -> StreamLike:
+def as_stream(source: StreamLike | Iterable[BatchTree]) -> StreamLike:
     if isinstance(source, StreamLike):
         return source
     if isinstance(source, Sized) and not isinstance(source, Iterator | Mapping | np.ndarray):
@@ -58,12 +59,12 @@ class Selection:
 
     arrays: dict[str, jax.Array]
     #: The row numbers of all sources, end to end, so that a step needs one small transfer.
-    rows: Any
+    rows: Leaf
     spans: tuple[tuple[str, int, int], ...] = field(metadata={"static": True})
 
 
-def gathered(inputs: Any) -> Any:
-    """Inside a jitted function, the batch that `Fed.inputs` stands for."""
+def gathered(inputs: BatchTree | Selection) -> BatchTree:
+    """Inside a jitted function, the batch that `StagedBatch.inputs` stands for."""
     if not isinstance(inputs, Selection):
         return inputs
     return {
@@ -72,34 +73,37 @@ def gathered(inputs: Any) -> Any:
     }
 
 
-class Fed(NamedTuple):
+class StagedBatch(NamedTuple):
     """One batch on its way to the step."""
 
-    inputs: Any
+    inputs: BatchTree | Selection
     #: Returns the batch as the stream gives it.
-    host: Callable[[], Any]
+    host: Callable[[], BatchTree]
     nbytes: int
 
-    def spec(self) -> Any:
+    @property
+    def shapes(self) -> BatchTree:
         """The shape and type of each array that the step sees."""
         if not isinstance(self.inputs, Selection):
-            return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), self.inputs)
+            return jax.tree.map(lambda x: _shape_and_type(x.shape, x.dtype), self.inputs)
         arrays = self.inputs.arrays
         return {
-            name: jax.ShapeDtypeStruct((stop - start, *arrays[name].shape[1:]), arrays[name].dtype)
+            name: _shape_and_type((stop - start, *arrays[name].shape[1:]), arrays[name].dtype)
             for name, start, stop in self.inputs.spans
         }
 
-    def layout(self) -> Any:
-        """A cheap value that changes whenever `spec` does."""
-        return self.inputs.spans if isinstance(self.inputs, Selection) else self.spec()
+
+#: Equal ones are then the same object, which is quick to compare at every step.
+_shape_and_type = functools.lru_cache(256)(jax.ShapeDtypeStruct)
 
 
-def transfer(batch: Any, boundary: Boundary, placement: Placement | None) -> Fed:
+def transfer(batch: BatchTree, caster: BatchCaster, placement: Placement | None) -> StagedBatch:
     if placement is None:
-        return Fed(batch, lambda: batch, 0)
-    arrays = boundary.cast(batch)
-    return Fed(placement.put(arrays), lambda: batch, sum(x.nbytes for x in jax.tree.leaves(arrays)))
+        return StagedBatch(batch, lambda: batch, 0)
+    arrays = caster.cast(batch)
+    return StagedBatch(
+        placement.put(arrays), lambda: batch, sum(x.nbytes for x in jax.tree.leaves(arrays))
+    )
 
 
 class Feed:
@@ -107,18 +111,18 @@ class Feed:
         self._stream: Any = stream
         self._placement = placement
         self._prefetch = prefetch
-        self._boundary = Boundary()
+        self._caster = BatchCaster()
         self._resident = self._keep_on_device()
 
-    def batches(self, epoch: int, start: int) -> Generator[Fed, None, None]:
+    def batches(self, epoch: int, start: int) -> Generator[StagedBatch, None, None]:
         if self._resident is not None:
             indices = range(start, self._stream.num_batches(epoch))
             return (self._select(self._resident, epoch, index) for index in indices)
-        fed = (
-            transfer(batch, self._boundary, self._placement)
+        staged = (
+            transfer(batch, self._caster, self._placement)
             for batch in self._stream.get_epoch_iterator(epoch, start)
         )
-        return _prefetched(fed, self._prefetch) if self._prefetch else fed
+        return _prefetched(staged, self._prefetch) if self._prefetch else staged
 
     def _keep_on_device(self) -> dict[str, jax.Array] | None:
         arrays = self._stream.arrays() if hasattr(self._stream, "arrays") else None
@@ -130,22 +134,22 @@ class Feed:
         size = sum(array.size * device_dtype(array.dtype).itemsize for array in distinct.values())
         if size > self._placement.room_for_data():
             return None
-        placed = self._placement.put(self._boundary.cast(distinct))
+        placed = self._placement.put(self._caster.cast(distinct))
         return {name: placed[names[id(array)]] for name, array in arrays.items()}
 
-    def _select(self, resident: dict[str, jax.Array], epoch: int, index: int) -> Fed:
+    def _select(self, resident: dict[str, jax.Array], epoch: int, index: int) -> StagedBatch:
         rows = self._stream.get_rows(epoch, index)
         spans, start = [], 0
         for name, numbers in rows.items():
             spans.append((name, start, start := start + len(numbers)))
         joined = np.concatenate(list(rows.values()), dtype=np.int32)
         host = partial(self._stream.get_batch, epoch, index)
-        return Fed(Selection(resident, joined, tuple(spans)), host, 0)
+        return StagedBatch(Selection(resident, joined, tuple(spans)), host, 0)
 
 
 def _prefetched(items: Iterator[T], depth: int) -> Generator[T, None, None]:
     """Yield `items`, read ahead by a thread. An error surfaces at the item that caused it."""
-    ready: queue.Queue[tuple[Any, BaseException | None]] = queue.Queue(depth)
+    ready: queue.Queue[tuple[T | None, BaseException | None]] = queue.Queue(depth)
     abandoned = threading.Event()
 
     def read_ahead() -> None:
@@ -165,7 +169,7 @@ def _prefetched(items: Iterator[T], depth: int) -> Generator[T, None, None]:
                 return
             if error is not None:
                 raise error
-            yield item
+            yield cast(T, item)
     finally:
         abandoned.set()
         while not ready.empty():

@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.experimental import checkify
 
-from ladder._errors import BadInput
-from ladder._messages import logger
-from ladder.training._boundary import named_leaves, path_name
+from ladder.base import BadInput, BatchTree, KeyPath, Leaf, ModelState, Params, PyTree, logger
+from ladder.training._pytrees import named_leaves, path_name
 
 
-def has_bad_index(loss: Callable[..., Any], params: Any, state: Any, batch: Any, key: Any) -> Any:
+def has_bad_index(
+    loss: Callable[..., PyTree], params: Params, state: ModelState, batch: BatchTree, key: jax.Array
+) -> Leaf:
     """Whether the loss indexes out of range. The compiler drops all but the indices' arithmetic."""
     if not any(map(_holds_integers, jax.tree.leaves(batch))):
         return False
@@ -28,13 +28,13 @@ def has_bad_index(loss: Callable[..., Any], params: Any, state: Any, batch: Any,
 
 
 def explain_bad_index(
-    loss: Callable[..., Any], params: Any, state: Any, batch: Any, key: Any
+    loss: Callable[..., PyTree], params: Params, state: ModelState, batch: BatchTree, key: jax.Array
 ) -> BadInput:
     """Find the source and the value at fault by trying each source alone."""
     check = jax.jit(lambda trial: _index_error(loss, params, state, trial, key))
 
-    def complaint(source: str, keep: Callable[[Any], Any]) -> str | None:
-        def reduced(path: Any, x: Any) -> Any:
+    def complaint(source: str, keep: Callable[[Leaf], Leaf]) -> str | None:
+        def reduced(path: KeyPath, x: Leaf) -> Leaf:
             if not _holds_integers(x):
                 return x
             return np.where(keep(x) & ((path_name(path) or "value") == source), x, 0).astype(
@@ -59,7 +59,7 @@ def explain_bad_index(
 
 
 def _index_error(
-    loss: Callable[..., Any], params: Any, state: Any, batch: Any, key: Any
+    loss: Callable[..., PyTree], params: Params, state: ModelState, batch: BatchTree, key: jax.Array
 ) -> checkify.Error:
     def without_wrapping(x: jax.Array) -> jax.Array:
         signed = jnp.issubdtype(x.dtype, jnp.signedinteger)
@@ -69,5 +69,5 @@ def _index_error(
     return checked(params, state, jax.tree.map(without_wrapping, batch), key)[0]
 
 
-def _holds_integers(x: Any) -> bool:
+def _holds_integers(x: Leaf) -> bool:
     return bool(jnp.issubdtype(x.dtype, jnp.integer))

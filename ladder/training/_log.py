@@ -1,9 +1,10 @@
 """The training log: a row of named records for each iteration that has any."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
+
+from ladder.base import SavedState, StateDict, Storable
 
 
 class TrainingLog:
@@ -14,24 +15,25 @@ class TrainingLog:
     """
 
     def __init__(self) -> None:
-        self.status: dict[str, Any] = {}
-        self._rows: dict[int, dict[str, Any]] = {}
+        self.status: StateDict = {}
+        self._rows: dict[int, StateDict] = {}
         self._epochs: dict[int, int] = {}
         self._iteration = 0
         self._epoch = 0
 
     @property
-    def current_row(self) -> dict[str, Any]:
+    def current_row(self) -> StateDict:
+        """The records of the current iteration, to read and to write."""
         self._epochs.setdefault(self._iteration, self._epoch)
         return self._rows.setdefault(self._iteration, {})
 
-    def __getitem__(self, iteration: int) -> Mapping[str, Any]:
+    def __getitem__(self, iteration: int) -> SavedState:
         return self._rows.get(iteration, {})
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
+    def __iter__(self) -> Iterator[StateDict]:
         return self.rows()
 
-    def rows(self, start: int = 0) -> Iterator[dict[str, Any]]:
+    def rows(self, start: int = 0) -> Iterator[StateDict]:
         """The rows from iteration `start` on, in plain types, with `iteration` and `epoch`."""
         wanted = []
         for iteration in reversed(self._rows):
@@ -42,7 +44,7 @@ class TrainingLog:
             if row := self._rows[iteration]:
                 yield {"iteration": iteration, "epoch": self._epochs[iteration]} | plain(row)
 
-    def latest(self, record: str) -> Any:
+    def latest(self, record: str) -> Storable:
         """The newest value of a record, or None if it was never written."""
         return next((row[record] for row in reversed(self._rows.values()) if record in row), None)
 
@@ -54,18 +56,18 @@ class TrainingLog:
         if iteration in self._epochs:
             self._epochs[iteration] = epochs_done
 
-    def _snapshot(self) -> dict[str, Any]:
+    def _snapshot(self) -> StateDict:
         return {"status": plain(self.status), "rows": list(self)}
 
-    def _restore(self, snapshot: Mapping[str, Any]) -> None:
-        self.status = dict(snapshot["status"])
+    def _restore(self, snapshot: SavedState) -> None:
+        self.status = dict(snapshot.get("status", {}))
         self._rows = {row["iteration"]: dict(row) for row in snapshot["rows"]}
         self._epochs = {iteration: row.pop("epoch") for iteration, row in self._rows.items()}
         for row in self._rows.values():
             del row["iteration"]
 
 
-def plain(value: Any) -> Any:
+def plain(value: Storable) -> Storable:
     """`value` with arrays and NumPy scalars turned into Python's own types."""
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}

@@ -3,25 +3,25 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
+from functools import cached_property
 from signal import Signals
 from typing import Any, TypeVar
 
 import jax
 
-from ladder._errors import BadInput, whole_number
-from ladder._messages import logger
-from ladder.devices._processes import from_every_process
+from ladder.base import BadInput, BatchTree, SavedState, StateDict, logger, whole_number
+from ladder.devices import from_every_process
 from ladder.training._algorithm import TrainingAlgorithm
 from ladder.training._callbacks import Callbacks
-from ladder.training._extension import Extension
-from ladder.training._feed import Fed, Feed, StreamLike, as_stream
+from ladder.training._feed import Feed, StagedBatch, StreamLike, as_stream
+from ladder.training._listener import Listener
 from ladder.training._log import TrainingLog
 from ladder.training._outcomes import Interrupted
 from ladder.training._signals import SignalWatch, Urgency, handled_by
 
-E = TypeVar("E", bound=Extension)
+E = TypeVar("E", bound=Listener)
 
 # Processes compare their signals and clocks this often, since doing so makes the hosts wait.
 _STEPS_BETWEEN_VOTES = 8
@@ -39,18 +39,33 @@ class MainLoop:
     Attributes:
         iterations_done: Steps taken, over all resumptions.
         epochs_done: Whole epochs.
+        algorithm: As given.
+        data_stream: As given.
+        extensions: As given, in a list.
         log: The `TrainingLog`.
         resumed: Whether the current `run()` continues an earlier one.
         stop_reason: Why the loop stopped, or None while it has no reason to.
         error: The exception that `on_error` is called for.
         seconds: Host time spent on `data`, `step` and each extension, in this process.
+
+    Raises:
+        BadInput: If an argument is of the wrong kind.
+
+    Example:
+        >>> def loss(w, state, batch, key):
+        ...     return ((w - batch) ** 2).mean(), (state, {})
+        >>> algorithm = GradientDescent(loss, 0.0, optax.sgd(0.25))
+        >>> loop = MainLoop(algorithm, [np.float32([8, 8])], [FinishAfter(after_n_epochs=3)])
+        >>> loop.run()
+        >>> loop.stop_reason, float(algorithm.params)
+        ('reached 3 epochs', 7.0)
     """
 
     def __init__(
         self,
         algorithm: TrainingAlgorithm,
-        data_stream: StreamLike | Iterable[Any],
-        extensions: Sequence[Extension] = (),
+        data_stream: StreamLike | Iterable[BatchTree],
+        extensions: Sequence[Listener] = (),
         *,
         prefetch: int = 2,
     ) -> None:
@@ -69,13 +84,14 @@ class MainLoop:
         self.error: BaseException | None = None
         self.seconds: dict[str, float] = defaultdict(float)
         self._prefetch = whole_number("prefetch", prefetch, 0)
-        self._callbacks = Callbacks(self)
+        self._callbacks = Callbacks(self, self.seconds)
+        self._callbacks.prepare(self.extensions)
         self._signals = SignalWatch()
         #: Batches done in the current epoch; None between epochs.
         self._batches_done: int | None = None
         self._unchecked = 0
-        self._fed: Fed | None = None
-        self._batch: tuple[Fed | None, Any] = (None, None)
+        self._staged: StagedBatch | None = None
+        self._batch: tuple[StagedBatch | None, BatchTree] = (None, None)
         self._final_reason: str | None = None
         self._outside_request: str | None = None
         self._interruption = 0
@@ -83,11 +99,26 @@ class MainLoop:
         self._alone = True
 
     @property
-    def batch(self) -> Any:
+    def batch(self) -> BatchTree:
         """The latest batch as the stream gave it, for reading only. None before the first."""
-        if self._fed is not None and self._batch[0] is not self._fed:
-            self._batch = (self._fed, self._fed.host())
+        if self._staged is not None and self._batch[0] is not self._staged:
+            self._batch = (self._staged, self._staged.host())
         return self._batch[1]
+
+    @property
+    def batch_shapes(self) -> BatchTree:
+        """A `jax.ShapeDtypeStruct` for each array that the latest step sees. It reads no data."""
+        return None if self._staged is None else self._staged.shapes
+
+    @property
+    def batches_done_in_epoch(self) -> int:
+        """Steps taken in the current epoch; 0 between epochs."""
+        return self._batches_done or 0
+
+    @property
+    def resumable(self) -> bool:
+        """False once an extension's state is in doubt: it failed, or saw steps that were undone."""
+        return self._callbacks.consistent
 
     def find_extension(self, kind: type[E]) -> E | None:
         """The first extension of a class, if there is one."""
@@ -115,13 +146,20 @@ class MainLoop:
         lost, self._unchecked = self._unchecked - len(reports), 0
         if lost:
             self._advance(-lost)
-            self._callbacks.take_back()
+            self._callbacks.take_back(self.iterations_done)
         self._callbacks.report(reports)
         if failure:
             raise failure
 
     def run(self) -> None:
-        """Train. Returns when finished, and otherwise raises once the extensions have saved."""
+        """Train until an extension stops the loop. A finished loop takes no further step.
+
+        Raises:
+            Diverged: If a step was not finite.
+            Interrupted: After a signal.
+            Exception: Whatever the stream, the step or an extension raised. In each case the
+                extensions have saved first.
+        """
         if self._signals.urgency == Urgency.AT_ONCE:
             raise BadInput(
                 "This loop was abandoned in mid-step. Build a new one to resume the run."
@@ -129,13 +167,13 @@ class MainLoop:
         self.stop_reason, self.error, self._interruption = None, None, 0
         self._thread, self._alone = threading.get_ident(), jax.process_count() == 1
         self._signals = SignalWatch()
-        self._callbacks.prepare()
+        self._callbacks.prepare(self.extensions)
         with ExitStack() as scopes:
             scopes.enter_context(handled_by(self._signals.receive))
-            for extension in self._callbacks.named.values():
-                scopes.enter_context(extension.scope(self))
+            for _, scope in self._callbacks.handlers["scope"]:
+                scopes.enter_context(scope(self))
             try:
-                self._callbacks.start()
+                self._callbacks.start(resumed=self.resumed)
                 self._train()
                 self.sync()
                 # A signal that came as the run ended must still stop whatever would follow it.
@@ -149,6 +187,52 @@ class MainLoop:
                 self.resumed, self._thread = self.resumed or self.iterations_done > 0, None
         if signal := self._interruption or (self._alone and self._signals.signal):
             raise Interrupted(signal)
+
+    def state_dict(self) -> StateDict:
+        """All that a checkpoint holds: position, algorithm, log, extensions, the data's digest.
+
+        It waits for the dispatched steps, and so raises as `sync` does. It may be called from any
+        callback.
+        """
+        self.sync()
+        return {
+            "position": {
+                "iterations_done": self.iterations_done,
+                "epochs_done": self.epochs_done,
+                "batches_done": self._batches_done,
+                "final_reason": self._final_reason,
+            },
+            "algorithm": self.algorithm.state_dict(),
+            "log": self.log._snapshot(),
+            **self._callbacks.snapshot(),
+            "data": self._data_fingerprint,
+        }
+
+    def load_state_dict(self, state: SavedState) -> None:
+        """Go back to what `state_dict` gave. Call it before `run()`, or in an extension's `scope`.
+
+        Raises:
+            BadInput: If the state is that of another model, optimiser, seed or stream.
+        """
+        if state["data"] != self._data_fingerprint:
+            raise BadInput(
+                "The data, or the way that they are batched, changed since it was saved. Restore "
+                "them, or start a new run in another folder from these weights."
+            )
+        self.algorithm.load_state_dict(state["algorithm"])
+        self.log._restore(state["log"])
+        self._callbacks.restore(state)
+        position = state["position"]
+        self.iterations_done = position["iterations_done"]
+        self.epochs_done = position["epochs_done"]
+        self._batches_done = position["batches_done"]
+        self._final_reason = position["final_reason"]
+        self._advance(0)
+        self.resumed = True
+
+    @cached_property
+    def _data_fingerprint(self) -> str | None:
+        return self.data_stream.fingerprint() if hasattr(self.data_stream, "fingerprint") else None
 
     def _train(self) -> None:
         feed = Feed(self.data_stream, self.algorithm._placement, self._prefetch)
@@ -178,18 +262,18 @@ class MainLoop:
                 if index > start and self._must_stop():
                     return
                 started = time.perf_counter()
-                self._fed = next(batches, None)
+                self._staged = next(batches, None)
                 self.seconds["data"] += time.perf_counter() - started
-                if self._fed is None:
+                if self._staged is None:
                     raise BadInput(f"The stream promised {length} batches but gave only {index}.")
                 self._callbacks.fire("before_batch")
-                self._take_step(self._fed)
+                self._take_step(self._staged)
 
-    def _take_step(self, fed: Fed) -> None:
+    def _take_step(self, staged: StagedBatch) -> None:
         started = time.perf_counter()
         # Should the step fail, its `before_batch` is not called a second time.
         self._callbacks.unfinished = ("before_batch", list(self._callbacks.named))
-        check_due = self.algorithm._submit(fed, self.iterations_done + 1)
+        check_due = self.algorithm._submit(staged, self.iterations_done + 1)
         self.seconds["step"] += time.perf_counter() - started
         self._unchecked += 1
         self._advance(1)
@@ -206,10 +290,10 @@ class MainLoop:
         if callback.endswith("_batch"):
             index = (self._batches_done or 0) - (callback == "after_batch")
             with closing(feed.batches(self.epochs_done, index)) as batches:
-                self._fed = next(batches)
+                self._staged = next(batches)
         self._callbacks.fire(callback, skip=seen)
-        if callback == "before_batch" and self._fed is not None:
-            self._take_step(self._fed)
+        if callback == "before_batch" and self._staged is not None:
+            self._take_step(self._staged)
 
     def _advance(self, steps: int) -> None:
         self.iterations_done += steps
@@ -217,8 +301,11 @@ class MainLoop:
             self._batches_done += steps
         self.log._move_to(self.iterations_done, self.epochs_done)
 
-    def _on_any_process(self, condition: bool) -> bool:
-        """A condition that may differ between processes, such as a clock's, made the same."""
+    def on_any_process(self, condition: bool) -> bool:
+        """A condition that may differ between processes, such as a clock's, made the same.
+
+        Every process must ask at the same point. Several answer True only at every eighth step.
+        """
         if self._alone:
             return condition
         voting = self.iterations_done % _STEPS_BETWEEN_VOTES == 0
@@ -251,35 +338,8 @@ class MainLoop:
             self.sync()
         except Exception as earlier:
             error.add_note(f"An earlier step had already failed: {earlier}")
-        for name, extension in self._callbacks.named.items():
+        for name, on_error in self._callbacks.handlers["on_error"]:
             try:
-                extension.on_error(self)
+                on_error(self)
             except Exception as failure:
                 logger.error(f"{name} failed while handling the error: {failure!r}")
-
-    def _snapshot(self) -> dict[str, Any]:
-        """All that a checkpoint holds, apart from the data's fingerprint."""
-        self.sync()
-        return {
-            "position": {
-                "iterations_done": self.iterations_done,
-                "epochs_done": self.epochs_done,
-                "batches_done": self._batches_done,
-                "final_reason": self._final_reason,
-            },
-            "algorithm": self.algorithm.state_dict(),
-            "log": self.log._snapshot(),
-            **self._callbacks.snapshot(),
-        }
-
-    def _restore(self, snapshot: Mapping[str, Any]) -> None:
-        self.algorithm.load_state_dict(snapshot["algorithm"])
-        self.log._restore(snapshot["log"])
-        self._callbacks.restore(snapshot)
-        position = snapshot["position"]
-        self.iterations_done = position["iterations_done"]
-        self.epochs_done = position["epochs_done"]
-        self._batches_done = position["batches_done"]
-        self._final_reason = position["final_reason"]
-        self._advance(0)
-        self.resumed = True

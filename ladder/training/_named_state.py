@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ladder._errors import BadInput
-from ladder.training._boundary import is_key, named_leaves
+from ladder.base import BadInput, Leaf, NamedArrays, OptimizerState, Params, PyTree
+from ladder.training._pytrees import is_key, named_leaves
 
 
-def optimizer_leaves(optimizer: Any, params: Any) -> dict[str, Any]:
+def optimizer_leaves(optimizer: OptimizerState, params: Params) -> dict[str, Leaf]:
     """An optimiser's arrays, named by order so that optax's classes and nesting may change.
 
     The copies of the parameters (such as Adam's two moments) are `moment0/<parameter>` and so on.
@@ -20,11 +20,11 @@ def optimizer_leaves(optimizer: Any, params: Any) -> dict[str, Any]:
     form: Any = jax.tree.structure(params)
     shapes = [leaf.shape for leaf in jax.tree.leaves(params)]
 
-    def mirrors_params(node: Any) -> bool:
+    def mirrors_params(node: PyTree) -> bool:
         leaves, structure = jax.tree.flatten(node)
         return form == structure and [leaf.shape for leaf in leaves] == shapes
 
-    named: dict[str, Any] = {}
+    named: dict[str, Leaf] = {}
     moments = extras = 0
     for node in jax.tree.leaves(optimizer, is_leaf=mirrors_params):
         if mirrors_params(node):
@@ -36,15 +36,15 @@ def optimizer_leaves(optimizer: Any, params: Any) -> dict[str, Any]:
     return named
 
 
-def to_host(leaves: Mapping[str, Any]) -> dict[str, np.ndarray]:
+def to_host(leaves: NamedArrays) -> dict[str, np.ndarray]:
     return {
         k: jax.device_get(jax.random.key_data(x) if is_key(x) else x) for k, x in leaves.items()
     }
 
 
 def restored(
-    what: str, tree: Any, leaves: Mapping[str, Any], stored: Mapping[str, np.ndarray]
-) -> Any:
+    what: str, tree: PyTree, leaves: NamedArrays, stored: Mapping[str, np.ndarray]
+) -> PyTree:
     """`tree`, whose `leaves` are given by name, filled with the `stored` values."""
     advice = "It was saved for another model or optimiser."
     if extra := [name for name in stored if name not in leaves]:

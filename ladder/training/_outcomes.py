@@ -1,7 +1,8 @@
 """The ways that a run ends short of finishing."""
 
 from signal import Signals
-from typing import Any
+
+from ladder.base import BatchTree
 
 
 class Diverged(ArithmeticError):
@@ -13,7 +14,7 @@ class Diverged(ArithmeticError):
         batch: The step's batch.
     """
 
-    def __init__(self, iteration: int, cause: str, batch: Any = None) -> None:
+    def __init__(self, iteration: int, cause: str, batch: BatchTree = None) -> None:
         super().__init__(iteration, cause)
         self.iteration = iteration
         self.cause = cause

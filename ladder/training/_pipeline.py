@@ -6,15 +6,16 @@ the host keeps a copy from its last check and the batches since then: any step c
 
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ladder.devices._placement import Placement, local_copy
-from ladder.training._feed import Fed
-from ladder.training._step import Outcome, Status, TrainState, any_of, spoiled
+from ladder.base import BatchTree, PyTree
+from ladder.devices import Placement, local_copy
+from ladder.training._feed import StagedBatch
+from ladder.training._step import Outcome, Status, TrainState, any_of, became_non_finite
 
 # The host checks when the first of these is reached.
 _MAX_STEPS = 256
@@ -24,7 +25,7 @@ _STEPS_TOGETHER = 32
 
 
 class Completed(NamedTuple):
-    fed: Fed
+    staged: StagedBatch
     status: Status
     metrics: dict[str, float]
     #: For a step that was skipped, the state that it started from.
@@ -32,21 +33,21 @@ class Completed(NamedTuple):
 
 
 class Failed(NamedTuple):
-    fed: Fed
-    #: A latching status, the error that the step raised, or the array that its update spoiled.
+    staged: StagedBatch
+    #: A latching status, the error that the step raised, or an array that it made non-finite.
     reason: Status | Exception | str
 
 
 class Pipeline:
     def __init__(
         self,
-        step: Callable[[TrainState, Any], tuple[TrainState, Outcome]],
+        step: Callable[[TrainState, BatchTree], tuple[TrainState, Outcome]],
         state: TrainState,
         placement: Placement,
     ) -> None:
         self._placement = placement
         self.step = jax.jit(step, donate_argnums=0, out_shardings=placement.everywhere)
-        self._pending: list[tuple[Fed, Outcome | None]] = []
+        self._pending: list[tuple[StagedBatch, Outcome | None]] = []
         self._error: Exception | None = None
         self._bytes = 0
         self._window = 1
@@ -59,13 +60,13 @@ class Pipeline:
         self.checked: TrainState = self._placement.put(state)
         self._working: TrainState | None = None
 
-    def current(self, part: str) -> Any:
+    def current(self, part: str) -> PyTree:
         """A part of the newest state, in arrays that the caller may keep."""
         if not self._pending or self._error:
             return getattr(self.checked, part)
         return _copy(getattr(self._working, part))
 
-    def submit(self, fed: Fed) -> bool:
+    def submit(self, staged: StagedBatch) -> bool:
         """Dispatch a step, and say whether a check is due."""
         if not self._pending:
             self._started = time.perf_counter()
@@ -73,11 +74,11 @@ class Pipeline:
         try:
             with jax.transfer_guard_host_to_device("allow"):
                 working = _copy(self.checked) if self._working is None else self._working
-                self._working, outcome = self.step(working, fed.inputs)
+                self._working, outcome = self.step(working, staged.inputs)
         except Exception as error:
             self._error = error
-        self._pending.append((fed, outcome))
-        self._bytes += fed.nbytes
+        self._pending.append((staged, outcome))
+        self._bytes += staged.nbytes
         return outcome is None or len(self._pending) >= self._window or self._bytes > _MAX_BYTES
 
     def check(self) -> tuple[list[Completed], Failed | None]:
@@ -91,7 +92,7 @@ class Pipeline:
                 kept, unsound = _copy_and_inspect(self.checked, self._working)
                 # Waiting for the last result first wakes the host once, and not at every step.
                 sound = not jax.device_get(unsound)
-                completed = [_read(fed, outcome) for fed, outcome in pending]
+                completed = [_read(staged, outcome) for staged, outcome in pending]
                 if sound and all(step.status < Status.SKIPPED for step in completed):
                     self.checked = kept
                     pace = (time.perf_counter() - self._started) / len(pending)
@@ -102,28 +103,28 @@ class Pipeline:
         self._working = None
         if error is not None and jax.process_count() > 1:
             return [], Failed(pending[0][0], error)  # A replay would wait for the others in vain.
-        return self._replay([fed for fed, _ in pending], error)
+        return self._replay([staged for staged, _ in pending], error)
 
     def _replay(
-        self, batches: list[Fed], error: Exception | None
+        self, batches: list[StagedBatch], error: Exception | None
     ) -> tuple[list[Completed], Failed | None]:
         """Take the steps again, one at a time, up to the one that fails."""
         completed: list[Completed] = []
-        for fed in batches:
-            if error is not None and fed is batches[-1]:
-                return completed, Failed(fed, error)
+        for staged in batches:
+            if error is not None and staged is batches[-1]:
+                return completed, Failed(staged, error)
             try:
                 with jax.transfer_guard_host_to_device("allow"):
-                    after, outcome = self.step(_copy(self.checked), fed.inputs)
-                result = _read(fed, outcome)
-                flags = jax.device_get(_spoiled_update(*local_copy((self.checked, after))))
+                    after, outcome = self.step(_copy(self.checked), staged.inputs)
+                result = _read(staged, outcome)
+                flags = jax.device_get(_non_finite_updates(*local_copy((self.checked, after))))
             except Exception as raised:
-                return completed, Failed(fed, raised)
+                return completed, Failed(staged, raised)
             if result.status >= Status.DIVERGED:
-                return completed, Failed(fed, result.status)
+                return completed, Failed(staged, result.status)
             if names := [name for name, flag in flags.items() if flag]:
                 return completed, Failed(
-                    fed, max(names, key=lambda name: name.startswith("params"))
+                    staged, max(names, key=lambda name: name.startswith("params"))
                 )
             skipped = result.status == Status.SKIPPED
             completed.append(result._replace(before=self.checked) if skipped else result)
@@ -137,24 +138,24 @@ def _window_for(seconds_per_step: float) -> int:
     return int(np.clip(_MAX_SECONDS / seconds_per_step, 1, _MAX_STEPS))
 
 
-def _read(fed: Fed, outcome: Outcome | None) -> Completed:
+def _read(staged: StagedBatch, outcome: Outcome | None) -> Completed:
     assert outcome is not None
     with jax.transfer_guard_device_to_host("allow"):
         status, *values = np.asarray(outcome.values).tolist()
-    return Completed(fed, Status(int(status)), dict(zip(outcome.names, values, strict=True)))
+    return Completed(staged, Status(int(status)), dict(zip(outcome.names, values, strict=True)))
 
 
 @jax.jit
-def _copy(tree: Any) -> Any:
+def _copy(tree: PyTree) -> PyTree:
     return jax.tree.map(jnp.copy, tree)
 
 
 @jax.jit
-def _spoiled_update(before: TrainState, after: TrainState) -> dict[str, jax.Array]:
-    return spoiled(before._replace(control=None), after._replace(control=None))  # type: ignore[arg-type]
+def _non_finite_updates(before: TrainState, after: TrainState) -> dict[str, jax.Array]:
+    return became_non_finite(before._replace(control=None), after._replace(control=None))  # type: ignore[arg-type]
 
 
 @jax.jit
 def _copy_and_inspect(before: TrainState, after: TrainState) -> tuple[TrainState, jax.Array]:
     """A finite gradient can still give a non-finite update. Looking here keeps the step lean."""
-    return _copy(after), any_of(_spoiled_update(before, after))
+    return _copy(after), any_of(_non_finite_updates(before, after))

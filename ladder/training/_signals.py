@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from enum import IntEnum
 from types import FrameType
 
-from ladder._messages import logger
+from ladder.base import logger
 from ladder.training._outcomes import Interrupted
 
 _WATCHED = [

@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
-from ladder._errors import BadInput
-from ladder.devices._placement import Placement
-from ladder.devices._precision import cast_floats
-from ladder.training._boundary import named_leaves
+from ladder.base import BadInput, BatchTree, Leaf, ModelState, OptimizerState, Params, PyTree
+from ladder.devices import Placement, cast_floats
 from ladder.training._feed import gathered
 from ladder.training._indices import has_bad_index
+from ladder.training._optimizer import Optimizer
+from ladder.training._pytrees import named_leaves
 
-Loss = Callable[[Any, Any, Any, jax.Array], tuple[Any, tuple[Any, Any]]]
+Loss = Callable[[Params, ModelState, BatchTree, jax.Array], tuple[Leaf, tuple[ModelState, PyTree]]]
 
 _INITIAL_LOSS_SCALE = 2.0**15
 _STEPS_BETWEEN_DOUBLINGS = 1000
@@ -33,19 +32,23 @@ class Status(IntEnum):
     BAD_INDEX = 4
 
 
+def initial_loss_scale(precision: str) -> np.float32:
+    return np.float32(_INITIAL_LOSS_SCALE if precision == "float16" else 1)
+
+
 class Control(NamedTuple):
     """The counters of a run. Seed and limit are data, so that changing them compiles nothing."""
 
-    step: Any
-    seed: Any
-    skipped: Any
-    max_skipped: Any
-    halted: Any
-    loss_scale: Any
+    step: Leaf
+    seed: Leaf
+    skipped: Leaf
+    max_skipped: Leaf
+    halted: Leaf
+    loss_scale: Leaf
 
     @classmethod
     def start(cls, seed: int, precision: str) -> "Control":
-        scale = np.float32(_INITIAL_LOSS_SCALE if precision == "float16" else 1)
+        scale = initial_loss_scale(precision)
         words = np.array([seed >> 32, seed & 0xFFFFFFFF], np.uint32)
         return cls(np.int32(0), words, np.int32(0), np.int32(0), np.False_, scale)
 
@@ -57,9 +60,9 @@ class Control(NamedTuple):
 
 
 class TrainState(NamedTuple):
-    params: Any
-    model: Any
-    optimizer: Any
+    params: Params
+    model: ModelState
+    optimizer: OptimizerState
     control: Control
 
 
@@ -68,14 +71,14 @@ class TrainState(NamedTuple):
 class Outcome:
     """A step's status and then its metrics, in one array, so that reading them is one transfer."""
 
-    values: Any
+    values: Leaf
     names: tuple[str, ...] = field(metadata={"static": True})
 
 
 def checked_loss(loss: Loss, precision: str) -> Loss:
     """Wrap a user's loss: cast its operands, and refuse a result of the wrong form."""
 
-    def wrapped(params: Any, state: Any, batch: Any, key: jax.Array) -> Any:
+    def wrapped(params: Params, state: ModelState, batch: BatchTree, key: jax.Array) -> PyTree:
         if precision != "float32":
             params, batch = cast_floats((params, batch), precision)
         match loss(params, state, batch, key):
@@ -95,37 +98,39 @@ def checked_loss(loss: Loss, precision: str) -> Loss:
 
 def build_step(
     loss: Loss,
-    optimizer: optax.GradientTransformation,
+    optimizer: Optimizer,
     placement: Placement,
     *,
     scale_loss: bool,
     check_indices: bool,
-) -> Callable[[TrainState, Any], tuple[TrainState, Outcome]]:
-    def step(state: TrainState, inputs: Any) -> tuple[TrainState, Outcome]:
+) -> Callable[[TrainState, BatchTree], tuple[TrainState, Outcome]]:
+    def step(state: TrainState, inputs: BatchTree) -> tuple[TrainState, Outcome]:
         control = state.control
         operands = (state.model, placement.split_rows(gathered(inputs)), control.key())
         scale = control.loss_scale if scale_loss else None
         cost, model, metrics, gradient = cost_and_gradient(loss, state.params, operands, scale)
         norm = jnp.sqrt(sum(jnp.vdot(g, g).real for g in jax.tree.leaves(gradient)))
 
-        forward_ok = jnp.isfinite(cost) & ~any_of(spoiled(state.model, model))
+        forward_ok = jnp.isfinite(cost) & ~any_of(became_non_finite(state.model, model))
         may_skip = control.skipped < control.max_skipped
         status = jnp.select(
             [
                 control.halted,
                 check_indices and has_bad_index(loss, state.params, *operands),
                 forward_ok & jnp.isfinite(norm),
-                forward_ok & (control.loss_scale > 1),
+                scale_loss and forward_ok & (control.loss_scale > 1),
                 may_skip,
             ],
             [Status.DIVERGED, Status.BAD_INDEX, Status.UPDATED, Status.RESCALED, Status.SKIPPED],
             Status.DIVERGED,
         )
 
-        def update() -> tuple[Any, Any, Any]:
+        def update() -> tuple[Params, ModelState, OptimizerState]:
             with jax.named_scope("optimizer"):
-                changes, moments = optimizer.update(gradient, state.optimizer, state.params)
-                return optax.apply_updates(state.params, changes), model, moments
+                params, moments = optimizer.step(
+                    state.params, state.optimizer, gradient, cost, lambda p: loss(p, *operands)[0]
+                )
+                return params, model, moments
 
         params, model, moments = jax.lax.cond(status == Status.UPDATED, update, lambda: state[:3])
         metrics = {"cost": cost, "gradient_norm": norm} | metrics
@@ -137,8 +142,11 @@ def build_step(
 
 
 def cost_and_gradient(
-    loss: Loss, params: Any, operands: tuple[Any, Any, jax.Array], scale: jax.Array | None = None
-) -> tuple[jax.Array, Any, dict[str, jax.Array], Any]:
+    loss: Loss,
+    params: Params,
+    operands: tuple[ModelState, BatchTree, jax.Array],
+    scale: jax.Array | None = None,
+) -> tuple[jax.Array, ModelState, dict[str, jax.Array], Params]:
     """The cost, new model state, metrics and gradient, back-propagated at `scale` if given."""
     cost, pull_back, (model, metrics) = jax.vjp(lambda p: loss(p, *operands), params, has_aux=True)
     if scale is None:
@@ -147,7 +155,7 @@ def cost_and_gradient(
     return cost, model, metrics, jax.tree.map(lambda g: g / scale, gradient)
 
 
-def spoiled(before: Any, after: Any) -> dict[str, jax.Array]:
+def became_non_finite(before: PyTree, after: PyTree) -> dict[str, jax.Array]:
     """For each real array, whether an entry stopped being finite. Deliberate infinities pass."""
     return {
         name: (jnp.isfinite(old) & ~jnp.isfinite(new)).any()
@@ -176,14 +184,14 @@ def _advance(control: Control, status: jax.Array, scale_loss: bool) -> Control:
     )
 
 
-def _scalar(what: str, value: Any) -> jax.Array:
+def _scalar(what: str, value: Leaf) -> jax.Array:
     if jnp.size(value) != 1:
         raise BadInput(f"{what} has shape {jnp.shape(value)} but must be a number; take its mean.")
     array = jnp.asarray(value).reshape(())
     return array if array.dtype == jnp.float64 else array.astype(jnp.float32)
 
 
-def _like(old: Any, new: Any) -> Any:
+def _like(old: ModelState, new: ModelState) -> ModelState:
     """`new` in the types of `old`: a state whose form changed could not be guarded or resumed."""
     form: Any = jax.tree.structure(old)
     if form != jax.tree.structure(new):

@@ -1,18 +1,13 @@
 """Extensions that do one thing, at times that the user chooses."""
 
-from __future__ import annotations
-
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, TypedDict, Unpack, cast
+from typing import ClassVar, TypedDict, Unpack, cast
 
-from ladder._errors import BadInput, suggest, whole_number
-from ladder._overrides import overrides
+from ladder.base import BadInput, overrides, suggest, whole_number
 from ladder.training._extension import Extension
-
-if TYPE_CHECKING:
-    from ladder.training._main_loop import MainLoop
+from ladder.training._main_loop import MainLoop
 
 
 class Trigger(TypedDict, total=False):
@@ -37,13 +32,21 @@ class Trigger(TypedDict, total=False):
 
 
 class SimpleExtension(Extension, ABC):
-    """Calls `do` whenever its `Trigger` holds. Given no condition, it uses `default_trigger`."""
+    """Calls `do` whenever its `Trigger` holds. Given no condition, it uses `default_trigger`.
+
+    Args:
+        when: The keys of `Trigger`, such as `every_n_batches=100`.
+
+    Raises:
+        TypeError: For a key that does not exist.
+        BadInput: For a value that makes no sense.
+    """
 
     default_trigger: ClassVar[Trigger] = {"after_epoch": True}
 
     def __init__(self, **when: Unpack[Trigger]) -> None:
         given = _checked(type(self).__name__, when)
-        self.trigger = cast(Trigger, given if any(given.values()) else self.default_trigger | given)
+        self.trigger = given if any(given.values()) else self.default_trigger | given
         self._last_timed = time.monotonic()
         self._row_seen = -1
         self._last_done = -1
@@ -100,7 +103,7 @@ class SimpleExtension(Extension, ABC):
 
     def _timer_ran_out(self, loop: MainLoop) -> bool:
         seconds = self.trigger.get("every_n_seconds")
-        if not seconds or not loop._on_any_process(time.monotonic() - self._last_timed >= seconds):
+        if not seconds or not loop.on_any_process(time.monotonic() - self._last_timed >= seconds):
             return False
         self._last_timed = time.monotonic()
         return True
@@ -110,7 +113,7 @@ def _counted(count: int, every: int | None, after: int | None) -> bool:
     return count == after or (every is not None and count % every == 0)
 
 
-def _checked(owner: str, when: Mapping[str, Any]) -> Any:
+def _checked(owner: str, when: Mapping[str, object]) -> Trigger:
     known: Sequence[str] = list(Trigger.__annotations__)
     given = {name: value for name, value in when.items() if value is not None}
     for name, value in given.items():
@@ -124,4 +127,4 @@ def _checked(owner: str, when: Mapping[str, Any]) -> Any:
             raise BadInput(f"{owner}'s {name} must be the name of a record, not {value!r}.")
         elif name not in ("every_n_seconds", "on_log_record") and not isinstance(value, bool):
             raise BadInput(f"{owner}'s {name} must be True or False, not {value!r}.")
-    return given
+    return cast(Trigger, given)

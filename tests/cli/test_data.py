@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ladder._errors import BadInput
+from ladder import BadInput
 from ladder.cli._data import add_parser
-from ladder.data._datasets import take
-from ladder.data._examples import ReadOptions, read_examples
+from ladder.config import ReadOptions
+from ladder.data import take
+from ladder.features import read_examples
 
 SAMPLES = Path(__file__).parents[2] / "data"
 
@@ -98,7 +99,7 @@ def test_sparse_rows_stay_sparse_and_minus_one_stays_a_class():
         (["convert", "mnist.csv"], "is taken"),
         (["convert", "mnist.csv", "mnist.csv"], "would replace"),
         (["convert", "absent.csv"], "no file absent.csv"),
-        (["convert", "mnist.csv", "--input-shape", "3x3"], "--input-shape"),
+        (["convert", "mnist.csv", "--input-shape", "3x3"], "`input_shape`"),
     ],
 )
 def test_bad_input_is_named(words, message):
@@ -109,7 +110,7 @@ def test_bad_input_is_named(words, message):
 
 def test_the_command_and_its_options_import_nothing_heavy():
     code = (
-        "import sys, ladder.cli._data, ladder.data._read_options;"
+        "import sys, ladder.cli._data, ladder.config;"
         "print(*{'h5py', 'jax', 'pandas', 'scipy', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

@@ -9,10 +9,7 @@ import pytest
 from ladder import LadderClassifier
 from ladder.cli._flags import runs_from
 from ladder.cli._main import build_parser
-from ladder.experiment._data import forget_sources
-from ladder.experiment._learners import learner_for
-from ladder.experiment._plan import make_plan
-from ladder.experiment._trainer import Trainer
+from ladder.runs import Trainer, forget_sources, make_plan
 from tests.support import ROOT, SHARED, needs_shared
 
 SAMPLE, NEW = ROOT / "data" / "sample_train.csv", ROOT / "data" / "sample_new.csv"
@@ -76,15 +73,14 @@ def test_the_streams_hold_the_rows_that_they_should():
     forget_sources()
     plan = make_plan({"data": str(SAMPLE), "id_column": "id", "valid_set_size": 5, "folds": 5})
     trainer = Trainer(plan)
-    rows = [trainer.loop.data_stream.get_rows(0, i) for i in range(trainer.steps_per_epoch)]
+    rows = [trainer.loop.data_stream.get_rows(0, i) for i in range(trainer.learner.steps_per_epoch)]
     unlabeled, labeled = ({*np.concatenate([r[k] for r in rows])} for k in ("x_unlabeled", "y"))
     assert (len(unlabeled), len(labeled), len(plan.split.valid)) == (795, 35, 5)
     assert not {*plan.split.valid} & unlabeled and labeled < unlabeled
 
-    learner = learner_for(plan.config, plan.network, trainer.data)
     for fold in range(5):
         seen = {row for batch in rows for row in batch["y"].reshape(5, -1)[fold]}
-        assert seen == labeled - {*plan.split.labeled[learner._folds == fold]} != labeled
+        assert seen == labeled - {*plan.split.labeled[trainer.folds.assigned == fold]} != labeled
 
 
 def test_signals_in_50_classes_go_through_hdf5_with_no_source_edits(ladder):
@@ -167,7 +163,7 @@ def test_a_few_spare_labels_do_not_skew_the_statistics():
     y = np.arange(66) % 2
     settings = {"folds": 0, "batch_size": 64}
     model = LadderClassifier((), max_epochs=1, config=settings).fit(clusters(y, 4), y)._model
-    (member,) = model.members
+    ((member, _),) = model.blend.members
     sums = model.codec.transform(clusters(y, 4)) @ member.params["f_1_W"]
     np.testing.assert_allclose(member.statistics["mean_1"], sums.mean(0), atol=1e-5)
     np.testing.assert_allclose(member.statistics["variance_1"], sums.var(0, ddof=1), rtol=1e-4)
@@ -177,7 +173,7 @@ def test_a_few_spare_labels_do_not_skew_the_statistics():
     ("words", "message"),
     [
         (["--data", SAMPLE, "--labeled-samples", 20, "--unlabeled-samples", 20], "of each class"),
-        (["--data", SAMPLE, "--init-from", "run"], "--folds 0"),
+        (["--data", SAMPLE, "--init-from", "run", "--folds", 2], "--folds 0"),
         (["--dataset", "digits", "--test-data", SAMPLE, "--unlabeled-data", NEW], "needs --data"),
     ],
 )
@@ -196,5 +192,5 @@ def test_flags_that_do_not_go_together_are_refused(ladder, words, message):
 )
 def test_images_get_unit_norm_and_pseudo_labels(tmp_path, shape, given, expected):
     np.savez(tmp_path / "x.npz", x=np.random.RandomState(0).rand(30, *shape), y=np.arange(30) % 2)
-    config = make_plan({"data": str(tmp_path / "x.npz"), **given}).config
+    config = make_plan({"data": str(tmp_path / "x.npz"), **given}).config.methods
     assert (config.unit_norm, config.pseudo_labels) == expected

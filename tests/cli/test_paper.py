@@ -10,14 +10,10 @@ import pytest
 from experiments.paper_presets import PAPER_PRESETS, write_random_images
 from ladder.cli._flags import runs_from
 from ladder.cli._main import build_parser
-from ladder.data._named import load_named
-from ladder.experiment._config import Config
-from ladder.experiment._config_files import expand, read_preset
-from ladder.experiment._network import architecture_for
-from ladder.experiment._opening import open_model
-from ladder.experiment._plan import named_shape
-from ladder.model._costs import ladder_costs, noise_from
-from ladder.model._parameters import initial_parameters
+from ladder.config import Config, expand, read_preset
+from ladder.datasets import load_named, named_shape
+from ladder.learners import checked_ladder
+from ladder.runs import open_model
 from tests.support import SHARED, needs_shared
 
 
@@ -47,15 +43,14 @@ def test_all_18_are_listed(ladder):
 @pytest.mark.parametrize("name", PAPER_PRESETS)
 def test_each_preset_yields_a_cost(name):
     """`experiments/paper_presets.py` trains them all; here they are traced, which takes no time."""
-    config = Config(**expand(read_preset(name))[0])
-    shape, classes = named_shape(config.dataset)
-    network, x = architecture_for(config, shape, classes), np.zeros((2, *shape), np.float32)
+    config = Config.of(expand(read_preset(name))[0])
+    shape, classes = named_shape(config.rows.dataset)
+    model = checked_ladder(config.network, config.methods, shape, classes)
+    x = np.zeros((2, *shape), np.float32)
     batch = {"x_labeled": x, "y": np.arange(2), "x_unlabeled": x}
-    costs = jax.eval_shape(
-        lambda p: ladder_costs(network, p, batch, noise_from(jax.random.key(0))).denoising,
-        initial_parameters(network, 0),
-    )
-    assert set(costs) == {index for index, cost in enumerate(config.denoising_cost_x) if cost}
+    _, (_, costs) = jax.eval_shape(model.loss, *model.init(0), batch, jax.random.key(0))
+    levels = [index for index, cost in enumerate(config.network.denoising_cost_x) if cost]
+    assert set(costs) == {"class_cost", *(f"denoising_cost_{index}" for index in levels)}
 
 
 def test_the_cifar_recipe_trains_and_evaluate_applies_the_same_whitening(ladder, monkeypatch):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from experiments.kill_and_resume import survives_kills
-from ladder.experiment._model import Model
+from ladder.artifacts import Model
 from ladder.extensions import load_parameters
 from tests.support import ROOT, TINY, finish, logged_metrics, start_python, wait_for
 
@@ -56,7 +56,7 @@ def test_patience_keeps_the_best_weights(ladder):
     assert (result["status"], result["weights"]) == ("finished", "best")
     assert result["epochs"] == np.argmin(errors) + 1 + 3 < 99
     assert result["valid_error_percent"] == min(errors)
-    weights = Model.load(Path("run/model.h5")).members[0].params["f_1_W"]
+    weights = Model.load(Path("run/model.h5")).blend.members[0].predictor.params["f_1_W"]
     np.testing.assert_array_equal(weights, load_parameters("run/checkpoints/best.h5")["f_1_W"])
 
 
@@ -98,10 +98,10 @@ def test_without_its_checkpoints_a_run_is_reported_but_never_restarted(ladder):
 
 
 def test_a_grid_outlives_an_error_and_no_single_run_hides_it(ladder, monkeypatch):
-    def run(plan, folder, started):
-        raise MemoryError(f"seed {plan.config.seed}")
+    def run(plan, *arguments, **options):
+        raise MemoryError(f"seed {plan.config.schedule.seed}")
 
-    monkeypatch.setattr("ladder.experiment._launch.run", run)
+    monkeypatch.setattr("ladder.runs._launch.run", run)
     results = ladder.json("train", *TINY, "--run-dir", "grid", "--seed", 1, 2, status=1)
     assert [r["stop_reason"] for r in results] == ["MemoryError: seed 1", "MemoryError: seed 2"]
     assert "grid/seed=1" in ladder("train", *TINY, "--run-dir", "grid", status=2)
@@ -110,6 +110,6 @@ def test_a_grid_outlives_an_error_and_no_single_run_hides_it(ladder, monkeypatch
 def test_the_versions_that_began_a_run_stay_on_record(ladder, monkeypatch):
     ladder("train", *TINY, "--run-dir", "run", "--max-iterations", 1)
     before = Path("run/config.toml").read_text()
-    monkeypatch.setattr("ladder.experiment._run_folder.library_versions", lambda: {"jax": "9"})
+    monkeypatch.setattr("ladder.runs._run_folder.library_versions", lambda: {"jax": "9"})
     ladder("resume", "run", "--max-iterations", 2)
     assert Path("run/config.toml").read_text() == before

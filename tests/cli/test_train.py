@@ -7,10 +7,10 @@ import jax
 import numpy as np
 import pytest
 
-from ladder.data._named import load_named
-from ladder.experiment._model import Model
-from ladder.experiment._run_folder import RunFolder
+from ladder.artifacts import Model
+from ladder.datasets import load_named
 from ladder.model._pooling import MaxPool
+from ladder.runs import RunFolder
 from tests.support import ROOT, TINY, finish, logged_metrics, start_python
 
 

@@ -5,7 +5,7 @@ import h5py
 import numpy as np
 import pytest
 
-from ladder._errors import BadInput
+from ladder import BadInput
 from ladder.data import DataStream, H5PYDataset, ShuffledScheme, write_hdf5
 
 SPLITS = {

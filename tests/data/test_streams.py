@@ -2,8 +2,15 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from ladder._errors import BadInput
-from ladder.data import ArrayDataset, DataStream, Merge, SequentialScheme, ShuffledScheme
+from ladder import BadInput
+from ladder.data import (
+    ArrayDataset,
+    DataStream,
+    Merge,
+    SemiSupervisedStream,
+    SequentialScheme,
+    ShuffledScheme,
+)
 
 
 def stream(scheme, count=10, source="x"):
@@ -44,3 +51,19 @@ def test_a_sparse_source_is_dense_a_batch_at_a_time():
     dataset = ArrayDataset({"x": sparse.eye_array(3)})
     assert dataset.get_data([2, 0])["x"].tolist() == [[0, 0, 1], [1, 0, 0]]
     assert dataset.arrays() is None
+
+
+def test_a_semi_supervised_epoch_passes_over_all_rows_beside_the_labelled_ones():
+    x, y = np.arange(45)[:, None], np.where(np.arange(45) % 3, np.nan, np.arange(45) % 2)
+    batches = list(SemiSupervisedStream(x, y, batch_size=10).get_epoch_iterator())
+    assert {int(row) for b in batches for row in b["x_unlabeled"].ravel()} == set(range(45))
+    assert {int(row) for b in batches for row in b["x_labeled"].ravel()} == set(range(0, 45, 3))
+    assert all((b["y"] == b["x_labeled"].ravel() % 2).all() for b in batches)
+    others = SemiSupervisedStream(x, y, 10, seed=1), SemiSupervisedStream(x, y[::-1], 10)
+    assert len({s.fingerprint() for s in (SemiSupervisedStream(x, y, 10), *others)}) == 3
+
+
+@pytest.mark.parametrize("y", [[-1, -1], ["a", "b"], [0.5, 1], [0, -2], [0], [[0], [1]]])
+def test_labels_that_are_not_class_numbers_are_refused(y):
+    with pytest.raises(BadInput, match=r"class number|rows but"):
+        SemiSupervisedStream(np.ones((2, 3)), y)

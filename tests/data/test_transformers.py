@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ladder._errors import BadInput
+from ladder import BadInput
 from ladder.data import (
     ArrayDataset,
     Cast,

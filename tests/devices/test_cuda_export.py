@@ -7,9 +7,8 @@ import jax
 import pytest
 
 import ladder
-from ladder.experiment._config import parse_settings
-from ladder.experiment._plan import make_plan
-from ladder.experiment._trainer import Trainer
+from ladder.config import parse_settings
+from ladder.runs import Trainer, make_plan
 from ladder.training._feed import Feed
 from tests.support import ROOT
 
@@ -28,8 +27,8 @@ LADDERS = {
 
 def exported(loop):
     pipeline = loop.algorithm._pipeline
-    fed = next(Feed(loop.data_stream, loop.algorithm._placement, 0).batches(0, 0))
-    return jax.export.export(pipeline.step, platforms=["cuda"])(pipeline.checked, fed.inputs)
+    staged = next(Feed(loop.data_stream, loop.algorithm._placement, 0).batches(0, 0))
+    return jax.export.export(pipeline.step, platforms=["cuda"])(pipeline.checked, staged.inputs)
 
 
 def assert_products_in(precision, module):

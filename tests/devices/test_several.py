@@ -61,7 +61,7 @@ def test_two_devices_and_two_processes_follow_one_device(ladder, start_pair, mon
 
 
 def test_a_batch_is_really_split():
-    from ladder.devices._placement import Placement
+    from ladder.devices import Placement
 
     placement = Placement(jax.devices("cpu"))
     batch = placement.put({"even": np.ones((6, 2)), "odd": np.ones((5, 2))})

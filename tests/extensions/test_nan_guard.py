@@ -130,3 +130,30 @@ def test_a_triggered_extension_spoils_it_only_by_acting_on_an_undone_step(tmp_pa
     with pytest.raises(Diverged):
         run_loop(Tally(every_n_batches=every), Checkpoint(tmp_path), stream=filled(np.nan, 8))
     assert [path.name for path in tmp_path.glob("*7.h5")] == [f"{saved}-000000007.h5"]
+
+
+def bad_gradient(params, state, batch, key):
+    """The cost stays finite where a batch of zeros makes its gradient NaN."""
+    return jnp.sqrt(jnp.square(batch["x"] @ (params["w"] + 1)).mean()), (state, {})
+
+
+@pytest.mark.parametrize("limit", [0, 1])
+@pytest.mark.parametrize("second", ["float32", "bfloat16", "float16"])
+@pytest.mark.parametrize("first", ["float32", "float16"])
+def test_the_guard_holds_whatever_changes_on_resuming(tmp_path, first, second, limit):
+    def train(precision, steps, *guard, **options):
+        stream = Altered(lambda batch: batch | {"x": 0 * batch["x"]}, *range(6, 99))
+        algorithm = descent(bad_gradient, precision=precision, **options)
+        saving = Checkpoint(tmp_path, resume=True, after_training=True)
+        run_loop(
+            *guard, saving, FinishAfter(after_n_batches=steps), algorithm=algorithm, stream=stream
+        )
+        return algorithm.state_dict()["counters"]["loss_scale"]
+
+    train(first, 4, NanGuard(max_skipped=50))
+    guard = [NanGuard(max_skipped=limit)] if limit else []
+    assert (train(second, 5, *guard) > 1) == (second == "float16")
+    with pytest.raises(Diverged, match="gradient") as caught:
+        train(second, 90, *guard, device=jax.devices("cpu")[1])
+    # float16 first tries each smaller scale.
+    assert 6 + limit <= caught.value.iteration <= 6 + limit + 15 * (second == "float16")

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from ladder.model._architecture import build_architecture
+from ladder.model import Ladder, normal
 from ladder.model._correlation import _by_xla, correlate
-from ladder.model._costs import ladder_costs, noise_from
-from ladder.model._noise import normal, quantile
-from ladder.model._parameters import initial_parameters
+from ladder.model._forward import noise_from
+from ladder.model._noise import quantile
 from ladder.model._pooling import MaxPool
 
 RNG = np.random.RandomState(0)
@@ -62,8 +61,8 @@ def test_pooling_ignores_the_edge_and_gives_each_tie_the_gradient():
 
 
 def test_without_costs_it_is_a_plain_noisy_network_that_ignores_unlabelled_rows():
-    network = build_architecture((6,), encoder_layers=["5", "3"], decoder_spec=["gauss"])
-    params, x, y = initial_parameters(network, 0), random(8, 6), np.arange(8) % 3
+    model = Ladder((6,), "5-3")
+    (params, state), x, y = model.init(0), random(8, 6), np.arange(8) % 3
     noise = noise_from(jax.random.key(0))
 
     def plain(p):
@@ -75,7 +74,7 @@ def test_without_costs_it_is_a_plain_noisy_network_that_ignores_unlabelled_rows(
         return -jax.nn.log_softmax(h)[np.arange(8), y].mean()
 
     def ours(p):
-        return ladder_costs(network, p, {"x_labeled": x, "y": y}, noise).total
+        return model.loss(p, state, {"x_labeled": x, "y": y}, jax.random.key(0))[0]
 
     assert not any(name.startswith("g_") for name in params)
     found, expected = (jax.jit(jax.grad(cost))(params) for cost in (ours, plain))

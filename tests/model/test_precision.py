@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from ladder.model._layers import Dense
+from ladder.model import Dense
 
 
 def operands(precision):

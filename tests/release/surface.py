@@ -7,14 +7,13 @@ import inspect
 import re
 from pathlib import Path
 
+from ladder import Result
 from ladder.cli._main import build_parser
-from ladder.experiment._config import SETTINGS
-from ladder.experiment._config_files import presets
-from ladder.experiment._run import _RESULT_KEYS
+from ladder.config import SETTINGS, presets
 from ladder.training import Trigger
 
 RECORD = Path(__file__).with_name("surface.txt")
-MODULES = ("", ".training", ".extensions", ".data", ".model", ".devices")
+MODULES = ("", ".training", ".extensions", ".data", ".model", ".methods", ".storage", ".devices")
 
 
 def signature(function):
@@ -36,11 +35,13 @@ def members(cls):
         # scikit-learn generates set_*_request.
         if not name.startswith("_") and not (name.startswith("set_") and "request" in name):
             member = getattr(cls, name)
-            yield name + (signature(member) if inspect.isroutine(member) else "")
+            yield name + (
+                signature(member) if inspect.isroutine(member) and callable(member) else ""
+            )
 
 
 def documented_attributes(cls):
-    section = inspect.cleandoc(cls.__doc__ or "").partition("Attributes:")[2]
+    section = inspect.cleandoc(cls.__doc__ or "").partition("Attributes:")[2].split("\n\n")[0]
     return re.findall(r"^ {4}(\w+):", section, re.M)
 
 
@@ -91,9 +92,20 @@ def surface():
         *flags(build_parser()),
         *(f"setting {s.name} = {s.spell(s.default)}".strip() for s in SETTINGS.values()),
         *(f"preset {name}" for name in presets()),
-        *(f"result key {key}" for key in _RESULT_KEYS),
+        *(f"result key {key.name}" for key in dataclasses.fields(Result)),
     ]
 
 
+def still_offered(line, found):
+    """Whether a recorded line is found, or a signature that only adds optional keywords to it."""
+    head, closing, tail = line.rpartition(")")
+    if line in found or not closing:
+        return line in found
+    head = head.removesuffix(", **when")
+    more = r"(, \*)?(, \w+=(\(\)|[^,()]+))+(, \*\*when)?"
+    return any(re.fullmatch(re.escape(head) + more + re.escape(closing + tail), x) for x in found)
+
+
 if __name__ == "__main__":
-    RECORD.write_text("\n".join(surface()) + "\n")
+    recorded = RECORD.read_text().splitlines()
+    RECORD.write_text("\n".join(dict.fromkeys([*recorded, *surface()])) + "\n")

@@ -12,9 +12,8 @@ import pytest
 from PIL import Image
 
 from ladder.cli._main import build_parser
-from ladder.data import _prepare
-from ladder.experiment._config import SETTINGS
-from ladder.experiment._config_files import presets, read_config
+from ladder.config import SETTINGS, presets, read_config
+from ladder.datasets import _prepare
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -93,8 +92,8 @@ def test_the_commands_run(page, ladder, users_files):
 @pages_with("python")
 def test_the_programs_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("ladder.experiment._choices._MAX_EPOCHS", 1)
-    monkeypatch.setattr("ladder.experiment._choices._layers", lambda examples: ("10",))
+    monkeypatch.setattr("ladder.runs._choices._MAX_EPOCHS", 1)
+    monkeypatch.setattr("ladder.runs._choices._layers", lambda given, examples: ("10",))
     for program in blocks(page, "python"):
         exec(program, {})
     assert list(tmp_path.iterdir()), "Each of these programs saves something."

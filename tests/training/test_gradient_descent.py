@@ -41,7 +41,7 @@ def test_it_converges():
 def test_resident_and_prefetched_data_train_alike():
     resident = run_loop(FinishAfter(after_n_epochs=2))
     prefetched = run_loop(FinishAfter(after_n_epochs=2), stream=Altered(None))
-    assert resident._fed.nbytes == 0 < prefetched._fed.nbytes
+    assert resident._staged.nbytes == 0 < prefetched._staged.nbytes
     np.testing.assert_allclose(*(x.algorithm.params["w"] for x in (resident, prefetched)), 1e-6)
 
 

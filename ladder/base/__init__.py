@@ -1,0 +1,72 @@
+"""Errors, messages and named types, which every other package uses."""
+
+from ladder.base._errors import BadInput, listed, reworded, settings_renamed, suggest, whole_number
+from ladder.base._lazy import lazy_exports
+from ladder.base._messages import (
+    copied_to,
+    logger,
+    messages_reworded,
+    only_messages_from,
+    printer,
+    quietly,
+    transcript,
+)
+from ladder.base._overrides import overrides
+from ladder.base._tables import format_table
+from ladder.base._types import (
+    BatchTree,
+    Cell,
+    KeyPath,
+    Leaf,
+    ModelState,
+    NamedArrays,
+    OptimizerState,
+    Params,
+    PyTree,
+    SavedState,
+    Settings,
+    SettingValue,
+    SparseMatrix,
+    StateDict,
+    Storable,
+    UserLabels,
+    UserRows,
+)
+from ladder.base._version import VERSION
+
+__all__ = [
+    "VERSION",
+    "BadInput",
+    "BatchTree",
+    "Cell",
+    "KeyPath",
+    "Leaf",
+    "ModelState",
+    "NamedArrays",
+    "OptimizerState",
+    "Params",
+    "PyTree",
+    "SavedState",
+    "SettingValue",
+    "Settings",
+    "SparseMatrix",
+    "StateDict",
+    "Storable",
+    "UserLabels",
+    "UserRows",
+    "copied_to",
+    "format_table",
+    "lazy_exports",
+    "listed",
+    "logger",
+    "messages_reworded",
+    "only_messages_from",
+    "overrides",
+    "printer",
+    "quietly",
+    "reworded",
+    "settings_renamed",
+    "suggest",
+    "transcript",
+    "whole_number",
+]

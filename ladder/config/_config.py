@@ -1,0 +1,83 @@
+"""All the groups of a run, to and from the flat settings that users write."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self, TypeVar, get_type_hints
+
+from ladder.base import BadInput, Settings, SettingValue, suggest
+from ladder.config._groups import (
+    CadenceSettings,
+    FileSettings,
+    LaunchSettings,
+    MethodSettings,
+    NetworkSettings,
+    PreprocessingSettings,
+    ProcedureSettings,
+    ReadOptions,
+    RowSettings,
+    ScheduleSettings,
+)
+from ladder.config._setting import Group, Role, Setting, settings_of
+
+
+@dataclass(frozen=True)
+class Config:
+    """Only a run holds all of this. What it calls takes the groups that it needs."""
+
+    network: NetworkSettings
+    schedule: ScheduleSettings
+    methods: MethodSettings
+    procedure: ProcedureSettings
+    rows: RowSettings
+    preprocessing: PreprocessingSettings
+    files: FileSettings
+    reading: ReadOptions
+    cadence: CadenceSettings
+    launch: LaunchSettings
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        """The given settings, and the defaults of the rest."""
+        return cls(**{name: group_of(group, settings) for name, group in _GROUPS.items()})
+
+    def settings(self) -> dict[str, SettingValue]:
+        return {k: v for group in vars(self).values() for k, v in vars(group).items()}
+
+    def stored_settings(self) -> dict[str, SettingValue]:
+        """The settings that a run keeps, in a form that TOML and JSON both take."""
+        return {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in self.settings().items()
+            if SETTINGS[name].role != Role.LAUNCH
+            and value not in (None, ())
+            and not (name == "dataset" and self.files.data)
+        }
+
+
+G = TypeVar("G", bound=Group)
+_GROUPS = get_type_hints(Config)
+SETTINGS = {each.name: each for group in _GROUPS.values() for each in settings_of(group)}
+
+
+def group_of(group: type[G], settings: Settings) -> G:
+    """One group, from whichever of `settings` belong to it."""
+    return group(**{k: v for k, v in settings.items() if SETTINGS[k].group is group})
+
+
+def find_setting(key: str) -> Setting:
+    """The setting for a key, written with dashes or underscores."""
+    name = key.lstrip("-").replace("-", "_")
+    if name not in SETTINGS:
+        raise BadInput(f"There is no setting {key!r}. {suggest(name, SETTINGS)}")
+    return SETTINGS[name]
+
+
+def parse_settings(values: Settings) -> dict[str, SettingValue]:
+    """Check and convert one value for each key. None leaves a setting unset."""
+    pairs = [(find_setting(key), value) for key, value in values.items()]
+    return {each.name: each.parse(value) for each, value in pairs if value is not None}
+
+
+def varying(runs: Sequence[Settings]) -> list[str]:
+    """The settings in which some runs differ."""
+    return [name for name in SETTINGS if len({run.get(name) for run in runs}) > 1]

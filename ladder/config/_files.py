@@ -1,0 +1,94 @@
+"""Presets, `--config` files, and the grid of runs that several values make."""
+
+import itertools
+import tomllib
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+
+from ladder.base import BadInput, Settings, SettingValue, StateDict, suggest
+from ladder.config._config import find_setting, parse_settings
+from ladder.config._values import ListOf
+
+FORMAT_VERSION = 1
+#: For each setting, the values that the runs take.
+Grid = dict[str, list[SettingValue]]
+
+_PRESETS = Path(__file__).with_name("presets")
+
+
+def presets() -> dict[str, str]:
+    """Each preset's name, and the comment that opens its file."""
+    files = sorted(_PRESETS.glob("*.toml"))
+    return {file.stem: file.read_text("utf-8").splitlines()[0].lstrip("# ") for file in files}
+
+
+def read_preset(name: str) -> Grid:
+    if name not in (known := presets()):
+        raise BadInput(
+            f"`preset`: there is no preset {name!r}. {suggest(name, known)} "
+            "`ladder presets` lists them."
+        )
+    return read_config(_PRESETS / f"{name}.toml")
+
+
+def read_config(path: Path) -> Grid:
+    """The settings of a TOML file. A run's own `config.toml` is such a file."""
+    grid = {}
+    try:
+        for key, value in read_toml(path).items():
+            if key not in ("format_version", "run"):
+                setting = find_setting(key)
+                several = setting.sweeps and isinstance(value, list) and bool(value)
+                if several and isinstance(setting.parser, ListOf):
+                    several = all(isinstance(item, list) for item in value)
+                grid[setting.name] = [setting.parse(v) for v in (value if several else [value])]
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
+    return grid
+
+
+def read_toml(path: Path) -> StateDict:
+    try:
+        raw = path.read_bytes()
+        utf16 = raw.startswith((b"\xff\xfe", b"\xfe\xff"))  # PowerShell's redirection writes it.
+        table = tomllib.loads(raw.decode("utf-16" if utf16 else "utf-8-sig"))
+    except OSError as error:
+        raise BadInput(f"Cannot read {path.name}: {error.strerror}.") from None
+    except ValueError as error:
+        raise BadInput(f"This is not valid TOML in UTF-8: {error}.") from None
+    if (version := table.get("format_version", 1)) not in range(1, FORMAT_VERSION + 1):
+        raise BadInput(
+            f"It has format version {version}, and this release reads up to version "
+            f"{FORMAT_VERSION}. Upgrade ladder to open it."
+        )
+    return table
+
+
+def expand(grid: Mapping[str, list[SettingValue]]) -> list[dict[str, SettingValue]]:
+    """Every combination, with the seeds of one setting side by side."""
+    names = sorted(grid, key=lambda name: name == "seed")
+    axes = [list(dict.fromkeys(grid[name])) for name in names]
+    return [dict(zip(names, values, strict=True)) for values in itertools.product(*axes)]
+
+
+def settings_for_one_run(
+    preset: str | None, config: Settings | str | PathLike[str] | None
+) -> dict[str, SettingValue]:
+    """A preset, overridden by a TOML file or a dict, as a program gives them."""
+    given = expand(read_preset(preset))[0] if preset else {}
+    if not isinstance(config, str | PathLike):
+        return given | parse_settings(config or {})
+    first, *others = expand(read_config(Path(config)))
+    if others:
+        raise BadInput(f"{config} holds a grid. Give each setting one value.")
+    return given | first
+
+
+def overridden(earlier: Settings, explicit: Settings) -> dict[str, SettingValue]:
+    """A preset's or a file's settings, under those that the user has just given."""
+    if "dataset" in explicit and "data" in explicit:
+        raise BadInput("Give either `data` or `dataset`, not both.")
+    return {k: v for k, v in earlier.items() if k != "data" or "dataset" not in explicit} | dict(
+        explicit
+    )

@@ -1,0 +1,246 @@
+"""Every setting, defined once: the flag `--num-epochs` and the TOML key `num_epochs` alike.
+
+The order of the settings names the folders of a grid, so new ones go at the end of a group.
+"""
+
+from dataclasses import dataclass
+
+from ladder.base import BadInput
+from ladder.config._setting import Group, Role, setting
+from ladder.config._values import (
+    ListOf,
+    boolean,
+    numbers,
+    one_of,
+    real,
+    seconds,
+    text,
+    whole,
+    words,
+)
+
+_SEED = whole(0, 2**32 - 1)
+
+
+# fmt: off
+@dataclass(frozen=True)
+class NetworkSettings(Group):
+    """The ladder's layers, noise and decoders."""
+
+    heading, role = "model", Role.RECIPE
+
+    encoder_layers: tuple[str, ...] = setting((), words,
+        "layers above the input, such as 1000-500-10: N, fc:N, convv:F:K:S, convf:F:K:S, "
+        "maxpool:S:K or globalmeanpool")
+    act: tuple[str, ...] = setting(("relu",), words,
+        "relu, leakyrelu, linear, sigmoid or softplus; one, or one per layer from the input")
+    decoder_spec: tuple[str, ...] = setting(("sig",), words,
+        "decoder type, such as gauss, or 0 for none; one, or one per layer from the input")
+    denoising_cost_x: tuple[float, ...] = setting((0.0,), numbers,
+        "weight of each layer's denoising cost, from the input")
+    super_noise_std: float = setting(0.3, real(),
+        "noise on the input")
+    f_local_noise_std: tuple[float, ...] = setting((0.3,), numbers,
+        "noise on the layers; one, or a list whose first entry is unused")
+    zestbn: str = setting("bugfix", one_of("bugfix", "no"),
+        "no leaves reconstructions unnormalised in the denoising cost")
+    top_c: bool = setting(True, boolean,
+        "whether the softmax layer has a scale")
+
+
+@dataclass(frozen=True)
+class ScheduleSettings(Group):
+    """The length of training, its rate and its batches."""
+
+    heading, role = "schedule", Role.RECIPE
+
+    num_epochs: int = setting(150, whole(1),
+        "passes over the unlabelled rows")
+    seed: int = setting(1, _SEED,
+        "seeds the weights, the noise and the order of batches")
+    lr: float = setting(0.002, real(positive=True),
+        "Adam's learning rate")
+    lrate_decay: float = setting(0.67, real(1),
+        "fraction of the epochs after which the rate falls linearly to 0")
+    batch_size: int = setting(100, whole(2),
+        "unlabelled rows in a batch, and labelled ones too")
+    labeled_batch_size: int | None = setting(None, whole(2),
+        "labelled rows in a batch, if not --batch-size")
+
+
+@dataclass(frozen=True)
+class MethodSettings(Group):
+    """What is added to the paper's recipe."""
+
+    heading, role = "beyond the paper", Role.RECIPE
+
+    input_sparsity: float = setting(0.0, real(),
+        "weight of a penalty that makes a fully connected first layer use few inputs")
+    unit_norm: bool = setting(False, boolean,
+        "rescale each unit's incoming weights to length 1 after every update")
+    pseudo_labels: float = setting(0.0, real(),
+        "weight of the cost that holds the corrupted encoder to the clean one's confident answers")
+    propagation_rounds: int = setting(0, whole(0),
+        "times in the run that labels are spread among nearest neighbours, and then trained on")
+    shift: int = setting(0, whole(0),
+        "move each training image by up to this many pixels")
+    flip: bool = setting(False, boolean,
+        "mirror half of the training images left to right")
+    warp: float = setting(0.0, real(),
+        "bend each training image smoothly, by about this many pixels")
+
+
+@dataclass(frozen=True)
+class ProcedureSettings(Group):
+    """How many networks train, from which weights, and which weights are kept."""
+
+    heading, role = "training", Role.RECIPE
+
+    folds: int = setting(0, whole(0, 20),
+        "train this many networks and supervised twins, each with some labels held out, to "
+        "estimate the error and combine them; 0 trains one network")
+    patience: int | None = setting(None, whole(1),
+        "finish when the validation error has not improved for this many epochs")
+    weights: str | None = setting(None, one_of("last", "best", "average"),
+        "which weights model.h5 holds: last, best on validation (the default with --patience), or "
+        "their average over the recent steps")
+    init_from: str | None = setting(None, text,
+        "start from the weights in this checkpoint, or in the newest of this run folder")
+    precision: str = setting("float32", one_of("float32", "bfloat16", "float16"),
+        "type of the products: float32, bfloat16 or float16")
+
+    @property
+    def needs_validation(self) -> bool:
+        return bool(self.patience) or self.weights == "best"
+
+
+@dataclass(frozen=True)
+class RowSettings(Group):
+    """Which rows train, carry labels and validate."""
+
+    heading, role = "data", Role.RECIPE
+
+    dataset: str = setting("mnist", text,
+        "mnist, fashion-mnist, cifar10 or digits")
+    dseed: int | None = setting(None, _SEED,
+        "seeds the choice of rows, if not --seed; 0 does not shuffle")
+    labeled_samples: int | None = setting(None, whole(1),
+        "rows that keep their labels, equally many per class; by default all")
+    unlabeled_samples: int | None = setting(None, whole(2),
+        "training rows, labelled ones included; by default up to 50000, or all of --data")
+    valid_set_size: int = setting(10000, whole(0),
+        "most rows to validate on, from those left over; with --data, labelled rows to hold out")
+
+
+@dataclass(frozen=True)
+class PreprocessingSettings(Group):
+    """The paper's treatment of CIFAR-10."""
+
+    heading, role = "preprocessing", Role.RECIPE
+
+    contrast_norm: float = setting(0.0, real(),
+        "rescale each image to this length; 0 is off")
+    whiten_zca: int = setting(0, whole(0),
+        "whiten with this many components, the size of the input; 0 is off")
+
+
+@dataclass(frozen=True)
+class FileSettings(Group):
+    """Where the user's data are."""
+
+    heading, role = "your own files", Role.LOCATION
+
+    data: str | None = setting(None, text,
+        "train on this file or folder of images; settings left unset are chosen for it")
+    unlabeled_data: str | None = setting(None, text,
+        "a second file, all of whose rows are unlabelled")
+    test_data: str | None = setting(None, text,
+        "a labelled file to score the finished model on")
+
+
+@dataclass(frozen=True)
+class ReadOptions(Group):
+    """What a file cannot say of itself."""
+
+    heading, role = "reading your own files", Role.READING
+
+    label_column: str | None = setting(None, text,
+        "the column of classes; by default, label")
+    id_column: str | None = setting(None, text,
+        "a column that is no feature, and is copied to the predictions")
+    ignore_columns: tuple[str, ...] = setting((), ListOf(text),
+        "columns to leave out")
+    input_shape: tuple[int, ...] | None = setting(None, ListOf(whole(1)),
+        "shape of one example, channels first: C,T for a signal or C,H,W for an image")
+    unlabeled_value: str | None = setting(None, text,
+        "the label that means no label, in place of -1")
+    decimal: str | None = setting(None, one_of(".", ","),
+        "the decimal mark, where a file leaves it in doubt")
+    encoding: str | None = setting(None, text,
+        "the text encoding, where a file leaves it in doubt")
+    sheet: str | None = setting(None, text,
+        "the sheet of a workbook")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise BadInput(
+                f"`encoding={self.encoding}` is not known. Try utf-8, cp1252 or shift_jis."
+            ) from None
+        if len(self.input_shape or ()) > 3:
+            raise BadInput(
+                "`input_shape` takes channels,steps for signals or channels,height,width for "
+                f"images, not {self.input_shape}."
+            )
+
+
+@dataclass(frozen=True)
+class CadenceSettings(Group):
+    """How often a run saves and reports, and how much it puts up with."""
+
+    heading, role = "saving and reporting", Role.CADENCE
+
+    checkpoint_every: int | None = setting(None, whole(1),
+        "iterations between checkpoints; by default, one is saved each minute")
+    keep_checkpoints: int = setting(3, whole(1),
+        "how many checkpoints to keep, besides the best")
+    log_every: int = setting(1, whole(1),
+        "epochs between rows of the log, each with a validation")
+    valid_batch_size: int = setting(100, whole(1),
+        "rows in a batch when evaluating")
+    max_skipped: int = setting(0, whole(0, 2**31 - 1),
+        "skip up to this many non-finite batches before stopping")
+
+
+@dataclass(frozen=True)
+class LaunchSettings(Group):
+    """Where one launch runs, and for how long."""
+
+    heading, role = "this launch only", Role.LAUNCH
+
+    max_iterations: int | None = setting(None, whole(1),
+        "pause at this iteration of the run")
+    time_limit: float | None = setting(None, seconds,
+        "pause after this long, such as 90, 15m or 4h, with exit status 75")
+    device: str | None = setting(None, text,
+        "auto, cpu, gpu, gpu:N or all; by default $DEVICE, or auto")
+    deterministic: bool = setting(False, boolean,
+        "make a GPU repeat its results bit for bit")
+    profile: bool = setting(False, boolean,
+        "print where the time went, and write a trace")
+    tensorboard: bool = setting(False, boolean,
+        "write the log for TensorBoard too")
+    coordinator: str | None = setting(None, text,
+        "HOST:PORT of rank 0, when several processes train together")
+    num_processes: int | None = setting(None, whole(1),
+        "how many processes train together")
+    rank: int | None = setting(None, whole(0),
+        "this process's number, from 0")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len({part is None for part in (self.coordinator, self.num_processes, self.rank)}) > 1:
+            raise BadInput("`coordinator`, `num_processes` and `rank` go together; give all three.")
+# fmt: on

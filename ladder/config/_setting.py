@@ -1,0 +1,91 @@
+"""What a setting is, and the base of a group of them."""
+
+from dataclasses import dataclass, field, fields
+from enum import Enum, auto
+from typing import ClassVar
+
+from ladder.base import BadInput, SettingValue
+from ladder.config._values import ListOf, Parser
+
+
+class Role(Enum):
+    """Decides whether a setting is stored, makes a grid, and may change when a run resumes."""
+
+    #: Alters the result. Several values make a grid.
+    RECIPE = auto()
+    #: Alters the result.
+    READING = auto()
+    #: These two are stored with the run, but free to change.
+    LOCATION = auto()
+    CADENCE = auto()
+    #: Not stored.
+    LAUNCH = auto()
+
+
+def setting(default: SettingValue, parser: Parser, description: str) -> SettingValue:
+    """Declares a field of a `Group`."""
+    return field(default=default, metadata={"parser": parser, "help": description})
+
+
+@dataclass(frozen=True)
+class Group:
+    """A few settings that are used together. They are checked and converted on construction."""
+
+    #: In `--help`.
+    heading: ClassVar[str]
+    role: ClassVar[Role]
+
+    def __post_init__(self) -> None:
+        for each in settings_of(type(self)):
+            if (value := getattr(self, each.name)) is not each.default:
+                object.__setattr__(self, each.name, each.parse(value))
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    default: SettingValue
+    group: type[Group]
+    parser: Parser
+    help: str
+
+    @property
+    def flag(self) -> str:
+        return flag_for(self.name)
+
+    @property
+    def role(self) -> Role:
+        return self.group.role
+
+    @property
+    def alters_result(self) -> bool:
+        return self.role in (Role.RECIPE, Role.READING)
+
+    @property
+    def sweeps(self) -> bool:
+        """Whether several values make a grid of runs."""
+        return self.role == Role.RECIPE or self.name == "valid_batch_size"
+
+    def parse(self, value: SettingValue) -> SettingValue:
+        try:
+            return self.parser(value)
+        except ValueError as error:
+            raise BadInput(f"`{self.name}` must be {error}, not {value!r}.") from None
+
+    def spell(self, value: SettingValue) -> str:
+        """A value as it is written on the command line."""
+        if isinstance(self.parser, ListOf) and value is not None:
+            return self.parser.separators[0].join(map(_spell_item, value))
+        return "unset" if value is None else _spell_item(value)
+
+
+def settings_of(group: type[Group]) -> tuple[Setting, ...]:
+    return tuple(Setting(f.name, f.default, group, **f.metadata) for f in fields(group))
+
+
+def flag_for(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _spell_item(value: SettingValue) -> str:
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -1,0 +1,89 @@
+"""Parsers of settings. Each takes a flag's text or a TOML value, and says what it expected."""
+
+import math
+import re
+from collections.abc import Callable
+
+from ladder.base import SettingValue
+
+Parser = Callable[[SettingValue], SettingValue]
+
+
+def whole(minimum: int, maximum: float = math.inf) -> Parser:
+    def parse(value: SettingValue) -> int:
+        if re.fullmatch(r"[+-]?\d+", str(value).strip()) and minimum <= int(value) <= maximum:
+            return int(value)
+        limit = f"from {minimum} to {maximum}" if maximum < math.inf else f"of at least {minimum}"
+        raise ValueError(f"a whole number {limit}")
+
+    return parse
+
+
+def real(maximum: float = math.inf, *, positive: bool = False) -> Parser:
+    def parse(value: SettingValue) -> float:
+        try:
+            number = float(str(value))
+        except ValueError:
+            number = math.nan
+        if math.isfinite(number) and 0 <= number <= maximum and (number or not positive):
+            return number
+        lowest = "above 0" if positive else "of at least 0"
+        raise ValueError(
+            f"a number {lowest}" + (f" and at most {maximum:g}" * (maximum < math.inf))
+        )
+
+    return parse
+
+
+def one_of(*choices: str) -> Parser:
+    def parse(value: SettingValue) -> str:
+        if value not in choices:
+            raise ValueError(f"one of {', '.join(choices)}")
+        return str(value)
+
+    return parse
+
+
+def boolean(value: SettingValue) -> bool:
+    if str(value).lower() not in ("true", "false", "1", "0"):
+        raise ValueError("True or False")
+    return str(value).lower() in ("true", "1")
+
+
+def text(value: SettingValue) -> str:
+    if isinstance(value, list | tuple | dict):
+        raise ValueError("one piece of text")
+    return str(value)
+
+
+def seconds(value: SettingValue) -> float:
+    """`90`, `90s`, `15m`, `4h`, or a scheduler's `HH:MM:SS` or `D-HH:MM:SS`."""
+    if clock := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d\d):(\d\d)", str(value)):
+        days, hours, minutes, rest = map(float, clock.groups(0))
+        return ((24 * days + hours) * 60 + minutes) * 60 + rest
+    if amount := re.fullmatch(r"(\d+\.?\d*|\.\d+)([smh]?)", str(value)):
+        return float(amount[1]) * {"m": 60, "h": 3600}.get(amount[2], 1)
+    raise ValueError("a length of time such as 90, 15m, 4h or 04:00:00")
+
+
+class ListOf:
+    """A list, written as one word with separators or as a TOML array."""
+
+    def __init__(self, item: Parser, separators: str = ",") -> None:
+        self._item = item
+        self.separators = separators
+
+    def __call__(self, value: SettingValue) -> tuple[SettingValue, ...]:
+        is_array = isinstance(value, list | tuple)
+        items = value if is_array else re.split(f"[{self.separators}]", str(value))
+        try:
+            if not items or "" in items:
+                raise ValueError("filled in")
+            return tuple(self._item(item) for item in items)
+        except ValueError as error:
+            marks = " or ".join(self.separators)
+            raise ValueError(f"a list separated by {marks} whose entries are {error}") from None
+
+
+words = ListOf(text, "-,")
+numbers = ListOf(real())

@@ -1,0 +1,83 @@
+"""JAX's cache of compiled programs, kept private, whole and bounded."""
+
+import hashlib
+import os
+import platform
+import time
+import warnings
+from contextlib import suppress
+from pathlib import Path
+
+import jax
+from jax._src.compilation_cache import decompress_executable
+from jax.experimental.compilation_cache import compilation_cache
+
+from ladder.base import BadInput
+from ladder.storage import make_writable_folder
+
+_MAX_BYTES = 1 << 30
+
+
+def use_compilation_cache() -> Path | None:
+    """Keep compiled programs from one process to the next, as the command does.
+
+    This sets JAX's options for the whole process. The folder is `$XDG_CACHE_HOME/ladder`, where
+    the least recently used entries beyond 1 GB are deleted, unless JAX's own options name another
+    or turn the cache off.
+
+    Returns:
+        The folder, or None if there is no cache. One that cannot be written is no error.
+    """
+    if not jax.config.values["jax_enable_compilation_cache"]:
+        return None
+    try:
+        root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ladder"
+        own = root / _processor_tag()
+        folder = Path(jax.config.values["jax_compilation_cache_dir"] or own)
+        if folder == own:
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)  # The entries are trusted code.
+            make_writable_folder(own)
+            _remove_least_used(own)
+            jax.config.update("jax_compilation_cache_dir", str(own))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+            compilation_cache.reset_cache()
+        _remove_torn_entries(folder)
+    except (OSError, RuntimeError, BadInput):
+        return None
+    # An entry that another process is still writing, or a full disk, costs one compilation.
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+    return folder
+
+
+def _remove_torn_entries(folder: Path) -> None:
+    """JAX writes an entry in place and never again, so one that a kill tore would stay torn."""
+    stamp = folder / ".checked"
+    # A second's margin allows for coarse clocks, and for entries written while these are read.
+    since = stamp.stat().st_mtime - 1 if stamp.exists() else 0
+    started = time.time()
+    for entry in folder.glob("*-cache"):
+        try:
+            if entry.stat().st_ctime >= since:
+                decompress_executable(entry.read_bytes())
+        except Exception:  # Each of JAX's compressors has an error of its own.
+            entry.unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        stamp.touch()
+        os.utime(stamp, (started, started))
+
+
+def _remove_least_used(folder: Path) -> None:
+    with suppress(FileNotFoundError):  # Another process is at the same work.
+        entries = {entry: entry.stat() for entry in folder.glob("*-cache")}
+        total = 0
+        for entry in sorted(entries, key=lambda entry: -entries[entry].st_atime):
+            if (total := total + entries[entry].st_size) > _MAX_BYTES:
+                entry.unlink()
+
+
+def _processor_tag() -> str:
+    """Hosts that share a home folder must not run code compiled for each other's processors."""
+    features = platform.processor()
+    with suppress(OSError), Path("/proc/cpuinfo").open() as lines:
+        features = next((line for line in lines if line.startswith(("flags", "Features"))), "")
+    return f"{platform.machine()}-{hashlib.sha256(features.encode()).hexdigest()[:8]}"

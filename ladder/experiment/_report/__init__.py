@@ -1,5 +1,0 @@
-"""One self-contained HTML page about some runs."""
-
-from ladder.experiment._report._page import render_report
-
-__all__ = ["render_report"]

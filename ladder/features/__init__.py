@@ -1,0 +1,30 @@
+"""From chunks of raw rows to the arrays that learners take."""
+
+from ladder.features._codec import Codec
+from ladder.features._columns import coded
+from ladder.features._examples import Examples, examples_from_arrays, read_examples
+from ladder.features._gathering import UnscaledData, gather_files, join
+from ladder.features._images import BuiltInImageFeaturizer
+from ladder.features._layout import Layout, arranged
+from ladder.features._orientations import edge_histograms
+from ladder.features._registry import FEATURIZERS, newest_features_version
+from ladder.features._whitening import ImagePreprocessing, check_whitening
+
+__all__ = [
+    "FEATURIZERS",
+    "BuiltInImageFeaturizer",
+    "Codec",
+    "Examples",
+    "ImagePreprocessing",
+    "Layout",
+    "UnscaledData",
+    "arranged",
+    "check_whitening",
+    "coded",
+    "edge_histograms",
+    "examples_from_arrays",
+    "gather_files",
+    "join",
+    "newest_features_version",
+    "read_examples",
+]

@@ -1,0 +1,218 @@
+"""The codec: everything needed to turn new data into a model's inputs, and its outputs back."""
+
+import itertools
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self, TextIO
+
+import numpy as np
+
+from ladder.base import BadInput, SavedState, StateDict, UserRows
+from ladder.config import ReadOptions
+from ladder.data import ComputedRows, Rows, block_rows, fingerprint_rows, take
+from ladder.features._columns import coded
+from ladder.features._featurizer import Featurizer
+from ladder.features._images import BuiltInImageFeaturizer
+from ladder.features._layout import Layout, arranged
+from ladder.features._registry import featurizer_named
+from ladder.io import Columns, Notices, RawChunk, ReadRequest, array_chunk, read_chunks, write_csv
+from ladder.tasks import TASKS, Classification, Task
+
+IN_MEMORY_VALUES = 160_000_000  # 640 MB as float32, which takes in CIFAR-10.
+
+_FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class FeatureChunk:
+    """Consecutive rows of a file: float32 features, the task's targets, and ids."""
+
+    features: np.ndarray
+    labels: np.ndarray | None
+    ids: list[str] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Codec:
+    """What training learnt about the data's classes, columns, layout and scale."""
+
+    task: Task
+    table: Columns | None
+    layout: Layout
+    featurizer: Featurizer
+    label_column: str | None = None
+    id_column: str | None = None
+    decimal: str | None = None
+
+    @property
+    def classes(self) -> tuple[str | int, ...]:
+        """The user's own labels, in the order of the model's outputs."""
+        return self.task.names if isinstance(self.task, Classification) else ()
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        """The names of the input columns, if training had any."""
+        return None if self.table is None else tuple(self.table)
+
+    @property
+    def kind(self) -> str:
+        return self.featurizer.kind
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        """The shape of one example as the model gets it."""
+        return self.featurizer.output_shape(self.layout.shape)
+
+    def to_stored(self) -> tuple[StateDict, dict[str, np.ndarray]]:
+        """The codec as a dict that JSON can hold and a dict of numeric arrays."""
+        meta = {
+            "version": _FORMAT_VERSION,
+            "kind": self.kind,
+            "task": self.task.kind,
+            "classes": self.task.to_stored(),
+            "columns": self.table and list(self.table.items()),
+            "layout": asdict(self.layout),
+            "label_column": self.label_column,
+            "id_column": self.id_column,
+            "decimal": self.decimal,
+        }
+        return meta, self.featurizer.to_arrays()
+
+    @classmethod
+    def from_stored(cls, meta: SavedState, arrays: Mapping[str, np.ndarray]) -> Self:
+        try:
+            if meta["version"] > _FORMAT_VERSION:
+                raise BadInput("A later release wrote this model's preprocessing. Upgrade ladder.")
+            built_in = meta["classes"].get("numbered")
+            featurizer = BuiltInImageFeaturizer if built_in else featurizer_named(meta["kind"])
+            return cls(
+                TASKS[meta.get("task", Classification.kind)].from_stored(meta["classes"]),
+                meta["columns"] and {name: c and tuple(c) for name, c in meta["columns"]},
+                Layout(**meta["layout"] | {"shape": tuple(meta["layout"]["shape"])}),
+                featurizer.from_arrays(arrays),
+                meta["label_column"],
+                meta["id_column"],
+                meta.get("decimal"),
+            )
+        except (KeyError, TypeError) as error:
+            raise BadInput(f"This model's preprocessing is damaged, at {error}.") from error
+
+    def reads_like(self, other: Self) -> bool:
+        """Whether both give the same features for the same file."""
+        ours, theirs = self.featurizer.to_arrays(), other.featurizer.to_arrays()
+        return (self.kind, self.table) == (other.kind, other.table) and all(
+            array.shape == theirs[name].shape and np.allclose(array, theirs[name], 1e-6, 0, True)
+            for name, array in ours.items()
+        )
+
+    def transform(self, X: UserRows) -> Rows:
+        """The features of an array or frame. They are lazy if `X` is sparse or very large."""
+        return self.features(array_chunk(X, names=self.columns))
+
+    def features(self, chunk: RawChunk) -> Rows:
+        """The features of one chunk of new data."""
+        notices = Notices()
+        x, check = self._unscaled(chunk, notices), self.featurizer.for_new_data(self.table, notices)
+        lazy = hasattr(chunk.x, "indptr")
+        return self._scaled(x, lambda rows: check(take(x, rows), rows, chunk), lazy=lazy)
+
+    def training_features(self, x: Rows) -> Rows:
+        """The features of the rows that the featurizer was fitted on."""
+        return self._scaled(x, lambda rows: self.featurizer.apply(take(x, rows)), lazy=False)
+
+    def read(
+        self, path: str | os.PathLike[str], *, with_labels: bool, options: ReadOptions | None = None
+    ) -> Iterator[FeatureChunk]:
+        """Stream a file in bounded memory. Of a file with a test part, that part is read."""
+        given = options or ReadOptions()
+        request = ReadRequest(
+            replace(
+                given,
+                label_column=given.label_column or self.label_column,
+                id_column=given.id_column or self.id_column,
+            ),
+            part="new",
+            labels=with_labels,
+            columns=self.columns,
+            optional=self._unused_columns,
+            shape=self.layout.shape,
+            training_decimal=self.decimal,
+        )
+        notices = Notices()
+        transform = self.featurizer.for_new_data(self.table, notices)
+        for chunk in read_chunks(Path(path), request):
+            if chunk.ids is None and request.options.id_column and not with_labels:
+                absent = f"{chunk.origin} has no {request.options.id_column!r}"
+                notices.warn("no ids", "", f"{absent}, so the predictions have no ids.")
+            x = self._unscaled(chunk, notices)
+            labels = self.task.targets(chunk, notices) if with_labels else None
+            for rows in self._blocks(len(chunk)):
+                yield FeatureChunk(
+                    transform(take(x, rows), rows, chunk),
+                    None if labels is None else labels[rows],
+                    None if chunk.ids is None else list(chunk.ids[rows[0] : rows[-1] + 1]),
+                )
+
+    def write_predictions(
+        self, out: TextIO, chunks: Iterable[tuple[Sequence[str] | None, np.ndarray]]
+    ) -> None:
+        """Write CSV with a row for each row of the chunks, which pair ids or None with answers."""
+        chunks = iter(chunks)
+        if (first := next(chunks, None)) is None:  # No header until the input has proved readable.
+            return
+        header = [] if first[0] is None else [self.id_column or "id"]
+        rows = (
+            cells if ids is None else [ids[row], *cells]
+            for ids, answers in itertools.chain([first], chunks)
+            for row, cells in enumerate(self.task.output_rows(np.asarray(answers)))
+        )
+        write_csv(out, [*header, *self.task.output_columns()], rows)
+
+    def _unscaled(self, chunk: RawChunk, notices: Notices) -> Rows:
+        """A chunk of new data with the columns and layout of the training data."""
+        if chunk.open_ended and self.kind != "sparse" and self.table is not None:
+            raise BadInput(
+                f"{chunk.origin} numbers its columns, but the model was trained on named ones. "
+                "Give a table with the same header."
+            )
+        if self.table is not None:
+            chunk = coded(chunk, self.table, self._unused_columns, notices)
+        return arranged(chunk, self.layout, notices)
+
+    def _scaled(self, x: Rows, read: Callable[[np.ndarray], np.ndarray], *, lazy: bool) -> Rows:
+        if hasattr(x, "indptr") and (matrix := self.featurizer.apply_sparse(x)) is not None:
+            return _Features(matrix.shape, lambda rows: take(matrix, rows), matrix)
+        shape = (x.shape[0], *self.input_shape)
+        if lazy or math.prod(shape) > IN_MEMORY_VALUES:
+            return _Features(shape, read, ComputedRows(shape, read))
+        features = np.empty(shape, np.float32)
+        for rows in self._blocks(shape[0]):
+            features[rows[0] : rows[-1] + 1] = read(rows)
+        return features
+
+    @cached_property
+    def _unused_columns(self) -> frozenset[str]:
+        return self.featurizer.unused_columns(self.table)
+
+    def _blocks(self, count: int) -> Iterator[np.ndarray]:
+        return block_rows((count, max(math.prod(self.input_shape), math.prod(self.layout.shape))))
+
+
+class _Features(ComputedRows):
+    """Lazy features, which read `content` once to give its digest."""
+
+    def __init__(
+        self, shape: tuple[int, ...], read: Callable[[np.ndarray], np.ndarray], content: Rows
+    ) -> None:
+        super().__init__(shape, read)
+        self.dtype = np.dtype(np.float32)
+        self._content = content
+        self._digest: str | None = None
+
+    def fingerprint(self) -> str:
+        self._digest = self._digest or fingerprint_rows(self._content)
+        return self._digest

@@ -1,0 +1,114 @@
+"""Gathering everything that training reads into one unscaled source with numbered classes."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ladder.base import BadInput, logger
+from ladder.config import ReadOptions
+from ladder.data import Rows, stacked
+from ladder.features._columns import coded, find_columns, require_numbers
+from ladder.features._layout import Layout, arranged, find_layout
+from ladder.io import Columns, Notices, RawChunk, ReadRequest, read_chunks
+from ladder.tasks import ClassFinder, Classification, report_counts
+
+MAX_TABLE_CELLS = 500_000_000
+
+
+@dataclass(frozen=True)
+class UnscaledData:
+    """Training data, channels first. `chunks` are what it was made of."""
+
+    x: Rows
+    labels: np.ndarray
+    classes: Classification
+    columns: Columns | None
+    layout: Layout
+    chunks: Sequence[RawChunk]
+
+
+def gather_files(
+    path: str | os.PathLike[str], options: ReadOptions, unlabeled: str | os.PathLike[str] | None
+) -> UnscaledData:
+    """Read the training part of a file, and of a second file whose rows get no labels."""
+    finder = ClassFinder(from_file=True)
+    chunks = _collect(read_chunks(Path(path), ReadRequest(options)), finder)
+    classes = finder.classes()
+    if unlabeled is not None:
+        first = chunks[0]
+        request = ReadRequest(
+            replace(options, sheet=options.sheet if Path(unlabeled) == Path(path) else None),
+            labels=False,
+            columns=first.names or tuple(first.columns or ()) or None,
+            shape=find_layout(first, options.input_shape).shape,
+        )
+        more = _collect(read_chunks(Path(unlabeled), request), None)
+        if any(
+            p.labels is not None and (classes.targets(p, _NoNotices()) >= 0).any() for p in more
+        ):
+            logger.warning("%s is the `unlabeled_data`, so its labels are not used.", unlabeled)
+        names = first.names
+        chunks += [replace(p, labels=None, names=p.names and (names or p.names)) for p in more]
+    return gather(chunks, classes, options.input_shape)
+
+
+def gather(
+    chunks: Sequence[RawChunk], classes: Classification, shape: tuple[int, ...] | None
+) -> UnscaledData:
+    notices = Notices()
+    numbers = [classes.targets(chunk, notices) for chunk in chunks]
+    labels = np.concatenate(numbers)
+    report_counts(classes, labels)
+    columns = chunks[0].columns
+    if chunks[0].names is not None:
+        tables = [place for place, chunk in enumerate(chunks) if chunk.names is not None]
+        labeled = np.concatenate([numbers[place] for place in tables]) >= 0
+        columns = find_columns([chunks[place] for place in tables], labeled)
+        for place, name in enumerate(chunks[0].names if shape and len(shape) > 1 else ()):
+            for chunk in chunks if columns.get(name) else ():
+                require_numbers(chunk, place, name)  # Signals and images have no categories.
+    if columns is not None:
+        chunks = [coded(chunk, columns, (), notices) for chunk in chunks]
+    layout = find_layout(chunks[0], shape)
+    if chunks[0].open_ended and shape is None:
+        layout = Layout((max(chunk.x.shape[1] for chunk in chunks),))
+    if shape is None and len(layout.shape) == 2 and layout.shape[0] == layout.shape[1] >= 8:
+        logger.warning(
+            "These examples are square, and are read as signals. If they are images, give "
+            "`input_shape=1,%d,%d`.",
+            *layout.shape,
+        )
+    x = join([arranged(chunk, layout, notices) for chunk in chunks])
+    return UnscaledData(x, labels, classes, columns, layout, chunks)
+
+
+def join(parts: Sequence[Rows]) -> Rows:
+    """The parts end to end: sparse if all of them are, and otherwise a view."""
+    if len(parts) > 1 and all(hasattr(part, "indptr") for part in parts):
+        from scipy.sparse import vstack
+
+        return vstack(parts, format="csr")
+    return stacked(parts)
+
+
+def _collect(chunks: Iterable[RawChunk], finder: ClassFinder | None) -> list[RawChunk]:
+    collected, cells = [], 0
+    for chunk in chunks:
+        if finder:
+            finder.add(chunk)
+        cells += len(chunk) * len(chunk.names or ())
+        if cells > MAX_TABLE_CELLS:
+            raise BadInput(
+                f"{chunk.origin} has more than {MAX_TABLE_CELLS:,} cells, the most that training "
+                "reads from a table. Write it with ladder.data.write_hdf5, to be read from disk."
+            )
+        collected.append(chunk)
+    return collected
+
+
+class _NoNotices(Notices):
+    def is_new(self, kind: str, subject: str = "") -> bool:
+        return False

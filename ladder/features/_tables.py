@@ -1,0 +1,107 @@
+"""Features of a table of numbers and categories."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ladder.base import BadInput, listed, logger
+from ladder.data import Rows, blocks
+from ladder.features._featurizer import Featurizer, Transform
+from ladder.features._moments import measure, rounded
+from ladder.features._scaling import standardised
+from ladder.features._table_warnings import warn_of_blanks, warn_of_other_units
+from ladder.io import Columns, Notices, RawChunk
+
+
+@dataclass(frozen=True, eq=False)
+class TableFeaturizer(Featurizer):
+    """Standardises numbers, keeps 0/1 columns, and spreads categories into one-hot features.
+
+    Attributes:
+        source: The column that each feature comes from. Constant columns give none.
+        equals: For a one-hot feature, the value that sets it; NaN for other features.
+        fill: What a missing value becomes: the feature's mean.
+    """
+
+    kind = "table"
+    source: np.ndarray
+    equals: np.ndarray
+    offset: np.ndarray
+    centre: np.ndarray
+    spread: np.ndarray
+    fill: np.ndarray
+
+    @classmethod
+    def suits(cls, x: Rows) -> bool:
+        return len(x.shape) == 2
+
+    @classmethod
+    def fit(cls, x: Rows, columns: Columns | None) -> Self:
+        rows, width = x.shape
+        stats = measure(lambda: blocks(x), width)
+        sizes = np.array([len(c or ()) for c in columns.values()] if columns else [0] * width)
+        gaps = stats.count < rows
+        # A column with one value and blanks, like a tick box, says whether it was filled.
+        ticked = (sizes == 0) & ~stats.varies & gaps & (stats.count > 0)
+        used = stats.varies | (gaps & (stats.count > 0))
+        if not used.any():
+            raise BadInput("Every column is constant or empty, so there is nothing to learn from.")
+        repeats = np.maximum(sizes, 1) * used
+        source = np.repeat(np.arange(width), repeats)
+        category = np.arange(len(source)) - (np.cumsum(repeats) - repeats)[source]
+        equals = np.where(
+            sizes[source] > 0, category, np.where(ticked, stats.lowest, np.nan)[source]
+        )
+        indicator = (sizes > 0) | ticked | stats.binary
+        names = np.array(list(columns or range(width)), object)
+        for what, chosen in {
+            "Standardised": used & ~indicator,
+            "Kept as 0 or 1": used & stats.binary & (sizes == 0) & ~ticked,
+            "One-hot encoded": used & (sizes > 0),
+            "Read as filled or blank": ticked,
+            "Missing values replaced by the mean in": gaps & stats.varies & (sizes == 0),
+            "Left out as constant or empty": ~used,
+        }.items():
+            if count := chosen.sum():
+                logger.info(
+                    "%s: %d of %d columns (%s).",
+                    what,
+                    count,
+                    width,
+                    listed(names[chosen].tolist(), 5),
+                )
+        return cls(
+            source,
+            equals,
+            np.where(indicator, 0, stats.offset)[source],
+            np.where(indicator, 0, stats.mean)[source],
+            np.where(indicator, 1, stats.std)[source],
+            np.where(indicator, stats.mean + stats.offset, 0)[source],
+        )
+
+    def apply(self, block: np.ndarray) -> np.ndarray:
+        values = rounded(block.take(self.source, axis=1), self.offset)
+        one_hot = np.flatnonzero(~np.isnan(self.equals))
+        hot = values[:, one_hot] == self.equals[one_hot].astype(np.float32)
+        features = standardised(values, self.centre, self.spread, self.fill)
+        features[:, one_hot] = hot
+        return features
+
+    def for_new_data(self, columns: Columns | None, notices: Notices) -> Transform:
+        unused = self.unused_columns(columns)
+
+        def transform(block: np.ndarray, rows: np.ndarray, chunk: RawChunk) -> np.ndarray:
+            features = self.apply(block)
+            warn_of_blanks(block, rows, columns, unused, chunk, notices)
+            warn_of_other_units(features, self.source, columns, chunk, notices)
+            return features
+
+        return transform
+
+    def output_shape(self, raw: tuple[int, ...]) -> tuple[int, ...]:
+        return self.source.shape
+
+    def unused_columns(self, columns: Columns | None) -> frozenset[str]:
+        used = set(self.source.tolist())
+        return frozenset(name for at, name in enumerate(columns or ()) if at not in used)

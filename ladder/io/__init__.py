@@ -1,0 +1,30 @@
+"""Users' files as chunks of rows, and predictions as a file. Nothing here needs JAX."""
+
+from ladder.io._arrays import array_chunk
+from ladder.io._cells import cell_text, distinct, lookalikes, loosely
+from ladder.io._chunk import Columns, RawChunk, ReadRequest
+from ladder.io._formats import read_chunks
+from ladder.io._fuel import SPARSE_PARTS, stored_json
+from ladder.io._header import match_names, require_columns
+from ladder.io._notices import Notices
+from ladder.io._numbers import MISSING
+from ladder.io._writing import write_csv
+
+__all__ = [
+    "MISSING",
+    "SPARSE_PARTS",
+    "Columns",
+    "Notices",
+    "RawChunk",
+    "ReadRequest",
+    "array_chunk",
+    "cell_text",
+    "distinct",
+    "lookalikes",
+    "loosely",
+    "match_names",
+    "read_chunks",
+    "require_columns",
+    "stored_json",
+    "write_csv",
+]

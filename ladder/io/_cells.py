@@ -1,0 +1,55 @@
+"""The text of one cell, made the same however it was typed or stored."""
+
+import re
+import unicodedata
+from numbers import Integral, Real
+
+import numpy as np
+
+from ladder.base import Cell
+
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0\u200b\ufeff]")
+
+
+def cell_text(cell: Cell) -> str:
+    """A cell as text, without stray spaces. A missing value is "", and 3.0 is "3"."""
+    if isinstance(cell, bytes):
+        cell = cell.decode(errors="replace")
+    if isinstance(cell, str):
+        text = _INVISIBLE.sub("", cell).strip().replace("\r\n", "\n")
+        return unicodedata.normalize("NFC", text)
+    if isinstance(cell, bool | np.bool_):
+        return str(cell).upper()
+    if isinstance(cell, Integral):
+        return str(int(cell))
+    if isinstance(cell, Real):
+        number = float(cell)
+        return "" if np.isnan(number) else str(int(number)) if number.is_integer() else repr(number)
+    return "" if cell is None or str(cell) in ("<NA>", "NaT") else str(cell)
+
+
+def is_blank(cell: Cell) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip(" \t\r\n\0\x1a\xa0"))
+
+
+def loosely(text: str) -> str:
+    """A key shared by spellings that differ only in case, spacing, width or a final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+
+
+def lookalikes(texts: list[str]) -> list[str] | None:
+    """The first group of different texts that are the same but for case, spacing or width."""
+    groups: dict[str, list[str]] = {}
+    for text in texts:
+        groups.setdefault(loosely(text), []).append(text)
+    return next((group for group in groups.values() if len(group) > 1), None)
+
+
+def distinct(cells: np.ndarray) -> tuple[list[Cell], np.ndarray]:
+    """The distinct cells, and for each cell its place among them."""
+    if cells.dtype != object:
+        values, places = np.unique(cells, return_inverse=True)
+        return values.tolist(), places
+    seen: dict[Cell, int] = {}
+    places = np.array([seen.setdefault(cell, len(seen)) for cell in cells.tolist()], np.int64)
+    return list(seen), places

@@ -1,0 +1,80 @@
+"""What every reader is asked for, and what it hands back: a file's rows in unscaled chunks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from ladder.config import ReadOptions
+from ladder.data import Rows
+
+# A table's columns in order, each with its categories, or with None if it holds numbers.
+Columns = dict[str, tuple[str, ...] | None]
+
+
+@dataclass(frozen=True)
+class ReadRequest:
+    """What to read.
+
+    Attributes:
+        part: `train` or `test` of a file that has both, or `new`: the test part if there is one.
+        labels: Whether a file without labels is an error.
+        columns: The columns to find by name, of which the `optional` ones may be absent.
+        shape: The shape of one example, where a model or another file has settled it.
+        training_decimal: The decimal mark of the file that the model was trained on.
+    """
+
+    options: ReadOptions
+    part: Literal["train", "test", "new"] = "train"
+    labels: bool = True
+    columns: tuple[str, ...] | None = None
+    optional: frozenset[str] = frozenset()
+    shape: tuple[int, ...] | None = None
+    training_decimal: str | None = None
+
+
+@dataclass(frozen=True)
+class RawChunk:
+    """Consecutive examples from one file.
+
+    Attributes:
+        origin: The file, as messages name it.
+        x: The values. In a table, a cell that is no number is NaN.
+        labels: The labels as the file has them.
+        names: The names of a table's columns.
+        texts: For each column of a table that has any text, that text, and "" elsewhere.
+        columns: In place of `names` and `texts`, where `x` holds the numbers of categories.
+        lines: The row of the file that each example came from.
+        first_index: In a format without rows, the index of the first example.
+        lengths: The real steps of each padded signal.
+        axes: The names of the axes of `x`, where the file has them.
+        options: The label and id columns, decimal mark and marker of no label of the file.
+        full_scale: The value of a white pixel, where the format fixes it.
+        open_ended: Whether the format leaves the number of columns unsaid, as svmlight does.
+    """
+
+    origin: str
+    x: Rows
+    labels: np.ndarray | None = None
+    ids: Sequence[str] | None = None
+    names: tuple[str, ...] | None = None
+    texts: dict[int, np.ndarray] = field(default_factory=dict)
+    columns: Columns | None = None
+    lines: np.ndarray | None = None
+    first_index: int = 0
+    lengths: np.ndarray | None = None
+    axes: tuple[str, ...] = ()
+    options: ReadOptions = field(default_factory=ReadOptions)
+    full_scale: int | None = None
+    open_ended: bool = False
+
+    def __len__(self) -> int:
+        return self.x.shape[0]
+
+    def where(self, row: int, column: str | None = None) -> str:
+        """The place of an example as its owner would look for it."""
+        place = (
+            f"index {self.first_index + row}" if self.lines is None else f"row {self.lines[row]}"
+        )
+        return f"{self.origin}, {place}" + (f", column {column!r}" if column else "")

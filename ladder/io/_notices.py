@@ -1,0 +1,26 @@
+"""Messages about a file that is read in chunks."""
+
+from ladder.base import logger
+
+
+class Notices:
+    """Gives each message about a file once, however many chunks the file has."""
+
+    def __init__(self) -> None:
+        self._given: dict[str, set[str]] = {}
+
+    def is_new(self, kind: str, subject: str = "") -> bool:
+        """Whether a message is due: not given yet, and among the first few of its kind."""
+        subjects = self._given.setdefault(kind, set())
+        if subject in subjects or len(subjects) >= 10:
+            return False
+        subjects.add(subject)
+        return True
+
+    def warn(self, kind: str, subject: str, message: str) -> None:
+        if self.is_new(kind, subject):
+            logger.warning("%s", message)
+
+    def tell(self, message: str) -> None:
+        if self.is_new(message):
+            logger.info("%s", message)

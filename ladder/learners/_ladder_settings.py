@@ -1,0 +1,104 @@
+"""The `Ladder` that some settings describe."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ladder.base import BadInput, settings_renamed
+from ladder.config import MethodSettings, NetworkSettings
+from ladder.learners._learner import TrainingData
+from ladder.methods import Distortion, InputSparsity, PropagatedLabels, PseudoLabels
+from ladder.model import CostTerm, Dense, Ladder
+
+#: `Ladder`'s arguments, by the names that the original program gave them.
+_SETTING_NAMES = {
+    "layers": "encoder_layers",
+    "activation": "act",
+    "decoder": "decoder_spec",
+    "denoising_costs": "denoising_cost_x",
+    "noise": "f_local_noise_std",
+}
+
+
+def ladder_for(
+    network: NetworkSettings,
+    input_shape: tuple[int, ...],
+    *,
+    cost_terms: Sequence[CostTerm] = (),
+    supervised_cost: CostTerm | None = None,
+    augment: Distortion | None = None,
+    precision: str = "float32",
+) -> Ladder:
+    if not network.encoder_layers:
+        raise BadInput(
+            "`encoder_layers` is not set. Give it (such as 1000-500-10), or choose a `preset` "
+            "(`ladder presets` lists them), or give `data` and let the network be chosen."
+        )
+    levels, noise = len(network.encoder_layers) + 1, list(network.f_local_noise_std)
+    noise = noise * levels if len(noise) == 1 else noise + [0.0] * (levels - len(noise))
+    with settings_renamed(_SETTING_NAMES):
+        return Ladder(
+            input_shape,
+            network.encoder_layers,
+            noise=[network.super_noise_std, *noise[1:]],
+            denoising_costs=network.denoising_cost_x,
+            decoder=network.decoder_spec,
+            activation=network.act,
+            cost_terms=cost_terms,
+            supervised_cost=supervised_cost,
+            augment=augment,
+            normalize_estimates=network.zestbn != "no",
+            scale_output=network.top_c,
+            precision=precision,
+        )
+
+
+def encoder_for(network: NetworkSettings, input_shape: tuple[int, ...]) -> Ladder:
+    """The network as prediction needs it: with no decoder, which may be a plugin's."""
+    return ladder_for(replace(network, decoder_spec=("0",), denoising_cost_x=(0.0,)), input_shape)
+
+
+def checked_ladder(
+    network: NetworkSettings,
+    methods: MethodSettings,
+    input_shape: tuple[int, ...],
+    num_outputs: int | None,
+) -> Ladder:
+    """The bare network, once it is known to suit the data and the methods."""
+    ladder = ladder_for(network, input_shape)
+    if num_outputs not in (None, found := ladder.architecture.num_outputs):
+        raise BadInput(
+            f"`encoder_layers` ends in {network.encoder_layers[-1]}, which has {found} outputs, "
+            f"but the data have {num_outputs} classes. End it with a layer of {num_outputs}."
+        )
+    if methods.input_sparsity and not isinstance(ladder.architecture.layer(1), Dense):
+        raise BadInput("`input_sparsity` needs a fully connected first layer. Set it to 0.")
+    if distortion_for(methods) and len(input_shape) != 3:
+        raise BadInput(
+            f"`shift`, `flip` and `warp` need images, but an example has the shape {input_shape}. "
+            "Leave them out, or read the rows as images with `input_shape=C,H,W`."
+        )
+    return ladder
+
+
+def cost_terms_for(methods: MethodSettings, data: TrainingData, steps: int) -> list[CostTerm]:
+    """The terms that the settings switch on, in the order in which they are added up."""
+    terms: list[CostTerm] = []
+    if methods.input_sparsity:
+        terms.append(InputSparsity(methods.input_sparsity))
+    if methods.propagation_rounds:
+        terms.append(PropagatedLabels(len(data.y)))
+    if methods.pseudo_labels:
+        counts = np.bincount(data.y[data.split.labeled], minlength=data.task.num_outputs)
+        terms.append(PseudoLabels(counts / counts.sum(), steps, methods.pseudo_labels))
+    return terms
+
+
+def distortion_for(methods: MethodSettings) -> Distortion | None:
+    wanted = methods.shift, methods.flip, methods.warp
+    return Distortion(*wanted) if any(wanted) else None
+
+
+def reads_unlabeled_rows(terms: Iterable[CostTerm]) -> bool:
+    return any(name.endswith("_unlabeled") for term in terms for name in term.reads)

@@ -1,0 +1,114 @@
+"""The networks that take each step together: one ladder, or a stack of them with their twins."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import cast
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ladder.base import BatchTree, ModelState, Params
+from ladder.model import Dense, Ladder
+
+LossResult = tuple[jax.Array, tuple[ModelState, dict[str, jax.Array]]]
+
+#: The entries of a ladder's state that all networks have in common. Each one's others are kept
+#: under `objective`.
+_SHARED = ("step", "propagated")
+
+
+class Networks(ABC):
+    """`ladders` are the variants, by name; the first is the one that the settings describe."""
+
+    def __init__(self, ladders: Mapping[str, Ladder]) -> None:
+        self.ladders = ladders
+        self.main = next(iter(ladders))
+
+    @abstractmethod
+    def init(self, seed: int) -> tuple[Params, ModelState]: ...
+
+    @abstractmethod
+    def loss(
+        self, params: Params, state: ModelState, batch: BatchTree, key: jax.Array
+    ) -> LossResult: ...
+
+    @abstractmethod
+    def one(self, params: Params, variant: str, number: int) -> Params:
+        """The parameters of a single network."""
+
+
+class SingleNetwork(Networks):
+    def init(self, seed: int) -> tuple[Params, ModelState]:
+        params, state = self.ladders[self.main].init(seed)
+        return params, _shared(state) | {"objective": _own(state)}
+
+    def loss(
+        self, params: Params, state: ModelState, batch: BatchTree, key: jax.Array
+    ) -> LossResult:
+        whole = _shared(state) | state["objective"]
+        cost, (whole, metrics) = self.ladders[self.main].loss(params, whole, batch, key)
+        return cost, (_shared(whole) | {"objective": _own(whole)}, metrics)
+
+    def one(self, params: Params, variant: str, number: int) -> Params:
+        return params
+
+
+class StackedNetworks(Networks):
+    """`count` networks of each variant, stacked along a first axis. Each has its own labels."""
+
+    def __init__(self, ladders: Mapping[str, Ladder], count: int) -> None:
+        super().__init__(ladders)
+        self._count = count
+
+    def init(self, seed: int) -> tuple[Params, ModelState]:
+        seeds = iter(np.random.RandomState(seed).randint(2**31, size=40).tolist())
+        params, own = {}, {}
+        for variant, ladder in self.ladders.items():
+            starts = [ladder.init(next(seeds)) for _ in range(self._count)]
+            params[variant], state = jax.tree.map(lambda *arrays: np.stack(arrays), *starts)
+            own[variant] = _own(state)
+        return params, {"step": np.int32(0), "objective": own}
+
+    def loss(
+        self, params: Params, state: ModelState, batch: BatchTree, key: jax.Array
+    ) -> LossResult:
+        def losses(
+            own_params: Params, own_state: ModelState, x: jax.Array, y: jax.Array, keys: jax.Array
+        ) -> dict[str, LossResult]:
+            own_batch = batch | {"x_labeled": x, "y": y}
+            return {
+                variant: ladder.loss(
+                    own_params[variant], _shared(state) | own_state[variant], own_batch, keys[n]
+                )
+                for n, (variant, ladder) in enumerate(self.ladders.items())
+            }
+
+        x, y = (batch[k].reshape(self._count, -1, *batch[k].shape[1:]) for k in ("x_labeled", "y"))
+        keys = jax.random.split(key, (self._count, len(self.ladders)))
+        stacks = params, state["objective"], x, y, keys
+        levels = self.ladders[self.main].architecture.levels
+        if all(isinstance(level.layer, Dense) for level in levels[1:]):
+            each = jax.vmap(losses)(*stacks)
+        else:  # Batched over kernels, convolutions become grouped ones, which are slow.
+            each = jax.lax.map(lambda own: losses(*own), stacks)
+        own = {variant: _own(own_state) for variant, (_, (own_state, _)) in each.items()}
+        means = {
+            variant: jax.tree.map(jnp.mean, (cost, metrics))
+            for variant, (cost, (_, metrics)) in each.items()
+        }
+        metrics = means[self.main][1] | {"supervised_cost": means["supervised"][0]}
+        following = {"step": state["step"] + 1, "objective": own}
+        return cast(jax.Array, sum(cost for cost, _ in means.values())), (following, metrics)
+
+    def one(self, params: Params, variant: str, number: int) -> Params:
+        return jax.tree.map(lambda stack: stack[number], params[variant])
+
+
+def _shared(state: ModelState) -> ModelState:
+    return {name: value for name, value in state.items() if name in _SHARED}
+
+
+def _own(state: ModelState) -> ModelState:
+    """Running statistics are left out: a pass over the rows, when they are needed, is surer."""
+    return {name: value for name, value in state.items() if name not in (*_SHARED, "statistics")}

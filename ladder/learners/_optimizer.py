@@ -1,0 +1,68 @@
+"""Adam and the learning-rate schedule as the paper had them, and the unit-norm projection."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from ladder.base import KeyPath, Leaf, OptimizerState, Params
+from ladder.config import ScheduleSettings
+
+
+def learning_rate(schedule: ScheduleSettings, epochs_done: Leaf) -> Leaf:
+    """Constant for the fraction `lrate_decay` of the epochs, then falling to 0, epoch by epoch."""
+    falling = max(schedule.num_epochs * (1 - schedule.lrate_decay), 1)
+    xp = jnp if isinstance(epochs_done, jax.Array) else np
+    return schedule.lr * xp.clip((schedule.num_epochs - epochs_done) / falling, 0, 1)
+
+
+def original_adam(rate: Callable[[jax.Array], Leaf]) -> optax.GradientTransformation:
+    """Adam with epsilon added to the uncorrected root of the second moment, as in Blocks.
+
+    `rate` maps the number of updates made to the learning rate.
+    """
+    decay1, decay2, epsilon = 0.9, 0.999, 1e-8
+
+    def init(params: Params) -> optax.ScaleByAdamState:
+        zeros = optax.tree.zeros_like(params)
+        return optax.ScaleByAdamState(jnp.zeros((), jnp.int32), zeros, zeros)
+
+    def update(
+        gradient: Params, state: OptimizerState, params: Params = None
+    ) -> tuple[Params, OptimizerState]:
+        count = state.count + 1
+        mu = optax.tree.update_moment(gradient, state.mu, decay1, 1)
+        nu = optax.tree.update_moment(gradient, state.nu, decay2, 2)
+        # expm1 keeps 1 - 0.999 ** t accurate in float32.
+        bias1, bias2 = (-jnp.expm1(count * float(np.log(decay))) for decay in (decay1, decay2))
+        size = rate(state.count) * jnp.sqrt(bias2) / bias1
+        changes = jax.tree.map(lambda m, v: -size * m / (jnp.sqrt(v) + epsilon), mu, nu)
+        return changes, optax.ScaleByAdamState(count, mu, nu)
+
+    return optax.GradientTransformation(init, update)
+
+
+def keep_unit_norm(axes: Mapping[str, tuple[int, ...]]) -> optax.GradientTransformation:
+    """Change each update so that the named weights end with length 1 along their `axes`.
+
+    Normalisation hides that length from the network, but Adam lets it grow, which slows learning.
+    """
+
+    def project(path: KeyPath, change: jax.Array, weights: jax.Array) -> jax.Array:
+        if (name := path[-1].key) not in axes:
+            return change
+        moved = weights + change
+        squares = jnp.square(moved).sum(axes[name], keepdims=True)
+        return moved * jax.lax.rsqrt(squares + 1e-20) - weights
+
+    return optax.stateless(partial(jax.tree.map_with_path, project))
+
+
+def optimizer_for(
+    schedule: ScheduleSettings, steps_per_epoch: int, unit_norm_axes: Mapping[str, tuple[int, ...]]
+) -> optax.GradientTransformation:
+    adam = original_adam(lambda updates: learning_rate(schedule, updates // steps_per_epoch))
+    return optax.chain(adam, keep_unit_norm(unit_norm_axes)) if unit_norm_axes else adam

@@ -1,0 +1,33 @@
+"""Starts a new run from the weights of another."""
+
+from pathlib import Path
+
+from ladder.base import BadInput, NamedArrays, logger
+from ladder.extensions import load_parameters
+from ladder.training import Extension, MainLoop
+
+
+class StartFrom(Extension):
+    """A resumed run keeps its own weights."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def before_training(self, loop: MainLoop) -> None:
+        if not loop.iterations_done:
+            loop.algorithm.load_weights(starting_weights(self._path))
+            logger.info(f"Starting from the weights in {self._path}.")
+
+
+def starting_weights(path: Path) -> NamedArrays:
+    """The weights in a checkpoint. Of a run with folds, they are those of the first network."""
+    try:
+        stored = load_parameters(path)
+    except BadInput as error:
+        raise BadInput(f"`init_from` {str(path)!r}: {error}") from None
+    for variant in ("ladder/", "supervised/"):
+        if own := {
+            k.removeprefix(variant): v[0] for k, v in stored.items() if k.startswith(variant)
+        }:
+            return own
+    return stored

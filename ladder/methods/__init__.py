@@ -1,0 +1,9 @@
+"""Ways to learn from rows without labels, beyond denoising, for `ladder.Ladder`."""
+
+from ladder.methods._distortion import Distortion
+from ladder.methods._graph import Propagation
+from ladder.methods._input_sparsity import InputSparsity
+from ladder.methods._propagated_labels import PropagatedLabels
+from ladder.methods._pseudo_labels import PseudoLabels
+
+__all__ = ["Distortion", "InputSparsity", "PseudoLabels"]

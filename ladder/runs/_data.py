@@ -1,0 +1,108 @@
+"""The rows of a run: which train, which carry labels, and which validate and test."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ladder.base import BadInput, SettingValue, transcript
+from ladder.config import FileSettings, PreprocessingSettings, ReadOptions, RowSettings
+from ladder.data import digest_of, fingerprint_rows
+from ladder.datasets import Split, load_named, split_rows
+from ladder.features import Examples, ImagePreprocessing, read_examples
+from ladder.learners import TrainingData
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A data set as it was read, with what was said while reading it."""
+
+    examples: Examples
+    own: bool
+    notes: tuple[str, ...] = ()
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """It covers the features, so it can be compared only within one version of those."""
+        examples = self.examples
+        rows = map(fingerprint_rows, (examples.features, examples.labels))
+        return digest_of(*rows, examples.codec.classes)
+
+
+#: Gives data that are in no file, with the features of the given version.
+SourceReader = Callable[[int], Source]
+
+
+def load_source(dataset: str, files: FileSettings, reading: ReadOptions, version: int) -> Source:
+    if files.data is None:
+        return _load_named(dataset)
+    return _load_own(files.data, reading, files.unlabeled_data, version)
+
+
+def forget_sources() -> None:
+    """The runs of one command share what it read; the next command reads the files again."""
+    _load_named.cache_clear()
+    _load_own.cache_clear()
+
+
+@functools.lru_cache(1)
+def _load_named(name: str) -> Source:
+    return Source(load_named(name).examples(), own=False)
+
+
+@functools.lru_cache(1)
+def _load_own(path: str, options: ReadOptions, unlabeled_path: str | None, version: int) -> Source:
+    with transcript() as notes:
+        examples = read_examples(path, options, unlabeled_path=unlabeled_path, version=version)
+    return Source(examples, own=True, notes=tuple(notes))
+
+
+def choose_rows(rows: RowSettings, seed: int, source: Source) -> Split:
+    labels, classes = source.examples.labels, len(source.examples.codec.classes)
+    dseed = seed if rows.dseed is None else rows.dseed
+    counts: dict[str, SettingValue] = {
+        "labeled_samples": rows.labeled_samples,
+        "unlabeled_samples": rows.unlabeled_samples,
+    }
+    if not source.own:
+        return split_rows(
+            labels, classes, dseed=dseed, valid_set_size=rows.valid_set_size, **counts
+        )
+
+    valid = _hold_out(labels, rows.valid_set_size, dseed)
+    rest = np.setdiff1d(np.arange(len(labels)), valid)
+    counts["unlabeled_samples"] = rows.unlabeled_samples or len(rest)
+    if (rows.labeled_samples or 0) > (available := int((labels[rest] >= 0).sum())):
+        raise BadInput(
+            f"`labeled_samples` is {rows.labeled_samples}, but only {available} rows have a "
+            "label. Leave it out to use them all."
+        )
+    within = split_rows(labels[rest], classes, dseed=dseed, valid_set_size=0, **counts)
+    split = Split(rest[within.train], rest[within.labeled], valid)
+    if rows.labeled_samples is None:  # A limit on the pool must not throw labels away.
+        return replace(split, labeled=rest[labels[rest] >= 0])
+    return split
+
+
+def _hold_out(labels: np.ndarray, count: int, dseed: int) -> np.ndarray:
+    """Labelled rows to validate on, never the last of their class."""
+    labeled = np.random.RandomState(dseed).permutation(np.flatnonzero(labels >= 0))
+    spare = np.delete(labeled, np.unique(labels[labeled], return_index=True)[1])
+    if count > len(spare):
+        raise BadInput(
+            f"`valid_set_size` is {count}, but only {len(spare)} labelled rows can be spared. "
+            "Lower it, or leave it out: the error is estimated without a validation set."
+        )
+    return np.sort(spare[:count])
+
+
+def prepare_rows(
+    settings: PreprocessingSettings, source: Source, split: Split
+) -> tuple[TrainingData, ImagePreprocessing]:
+    """Fit the preprocessing on the training rows alone, and apply it."""
+    examples = source.examples
+    preprocessing = ImagePreprocessing.fit(examples.features, **vars(settings), rows=split.train)
+    x = examples.features if preprocessing.is_identity else preprocessing.apply(examples.features)
+    data = TrainingData(x, examples.labels, split, examples.codec.task, source.fingerprint)
+    return data, preprocessing

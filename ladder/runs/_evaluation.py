@@ -1,0 +1,59 @@
+"""Error rates of a trained model."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ladder.artifacts import Model
+from ladder.base import BadInput
+from ladder.config import ReadOptions
+from ladder.data import Rows, subset
+from ladder.datasets import Split
+from ladder.runs._data import Source
+
+
+class Score(NamedTuple):
+    error_percent: float
+    examples: int
+
+
+#: Features and targets, a part at a time.
+Parts = Iterable[tuple[Rows, np.ndarray]]
+
+
+def labeled_answers(model: Model, parts: Parts) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The model's answer and the target of every row that has a label."""
+    for features, targets in parts:
+        labeled = np.flatnonzero(model.codec.task.has_label(targets))
+        yield model.probabilities(subset(features, labeled)), targets[labeled]
+
+
+def score(model: Model, parts: Parts) -> Score | None:
+    """The error, or None if no row has a label."""
+    total, count = 0.0, 0
+    for answers, targets in labeled_answers(model, parts):
+        total += float(model.codec.task.row_errors(answers, targets)["error_percent"].sum())
+        count += len(targets)
+    return Score(total / count, count) if count else None
+
+
+def parts_in(model: Model, path: str | Path, options: ReadOptions) -> Parts:
+    chunks = model.codec.read(Path(path), with_labels=True, options=options)
+    return ((chunk.features, chunk.labels) for chunk in chunks if chunk.labels is not None)
+
+
+def score_file(model: Model, path: str | Path, options: ReadOptions) -> Score:
+    if (result := score(model, parts_in(model, path, options))) is None:
+        raise BadInput(f"No row of {path} has a label, so there is no error to measure.")
+    return result
+
+
+def rows_of(source: Source, split: Split, part: str) -> Parts:
+    """The `train`, `valid` or `test` rows of the data that a run was trained on."""
+    examples = source.examples
+    if part == "test":
+        return [examples.test] if examples.test else []
+    rows = split.valid if part == "valid" else np.union1d(split.train, split.labeled)
+    return [(subset(examples.features, rows), examples.labels[rows])]

@@ -1,0 +1,221 @@
+"""The runs of one command: each is checked and given its folder before the first one starts."""
+
+import re
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import jax
+
+from ladder.base import BadInput, SavedState, Settings, logger, transcript
+from ladder.config import SETTINGS, LaunchSettings, ScheduleSettings, group_of, varying
+from ladder.devices import (
+    choose_devices,
+    from_every_process,
+    is_primary,
+    join_processes,
+    make_deterministic,
+)
+from ladder.extensions import checkpoints_in, newest_good
+from ladder.learners import learning_rate, starting_weights
+from ladder.runs._data import SourceReader, forget_sources
+from ladder.runs._plan import Plan, make_plan
+from ladder.runs._result import TIME_LIMIT_EXIT, Outcome, Result
+from ladder.runs._run import run
+from ladder.runs._run_folder import RunFolder, StoredRun, carried_over, grid_in, run_folders
+from ladder.storage import locked_folder
+from ladder.training import Diverged, Extension, Interrupted
+
+
+@dataclass(frozen=True)
+class Job:
+    plan: Plan
+    folder: RunFolder
+    #: What was said about the job before its `log.txt` was open.
+    notes: tuple[str, ...] = ()
+
+
+class Launch(ExitStack):
+    """Holds the lock of every folder that it has opened, until it is closed."""
+
+    def __init__(
+        self,
+        started: float,
+        *,
+        read_source: SourceReader | None = None,
+        extensions: Sequence[Extension] = (),
+        verbose: bool = True,
+    ) -> None:
+        super().__init__()
+        self._started = started
+        self._read_source = read_source
+        self._extensions = extensions
+        self._verbose = verbose
+        self._locked: set[Path] = set()
+        forget_sources()
+        self.callback(forget_sources)
+
+    def new_jobs(self, runs: Sequence[Settings], run_dir: Path | None, name: str) -> list[Job]:
+        """Jobs for `train`, one for each set of given settings."""
+        if run_dir is None:
+            plans = [_checked(make_plan(given, read_source=self._read_source)) for given in runs]
+            jobs = [Job(plan, RunFolder.claim_next(name)) for plan in plans]
+        else:
+            folders = [
+                RunFolder(run_dir / label, bool(self._read_source))
+                for label in _subfolder_names(runs)
+            ]
+            if len(runs) > 1 and RunFolder(run_dir).config.exists():
+                raise BadInput(f"{run_dir} holds a single run. Give the grid another `run_dir`.")
+            if len(runs) == 1 and (grid := grid_in(run_dir)):
+                raise BadInput(
+                    f"{run_dir} holds a grid. For one of its runs, give that run's folder, such as "
+                    f"`run_dir={grid[0].path}`; for a new run, give another."
+                )
+            stored = [self._open(folder) for folder in folders]
+            jobs = list(map(self._job_in, folders, stored, runs))
+            for job, before in zip(jobs, stored, strict=True):
+                self._lock(job.folder)
+                if before is None and is_primary() and job.folder.read():
+                    raise BadInput(f"Another run has just started in {job.folder.path}.")
+        return self._record(jobs)
+
+    def resumed_jobs(self, paths: Sequence[Path], changes: Settings) -> list[Job]:
+        """Jobs for `resume`. A path may be a run folder, or a grid's folder of them."""
+        jobs = []
+        for folder in (folder for path in paths for folder in run_folders(path)):
+            stored = self._open(folder)
+            assert stored is not None
+            given = {k: v for k, v in stored.settings.items() if k not in stored.chosen}
+            job = self._continued(folder, stored, given | dict(changes))
+            with transcript() as notes:
+                if job.plan.config.schedule.num_epochs != stored.settings["num_epochs"]:
+                    _explain_new_length(group_of(ScheduleSettings, stored.settings), job)
+            # A length that was left to us stays so, and the first command still fits the run.
+            jobs.append(Job(replace(job.plan, chosen=stored.chosen), folder, tuple(notes)))
+        return self._record(jobs)
+
+    def execute(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
+        """Run the jobs in turn. Only a signal stops the ones that follow."""
+        for number, job in enumerate(jobs):
+            limit = job.plan.config.launch.time_limit
+            late = limit is not None and time.monotonic() >= self._started + limit
+            if number and from_every_process(late).any():
+                reason = "the time limit passed before its turn"
+                yield Outcome(Result(str(job.folder.path), "paused", reason, TIME_LIMIT_EXIT))
+                continue
+            notes = job.plan.source.notes + job.notes
+            with job.folder.text_log(notes) if is_primary() else nullcontext():
+                outcome = self._attempt(job, alone=len(jobs) == 1)
+                if isinstance(outcome.error, Diverged):
+                    logger.error(" ".join([str(outcome.error), *outcome.error.__notes__]))
+            yield outcome
+            if outcome.result.status == "interrupted":
+                return
+
+    def _attempt(self, job: Job, *, alone: bool) -> Outcome:
+        def ended_by(error: BaseException, status: str, reason: str, code: int) -> Outcome:
+            return Outcome(Result(str(job.folder.path), status, reason, code), error=error)
+
+        try:
+            return run(job.plan, job.folder, self._started, self._extensions, verbose=self._verbose)
+        except Interrupted as signal:  # Before or after the loop, or at the user's insistence.
+            logger.info(f"{signal} `{job.folder.resume_command}` carries on.")
+            return ended_by(signal, "interrupted", str(signal), 128 + signal.signal)
+        except BadInput as error:
+            if alone:
+                raise
+            logger.error(str(error))
+            return ended_by(error, "failed", str(error), 2)
+        except Exception as error:
+            if alone or jax.process_count() > 1:  # The other processes are still in this run.
+                raise
+            logger.error(traceback.format_exc())
+            return ended_by(error, "failed", f"{type(error).__name__}: {error}", 1)
+
+    def _job_in(self, folder: RunFolder, stored: StoredRun | None, given: Settings) -> Job:
+        if stored is None or not folder.has_progress:
+            return Job(_checked(make_plan(given, read_source=self._read_source)), folder)
+        folder.refuse_changes(stored, given)
+        return self._continued(folder, stored, carried_over(stored) | dict(given))
+
+    def _continued(self, folder: RunFolder, stored: StoredRun, given: Settings) -> Job:
+        folder.require_data_files(stored)
+        plan = make_plan(
+            given,
+            read_source=self._read_source,
+            chosen=stored.chosen_settings,
+            features_version=stored.features_version,
+        )
+        folder.refuse_other_data(stored, plan.source.fingerprint)
+        lost = folder.model.exists() and not checkpoints_in(folder.checkpoints)
+        if lost and folder.finished_model(plan) is None:
+            raise BadInput(
+                f"{folder.checkpoints} is empty, so the run cannot go on, and starting again would "
+                "overwrite its model. Restore the checkpoints, or train into another `run_dir`."
+            )
+        return Job(_checked(plan, resuming=folder.has_progress), folder)
+
+    def _open(self, folder: RunFolder) -> StoredRun | None:
+        """Lock a folder that exists, so that a second process is refused before any data load."""
+        if folder.path.exists():
+            self._lock(folder)
+        return folder.read()
+
+    def _lock(self, folder: RunFolder) -> None:
+        if is_primary() and (path := folder.path.resolve()) not in self._locked:
+            self.enter_context(locked_folder(folder.path))
+            self._locked.add(path)
+
+    def _record(self, jobs: list[Job]) -> list[Job]:
+        for job in jobs if is_primary() else ():
+            self._lock(job.folder)
+            job.folder.write(job.plan)
+        return jobs
+
+
+def start_devices(launch: LaunchSettings) -> None:
+    """Set JAX up as the settings ask. Nothing may have used it yet if they ask for anything."""
+    if launch.deterministic:
+        make_deterministic()
+    if launch.coordinator and launch.num_processes and launch.rank is not None:
+        join_processes(launch.coordinator, launch.num_processes, launch.rank)
+    choose_devices(launch.device)
+
+
+def _checked(plan: Plan, *, resuming: bool = False) -> Plan:
+    """Try the other files now: a fault in one should not wait for its turn."""
+    if (start := plan.config.procedure.init_from) and not resuming:
+        starting_weights(Path(start))
+    if path := plan.config.files.test_data:
+        codec = plan.source.examples.codec
+        next(codec.read(path, with_labels=True, options=plan.config.reading), None)
+    return plan
+
+
+def _subfolder_names(runs: Sequence[Settings]) -> list[str]:
+    names = varying(runs)
+    labels = ["_".join(f"{n}={SETTINGS[n].spell(run.get(n))}" for n in names) for run in runs]
+    safe = [re.sub(r"[^\w=.,+-]", "+", label) for label in labels]
+    return [label if len(label) < 200 else f"run{n}" for n, label in enumerate(safe)]
+
+
+def _explain_new_length(before: ScheduleSettings, job: Job) -> None:
+    found = newest_good(job.folder.checkpoints)
+    position: SavedState = (
+        found[1]["position"] if found else {"epochs_done": 0, "batches_done": None}
+    )
+    done, now = position["epochs_done"], job.plan.config.schedule
+    if now.num_epochs < done + bool(position["batches_done"]):
+        raise BadInput(f"`num_epochs` is {now.num_epochs}, but the run is already past that.")
+    logger.info(
+        f"The run now lasts {now.num_epochs} epochs, not {before.num_epochs}, and the "
+        f"learning-rate schedule is redrawn for that length: the rate was "
+        f"{learning_rate(before, max(done - 1, 0)):.3g}, goes on at "
+        f"{learning_rate(now, done):.3g}, and decays after epoch "
+        f"{now.lrate_decay * now.num_epochs:.4g}. Epochs already run at a decayed rate make "
+        "the result differ from a run planned this long."
+    )

@@ -1,0 +1,60 @@
+"""What a run reports."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import NamedTuple
+
+from ladder.artifacts import Model
+from ladder.base import SavedState
+
+TIME_LIMIT_EXIT = 75
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a run ended: the keys of the command's JSON. What does not exist is None.
+
+    Attributes:
+        run_dir: The run's folder.
+        status: `finished`, or `paused` by a limit or an extension. The command also reports
+            `interrupted`, `diverged` and `failed`.
+        stop_reason: Why, in words.
+        exit_status: What the command exits with.
+        iterations: Steps taken, over all resumptions.
+        epochs: Whole epochs.
+        test_error_percent: On the test rows.
+        valid_error_percent: On the validation rows.
+        parameters_sha256: A digest of the last weights.
+        device: Where they were.
+        weights: Which the model holds: `last`, `best` or `average`.
+        estimated_error_percent: From held-out labels, in a run with folds.
+        estimated_error_interval: Its 95% interval.
+        unlabeled_rows_helped: `yes`, `no` or `cannot tell`.
+    """
+
+    run_dir: str
+    status: str
+    stop_reason: str | None = None
+    exit_status: int = 0
+    iterations: int | None = None
+    epochs: int | None = None
+    test_error_percent: float | None = None
+    valid_error_percent: float | None = None
+    parameters_sha256: str | None = None
+    device: str | None = None
+    weights: str | None = None
+    estimated_error_percent: float | None = None
+    estimated_error_interval: list[float] | None = None
+    unlabeled_rows_helped: str | None = None
+
+
+class Outcome(NamedTuple):
+    result: Result
+    model: Model | None = None
+    #: What ended a run that has no model.
+    error: BaseException | None = None
+
+
+def result_for(folder: Path, known: SavedState) -> Result:
+    """The keys among `known` that a result has."""
+    return Result(str(folder), **{f.name: known[f.name] for f in fields(Result) if f.name in known})

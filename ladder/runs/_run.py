@@ -1,0 +1,167 @@
+"""Runs a plan in a run folder, to its end or to a pause, and reports the outcome."""
+
+from collections.abc import Sequence
+
+from ladder.artifacts import Model
+from ladder.base import BadInput, Params, StateDict, logger
+from ladder.config import SETTINGS
+from ladder.devices import is_primary
+from ladder.ensemble import describe_findings
+from ladder.extensions import (
+    Checkpoint,
+    FinishAfter,
+    Profile,
+    SaveLog,
+    SaveOnError,
+    TensorBoard,
+    TimeLimit,
+)
+from ladder.model import layer_table
+from ladder.runs._evaluation import rows_of, score, score_file
+from ladder.runs._plan import Plan
+from ladder.runs._result import TIME_LIMIT_EXIT, Outcome, result_for
+from ladder.runs._run_folder import RunFolder
+from ladder.runs._trainer import VALID_ERROR, Trainer, parameters_sha256
+from ladder.storage import library_versions
+from ladder.training import Diverged, Extension, Interrupted
+
+_SECONDS_BETWEEN_CHECKPOINTS = 60
+
+
+def run(
+    plan: Plan,
+    folder: RunFolder,
+    started: float,
+    extensions: Sequence[Extension] = (),
+    *,
+    verbose: bool = True,
+) -> Outcome:
+    """Train, or report a run that has finished. The caller holds the folder's lock."""
+    if model := folder.finished_model(plan):
+        logger.info(f"{folder.path} has already finished.")
+        return _report(plan, folder, model)
+
+    trainer, own = Trainer(plan), folder_extensions(plan, folder, started)
+    _introduce(trainer, folder)
+    loop = trainer.loop
+    try:
+        trainer.fit([*own, *extensions], verbose=verbose)
+    except Diverged as error:
+        error.add_note(
+            "The checkpoint holds the step before. Try a lower `lr`, or skip such batches: "
+            f"`{folder.resume_command}` carries on with `max_skipped=N`."
+        )
+        known = progress(trainer, "diverged", 3) | {"stop_reason": str(error)}
+        return Outcome(result_for(folder.path, known), error=error)
+    except Interrupted as interruption:
+        if loop.stop_reason is None:  # The user would not wait for a save.
+            raise
+        logger.info(f"`{folder.resume_command}` carries on too.")
+        known = progress(trainer, "interrupted", 128 + interruption.signal)
+        return Outcome(result_for(folder.path, known), error=interruption)
+
+    expired = any(each.expired for each in own if isinstance(each, TimeLimit))
+    status = "finished" if trainer.finished else "paused"
+    training = progress(trainer, status, TIME_LIMIT_EXIT if expired and status == "paused" else 0)
+    weights, training["weights"] = _chosen_weights(trainer, folder)
+    model = trainer.model(training, weights)
+    if is_primary():
+        model.save(folder.model)
+    logger.info(f"{status.capitalize()} at iteration {loop.iterations_done}: {loop.stop_reason}.")
+    if status == "paused":
+        logger.info(f"`{folder.resume_command}` carries on.")
+    return _report(plan, folder, model)
+
+
+def folder_extensions(plan: Plan, folder: RunFolder, started: float) -> list[Extension]:
+    """`started` is the command's start on the monotonic clock."""
+    cadence, launch = plan.config.cadence, plan.config.launch
+    extensions = [
+        SaveLog(folder.log),
+        Checkpoint(
+            folder.checkpoints,
+            resume=True,
+            keep=cadence.keep_checkpoints,
+            keep_best=VALID_ERROR if len(plan.split.valid) else None,
+            every_n_batches=cadence.checkpoint_every,
+            every_n_seconds=None if cadence.checkpoint_every else _SECONDS_BETWEEN_CHECKPOINTS,
+        ),
+        SaveOnError(folder.checkpoints),
+    ]
+    if launch.max_iterations:
+        extensions.append(FinishAfter(after_n_batches=launch.max_iterations))
+    if launch.time_limit is not None:
+        extensions.append(TimeLimit(launch.time_limit, since=started))
+    if launch.profile:
+        extensions.append(Profile(folder.path / "profile"))
+    if launch.tensorboard:
+        extensions.append(TensorBoard(folder.path / "tensorboard"))
+    return extensions
+
+
+def progress(trainer: Trainer, status: str, exit_status: int) -> StateDict:
+    loop = trainer.loop
+    return {
+        "status": status,
+        "stop_reason": loop.stop_reason,
+        "exit_status": exit_status,
+        "iterations": loop.iterations_done,
+        "epochs": loop.epochs_done,
+        "parameters_sha256": parameters_sha256(loop.algorithm.params),
+        "device": loop.algorithm.device,
+    }
+
+
+def _introduce(trainer: Trainer, folder: RunFolder) -> None:
+    plan, learner = trainer.plan, trainer.learner
+    versions = ", ".join(f"{name} {version}" for name, version in library_versions().items())
+    logger.info(f"Training in {folder.path} on {trainer.loop.algorithm.device} ({versions}).")
+    if plan.chosen:
+        values = plan.config.settings()
+        mentions = (f"`{name}={SETTINGS[name].spell(values[name])}`" for name in plan.chosen)
+        logger.info(f"Chosen for these data: {' '.join(mentions)}")
+    logger.info(layer_table(learner.layers))
+    valid = len(plan.split.valid)
+    logger.info(
+        f"{len(plan.split.train):,} training rows and {len(plan.split.labeled):,} labels; "
+        f"{plan.config.schedule.num_epochs} epochs of {learner.steps_per_epoch} iterations. "
+        + (f"{valid:,} rows are for validation." if valid else "There is no validation set.")
+    )
+    for index, cost in enumerate(plan.config.network.denoising_cost_x):
+        if cost and not learner.ladder.architecture.levels[index].combinator:
+            logger.warning(f"Layer {index} has a denoising cost but no decoder, so it is not used.")
+
+
+def _chosen_weights(trainer: Trainer, folder: RunFolder) -> tuple[Params | None, str]:
+    """None stands for the weights that the learner has now."""
+    procedure, tracker = trainer.plan.config.procedure, trainer.best
+    wanted = procedure.weights or ("best" if procedure.patience else "last")
+    if wanted != "best":
+        return None, wanted
+    if tracker is None or tracker.best is None or not is_primary():
+        return None, "last"
+    try:
+        best = trainer.weights_in(folder.checkpoints / "best.h5")
+    except BadInput as error:
+        logger.warning(f"{error} The last weights take the place of the best.")
+        return None, "last"
+    logger.info(f"The validation error was lowest at iteration {tracker.iteration}.")
+    return best, "best"
+
+
+def _report(plan: Plan, folder: RunFolder, model: Model) -> Outcome:
+    logger.info(f"{folder.model} holds the {model.training.get('weights', 'last')} weights.")
+    if findings := model.training.get("findings", {}):
+        logger.info(describe_findings(findings))
+    scores = {"valid": score(model, rows_of(plan.source, plan.split, "valid"))}
+    if test_data := plan.config.files.test_data:
+        scores["test"] = score_file(model, test_data, plan.config.reading)
+    else:
+        scores["test"] = score(model, rows_of(plan.source, plan.split, "test"))
+    errors = {}
+    for part, found in scores.items():
+        if found:
+            name = "Validation" if part == "valid" else "Test"
+            logger.info(f"{name} error: {found.error_percent:.2f}% of {found.examples:,} rows.")
+            errors[f"{part}_error_percent"] = found.error_percent
+    return Outcome(result_for(folder.path, {**model.training, **findings, **errors}), model)

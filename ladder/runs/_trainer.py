@@ -1,0 +1,123 @@
+"""Fits a plan's learner, watches it, and blends what it leaves into a model."""
+
+import hashlib
+import math
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Unpack
+
+import jax
+import numpy as np
+
+from ladder.artifacts import Model, inference_for
+from ladder.base import Params, SavedState
+from ladder.data import subset
+from ladder.ensemble import Folds, blend_of
+from ladder.extensions import (
+    FinishIfNoImprovementAfter,
+    NanGuard,
+    Printing,
+    ProgressBar,
+    Timing,
+    TrackTheBest,
+    TrainingDataMonitoring,
+    load_parameters,
+)
+from ladder.learners import LadderLearner, learning_rate
+from ladder.runs._data import prepare_rows
+from ladder.runs._plan import Plan
+from ladder.training import Extension, MainLoop, SimpleExtension, Trigger, named_leaves, restored
+
+VALID_ERROR = "valid_error_percent"
+_STEPS_BETWEEN_PRINTED_ROWS = 200
+
+
+class Trainer:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, config = plan, plan.config
+        self.data, self._preprocessing = prepare_rows(config.preprocessing, plan.source, plan.split)
+        self._inference = inference_for(config.launch, config.cadence)
+        self.folds = Folds(self.data, config.procedure.folds, config.schedule.seed)
+        self.learner = LadderLearner(
+            self.data,
+            self.folds.label_sets,
+            network=config.network,
+            schedule=config.schedule,
+            methods=config.methods,
+            procedure=config.procedure,
+            inference=self._inference,
+        )
+        self.loop = self.learner.loop
+        self.best: TrackTheBest | None = None
+        if patience := config.procedure.patience:
+            self.best = FinishIfNoImprovementAfter(VALID_ERROR, epochs=patience)
+        elif len(plan.split.valid):
+            self.best = TrackTheBest(VALID_ERROR)
+
+    def fit(self, extensions: Sequence[Extension] = (), *, verbose: bool = True) -> None:
+        config = self.plan.config
+        # If the result depends on the rows of the log, no cadence may thin them.
+        every = 1 if config.procedure.needs_validation else config.cadence.log_every
+        when: Trigger = {"every_n_epochs": every, "after_n_epochs": config.schedule.num_epochs}
+        own: list[Extension] = [
+            NanGuard(max_skipped=config.cadence.max_skipped),
+            TrainingDataMonitoring(**when),
+            _Progress(self._records, **when),
+            Timing(**when),
+            *filter(None, [self.best]),
+        ]
+        if verbose:
+            every *= math.ceil(_STEPS_BETWEEN_PRINTED_ROWS / (every * self.learner.steps_per_epoch))
+            own += [
+                Printing(latest_only=True, every_n_epochs=every, after_training=True),
+                ProgressBar(),
+            ]
+        self.learner.fit([*own, *extensions])
+
+    @property
+    def finished(self) -> bool:
+        gave_up = isinstance(self.best, FinishIfNoImprovementAfter) and self.best.exhausted
+        return gave_up or self.loop.epochs_done >= self.plan.config.schedule.num_epochs
+
+    def model(self, training: SavedState, weights: Params | None = None) -> Model:
+        """By default, with the weights that the learner has now."""
+        predictors = self.learner.predictors(weights)
+        blend, findings = blend_of(predictors, self.data, self.folds, self._inference)
+        training = {**training, "findings": findings, "own_data": self.plan.source.own}
+        codec = self.plan.source.examples.codec
+        return Model(self.plan.config, codec, self._preprocessing, blend, training)
+
+    def weights_in(self, checkpoint: Path) -> Params:
+        """The weights of a checkpoint, as the loop's pytree."""
+        own = self.loop.algorithm.params
+        return restored("parameter", own, named_leaves(own), load_parameters(checkpoint))
+
+    def _records(self) -> dict[str, float]:
+        """The last epoch's rate and, given validation rows, the scores of the model so far."""
+        data, rows = self.data, self.data.split.valid
+        rate = learning_rate(self.plan.config.schedule, self.loop.epochs_done - 1)
+        errors = {}
+        if len(rows):
+            predictors = self.learner.predictors(rough=True)
+            blend, _ = blend_of(predictors, data, self.folds, self._inference)
+            answers = blend.predict(subset(data.x, rows), self._inference)
+            errors = data.task.row_errors(answers, data.y[rows])
+        scores = {f"valid_{name}": float(values.mean()) for name, values in errors.items()}
+        return {"learning_rate": float(rate)} | scores
+
+
+class _Progress(SimpleExtension):
+    def __init__(self, records: Callable[[], Mapping[str, float]], **when: Unpack[Trigger]) -> None:
+        super().__init__(**when)
+        self._records = records
+
+    def do(self, loop: MainLoop) -> None:
+        loop.log.current_row.update(self._records())
+
+
+def parameters_sha256(params: Params) -> str:
+    digest = hashlib.sha256()
+    for name, array in sorted(named_leaves(jax.device_get(params)).items()):
+        digest.update(name.encode())
+        digest.update(np.ascontiguousarray(array).tobytes())
+    return digest.hexdigest()

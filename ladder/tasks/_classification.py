@@ -1,0 +1,88 @@
+"""Classification."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from ladder.base import SavedState, StateDict, listed, logger
+from ladder.io import Notices, RawChunk, cell_text, distinct
+from ladder.tasks._labels import canonical_label, is_unlabeled
+from ladder.tasks._task import Task
+
+if TYPE_CHECKING:
+    from ladder.model import CostTerm
+
+
+@dataclass(frozen=True)
+class Classification(Task):
+    """A choice among `names`. A target is a place in them, and an answer their probabilities.
+
+    Attributes:
+        unlabeled_value: The label that means "no label" besides a blank, if it is not -1.
+        numbered: Whether a file may give a class by its number, as a built-in set's files do.
+    """
+
+    kind = "classification"
+
+    names: tuple[str | int, ...]
+    unlabeled_value: str | None = None
+    numbered: bool = False
+
+    def targets(self, chunk: RawChunk, notices: Notices) -> np.ndarray:
+        """Each example's class number: -1 for no label, and one past the last for a new class."""
+        if chunk.labels is None:
+            return np.full(len(chunk), -1, np.int32)
+        marker = chunk.options.unlabeled_value
+        marker = self.unlabeled_value if marker is None else marker
+        known = {str(number): number for number in range(len(self.names)) if self.numbered}
+        known |= {canonical_label(str(name)): number for number, name in enumerate(self.names)}
+        known |= {str(name): number for number, name in enumerate(self.names)}
+        values, places = distinct(chunk.labels)
+        numbers = np.full(len(values), -1, np.int32)
+        for place, text in enumerate(map(cell_text, values)):
+            if is_unlabeled(text, marker):
+                continue
+            numbers[place] = known.get(text, known.get(canonical_label(text), len(self.names)))
+            if numbers[place] == len(self.names) and notices.is_new("new class", text):
+                logger.warning(
+                    "%s: the class %r was not in training (%s), so its rows count as errors.",
+                    chunk.where(int(np.argmax(places == place))),
+                    text,
+                    listed(self.names),
+                )
+        return numbers[places]
+
+    @property
+    def num_outputs(self) -> int:
+        return len(self.names)
+
+    def has_label(self, targets: np.ndarray) -> np.ndarray:
+        return targets >= 0
+
+    def supervised_cost(self) -> "CostTerm":
+        from ladder.model import CrossEntropy
+
+        return CrossEntropy()
+
+    def row_errors(self, answers: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
+        given = np.where(targets[:, None] == np.arange(len(self.names)), answers, 0).sum(axis=1)
+        return {
+            "error_percent": 100 * (answers.argmax(axis=1) != targets),
+            "class_cost": -np.log(given + 1e-30),
+        }
+
+    def output_columns(self) -> list[str]:
+        return ["prediction", "confidence", *(f"p_{name}" for name in self.names)]
+
+    def output_rows(self, answers: np.ndarray) -> Iterator[list[str | float]]:
+        for best, row in zip(answers.argmax(axis=1).tolist(), answers.tolist(), strict=True):
+            yield [str(self.names[best]), row[best], *row]
+
+    def to_stored(self) -> StateDict:
+        return asdict(self)
+
+    @classmethod
+    def from_stored(cls, stored: SavedState) -> Self:
+        return cls(tuple(stored["names"]), stored["unlabeled_value"], stored["numbered"])

@@ -1,0 +1,58 @@
+"""The interface of a task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+
+from ladder.base import SavedState, StateDict
+from ladder.io import Notices, RawChunk
+
+if TYPE_CHECKING:
+    from ladder.model import CostTerm
+
+
+class Task(ABC):
+    """What is predicted. *Targets* are labels as numbers, and *answers* a learner's output."""
+
+    #: Its name in a model file.
+    kind: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def num_outputs(self) -> int:
+        """The width of the answers."""
+
+    @abstractmethod
+    def targets(self, chunk: RawChunk, notices: Notices) -> np.ndarray:
+        """A target for each of a chunk's rows, which may stand for no label."""
+
+    @abstractmethod
+    def has_label(self, targets: np.ndarray) -> np.ndarray:
+        """A mask of the targets that are labels."""
+
+    @abstractmethod
+    def supervised_cost(self) -> "CostTerm":
+        """What a network minimises on the labelled rows."""
+
+    @abstractmethod
+    def row_errors(self, answers: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
+        """By the name of each score, the values whose mean it is. The headline comes first."""
+
+    @abstractmethod
+    def output_columns(self) -> list[str]:
+        """The header of the predictions."""
+
+    @abstractmethod
+    def output_rows(self, answers: np.ndarray) -> Iterator[list[str | float]]:
+        """The cells under that header, for each answer."""
+
+    @abstractmethod
+    def to_stored(self) -> StateDict:
+        """Plain values for a model file."""
+
+    @classmethod
+    @abstractmethod
+    def from_stored(cls, stored: SavedState) -> Self:
+        """Take back what `to_stored` gave."""

@@ -1,0 +1,101 @@
+"""Any optax optimiser behind one call, whatever it needs to be told of the loss."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import optax
+from optax.contrib import ScheduleFreeState
+
+from ladder.base import BadInput, Leaf, OptimizerState, Params
+from ladder.training._pytrees import is_key
+
+#: The sets of extra arguments that optax's optimisers take. A line search refuses any that it does
+#: not know, so they cannot all be given at once.
+_EXTRA_ARGUMENTS = (("value", "grad", "value_fn"), ("value", "obj_fn"), ("value",), ())
+
+
+class Optimizer:
+    """Raises `BadInput` on construction for an optimiser that the step cannot serve."""
+
+    def __init__(self, transformation: optax.GradientTransformation, params: Params) -> None:
+        self._transformation = transformation
+        self.start = jax.jit(lambda p: jax.tree.map(_strongly_typed, transformation.init(p)))(
+            params
+        )
+        self._extras: tuple[str, ...] = ()
+        arguments = inspect.signature(transformation.update).parameters.values()
+        if any(each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD) for each in arguments):
+            self._find_extras(params)
+
+    def step(
+        self,
+        params: Params,
+        state: OptimizerState,
+        gradient: Params,
+        cost: jax.Array,
+        cost_at: Callable[[Params], jax.Array],
+    ) -> tuple[Params, OptimizerState]:
+        """`cost_at` gives the cost of other parameters, on this batch and with this noise."""
+        offered = {"value": cost, "grad": gradient, "value_fn": cost_at, "obj_fn": cost_at}
+        extras = {name: offered[name] for name in self._extras}
+        changes, following = self._transformation.update(gradient, state, params, **extras)
+        return optax.apply_updates(params, changes), following
+
+    def _find_extras(self, params: Params) -> None:
+        def some_cost(params: Params) -> jax.Array:
+            return jnp.real(jnp.sum(jax.tree.leaves(params)[0])).astype(jnp.float32)
+
+        complaints = []
+        for self._extras in _EXTRA_ARGUMENTS:
+            try:
+                jax.eval_shape(
+                    lambda p, s: self.step(p, s, p, some_cost(p), some_cost), params, self.start
+                )
+                return
+            except (TypeError, ValueError, AssertionError) as error:
+                complaints.append(error)
+        name = getattr(self._transformation.update, "__qualname__", "").partition(".")[0]
+        raise BadInput(
+            f"GradientDescent cannot drive this optimiser ({name}): {complaints[0]} It offers the "
+            "extra arguments value, grad, value_fn and obj_fn. Bind any other yourself, or "
+            "subclass TrainingAlgorithm."
+        ) from complaints[0]
+
+
+def evaluation_point(params: Params, state: OptimizerState) -> Params:
+    """A schedule-free optimiser takes gradients at one point, and is evaluated at another."""
+    for part in filter(_is_schedule_free, jax.tree.leaves(state, is_leaf=_is_schedule_free)):
+        params = jax.tree.map(partial(_averaged, part.b1), params, part.z)
+    return params
+
+
+def restarted_at(params: Params, state: OptimizerState) -> OptimizerState:
+    """`state` for parameters that were assigned: both of those points are then `params`."""
+
+    def restarted(part: OptimizerState) -> OptimizerState:
+        if not _is_schedule_free(part):
+            return part
+        return part._replace(z=jax.tree.map(_replacing, params, part.z))
+
+    return jax.tree.map(restarted, state, is_leaf=_is_schedule_free)
+
+
+def _is_schedule_free(part: OptimizerState) -> bool:
+    return isinstance(part, ScheduleFreeState)
+
+
+def _averaged(b1: jax.Array, y: jax.Array, z: Leaf) -> jax.Array:
+    return y if isinstance(z, optax.MaskedNode) else ((y - (1 - b1) * z) / b1).astype(y.dtype)
+
+
+def _replacing(y: Leaf, z: Leaf) -> Leaf:
+    return z if isinstance(z, optax.MaskedNode) else y.astype(z.dtype)
+
+
+def _strongly_typed(leaf: Leaf) -> jax.Array:
+    """A weakly typed leaf would change type in the first step, and so compile a second."""
+    array = jnp.asarray(leaf)
+    return array if is_key(array) else jax.lax.convert_element_type(array, array.dtype)

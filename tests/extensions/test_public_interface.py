@@ -1,0 +1,62 @@
+"""A user could have written the built-in extensions. Ruff keeps those off private attributes."""
+
+import ast
+import pickle
+
+import pytest
+
+from ladder import BadInput, Extension, MainLoop
+from ladder.extensions import FinishAfter, TrainingDataMonitoring
+from tests.release.surface import exported
+from tests.support import ROOT, At, Counter, assert_same_state, descent, fail, run_loop, shuffled
+
+
+def test_they_import_no_private_part_of_the_loop():
+    public = {name for name, _ in exported()}
+    aliases = {"ladder.training.Metrics", "ladder.training.StreamLike"}
+    used = {
+        f"{node.module}.{alias.name}"
+        for path in ROOT.glob("ladder/extensions/*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.ImportFrom)
+        and node.module.startswith(("ladder.training", "ladder.devices"))
+        for alias in node.names
+    }
+    assert "ladder.training.MainLoop" in used and not used - public - aliases
+
+
+class OwnCheckpoint(Extension):
+    def __init__(self, saved):
+        self.saved = saved
+
+    def scope(self, loop):
+        if self.saved:
+            loop.load_state_dict(pickle.loads(self.saved[-1]))
+        return super().scope(loop)
+
+    def after_batch(self, loop):
+        if loop.iterations_done % 4 == 0:
+            self.saved.append(pickle.dumps(loop.state_dict()))
+
+
+def test_a_checkpoint_of_one_s_own_resumes_exactly():
+    def train(saved, *more, **options):
+        own = Counter(), OwnCheckpoint(saved), Counter(), TrainingDataMonitoring()
+        return run_loop(*own, *more, FinishAfter(after_n_epochs=3), **options)
+
+    straight, saved = train([]), []
+    with pytest.raises(RuntimeError):
+        train(saved, At(10, fail))
+    resumed = train(saved)
+    assert len(saved) == 3 and list(resumed.log) == list(straight.log)
+    assert [each.batches for each in resumed.extensions[:3:2]] == [15, 15]
+    assert_same_state(resumed.algorithm, straight.algorithm)
+    with pytest.raises(BadInput, match="The data, or the way that they are batched"):
+        train(saved, stream=shuffled(batch_size=4))
+
+
+def test_a_log_without_a_status_opens():
+    state = run_loop(TrainingDataMonitoring(), FinishAfter(after_n_epochs=1)).state_dict()
+    del state["log"]["status"]
+    (loop := MainLoop(descent(), shuffled())).load_state_dict(state)
+    assert loop.log.status == {} and loop.log.latest("train_cost") > 0

@@ -1,0 +1,64 @@
+"""Fixtures for the tests of data sets, readers and features."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ladder.config import ReadOptions
+from ladder.features import read_examples
+
+
+@pytest.fixture
+def reference():
+    return lambda name: dict(np.load(Path(__file__).parent / "reference" / f"{name}.npz"))
+
+
+@pytest.fixture
+def shared():
+    def find(name):
+        path = Path(__file__).parents[2] / "shared" / name
+        if not path.exists():
+            pytest.skip(f"needs ../shared/{name}")
+        return path
+
+    return find
+
+
+@pytest.fixture
+def data_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("LADDER_DATA_PATH", str(tmp_path / "data"))
+    monkeypatch.delenv("FUEL_DATA_PATH", raising=False)
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Writes text, bytes or a dict of arrays, and returns the path."""
+
+    def write(content, name=None):
+        path = tmp_path / (name or ("data.npz" if isinstance(content, dict) else "data.csv"))
+        if isinstance(content, dict):
+            np.savez(path, **content)
+        else:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def read(save):
+    return lambda content, name=None, **options: read_examples(
+        save(content, name), ReadOptions(**options)
+    )
+
+
+@pytest.fixture
+def streamed():
+    """All the features that a codec reads from a file."""
+
+    def features(codec, path):
+        return np.concatenate([chunk.features for chunk in codec.read(path, with_labels=False)])
+
+    return features

@@ -1,0 +1,33 @@
+"""Every public name is described, and the examples in the descriptions are true."""
+
+import doctest
+import inspect
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+
+from tests.release.surface import exported, is_ours
+
+PUBLIC = {name.rpartition(".")[2]: value for name, value in exported()}
+
+
+def test_every_public_name_and_method_has_a_docstring():
+    bare = [name for name, value in PUBLIC.items() if not value.__doc__]
+    for name, cls in PUBLIC.items():
+        for base in filter(is_ours, getattr(cls, "__mro__", ())):
+            for member, value in vars(base).items():
+                ours = inspect.isfunction(value) or isinstance(value, property | classmethod)
+                if ours and not member.startswith("_") and not inspect.getdoc(getattr(cls, member)):
+                    bare.append(f"{name}.{member}")
+    assert not bare
+
+
+@pytest.mark.parametrize("name", [k for k, v in PUBLIC.items() if ">>>" in (v.__doc__ or "")])
+def test_the_example_in_the_docstring(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = PUBLIC | {"jax": jax, "jnp": jnp, "np": np, "optax": optax}
+    example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, names, name, None, 0)
+    assert doctest.DocTestRunner(verbose=False).run(example).failed == 0
