@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 PYTEST := pytest -n auto --maxprocesses 4 --dist worksteal -m "not gpu"
 
-.PHONY: demo test test-gpu test-lowest test-newest lint
+.PHONY: demo test check-gpu gpu-kit test-gpu test-lowest test-newest lint
 
 demo: .venv/installed
 	$(BIN)/python experiments/demo.py
@@ -11,8 +11,14 @@ demo: .venv/installed
 test: .venv/installed-test
 	$(BIN)/$(PYTEST)
 
-test-gpu: .venv/installed-test
-	XLA_FLAGS=--xla_gpu_deterministic_ops=true $(BIN)/pytest -m gpu -s
+check-gpu:
+	$(PYTHON) experiments/check_gpu.py $(ARGS)
+
+test-gpu:
+	$(PYTHON) experiments/check_gpu.py tests
+
+gpu-kit: .venv/installed
+	$(BIN)/python experiments/gpu_kit.py $(if $(MNIST),--mnist $(MNIST))
 
 test-lowest:
 	python3.11 -m venv --clear .venv-lowest

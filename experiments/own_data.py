@@ -28,7 +28,8 @@ from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 from sklearn.svm import SVC
 
 from ladder.base import format_table
-from ladder.datasets import load_named, split_rows
+from ladder.datasets import split_rows
+from ladder.datasets._named import load_named
 
 NAMES = ("satellite", "dna", "vowels", "digits", "fashion-mnist")
 LABELS_AND_DRAWS = {"digits": (50, 3), "fashion-mnist": (100, 1)}

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -28,10 +27,11 @@ from ladder.artifacts import Model
 from ladder.base import BadInput, Settings, StateDict, UserLabels, UserRows, logger, quietly
 from ladder.config import parse_settings
 from ladder.data import Rows
+from ladder.datasets import Source
 from ladder.devices import choose_devices
 from ladder.features import Codec, examples_from_arrays
 from ladder.io import cell_text, distinct
-from ladder.runs import RunFolder, Source, fit_model, open_model, settings_for_arrays
+from ladder.runs import RunFolder, fit_model, open_model, settings_for_arrays
 from ladder.tasks import is_unlabeled
 from ladder.training import Extension
 
@@ -143,7 +143,9 @@ class LadderClassifier(
 
         def read(version: int) -> Source:
             shape = given.get("input_shape")
-            return Source(examples_from_arrays(X, y, input_shape=shape, version=version), own=True)
+            examples = examples_from_arrays(X, y, input_shape=shape, version=version)
+            names = getattr(self, "feature_names_in_", np.array([])).tolist()
+            return Source(examples, own=True, inputs={"count": X.shape[1], "names": names})
 
         with self._messages():
             self._adopt(fit_model(given, read, self.run_dir, self.extensions, verbose=self.verbose))
@@ -185,12 +187,7 @@ class LadderClassifier(
     def save(self, path: str | PathLike[str]) -> None:
         """Write a `model.h5`, which `load` and `ladder predict` both open."""
         check_is_fitted(self)
-        names = getattr(self, "feature_names_in_", np.array([])).tolist()
-        training = {
-            **self._model.training,
-            "inputs": {"count": self.n_features_in_, "names": names},
-        }
-        replace(self._model, training=training).save(Path(path))
+        self._model.save(Path(path))
 
     @classmethod
     def load(cls, path: str | PathLike[str], *, device: str | None = None) -> Self:

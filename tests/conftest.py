@@ -6,6 +6,9 @@ import pytest
 
 # The tests check logic, and spend most of their time compiling; optimising that code buys nothing.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+# On a GPU, the tests compare bits, and values at float32's precision, which TF32 lacks.
+os.environ["XLA_FLAGS"] += " --xla_gpu_deterministic_ops=true"
+os.environ.setdefault("JAX_DEFAULT_MATMUL_PRECISION", "highest")
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 

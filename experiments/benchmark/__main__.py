@@ -1,133 +1,122 @@
-"""Times a training step of ours against its peers, in interleaved rounds.
+"""Times ours against its peers and an earlier commit, in interleaved rounds.
 
-    python experiments/benchmark [--models NAME...] [--rounds N] [--output FILE]
+    python experiments/benchmark [PART...] [--against COMMIT] [--rounds N] [--output FILE]
 
-Ours runs in the real main loop with the extensions of `ladder train`; an extension stops the clock
-between rounds and times the others. Pixels are random, so no data set is needed.
+Ours is the real `ladder train`, in a process of its own. The pixels are random.
 """
 
 import argparse
 import importlib.util
 import json
-import logging
+import os
 import statistics
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import Any
+
+ROOT = Path(__file__).parents[2]
+sys.path.insert(1, str(ROOT))
+# Several processes share the GPU.
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 import jax
-import jax.numpy as jnp
 import jax_peer
 import numpy as np
 import products
+from command import Command
 from workload import check_peer, workload_of
 
-from ladder import Extension, MainLoop
-from ladder.base import format_table, only_messages_from
-from ladder.config import expand, read_preset
-from ladder.datasets import named_shape
-from ladder.datasets._named import NamedData
-from ladder.devices import keep_freed_memory
-from ladder.runs import RunFolder, Source, Trainer, make_plan
-from ladder.runs._run import folder_extensions
+from experiments.paper_presets import write_random_images
+from experiments.same_results import unpack
+from ladder.base import format_table, tune_memory
 from ladder.storage import library_versions
 
-# Steps in a round on a CPU: about what the loop runs between checks, or between rows of the log.
+OURS = "ladder"
+#: Steps in a round on a CPU: about what the loop runs between checks, or between rows of the log.
 STEPS = {"mnist_100_full": 60, "mnist_100_conv_gamma": 3, "digits": 210}
-LOOP, BARE, FLOOR = "ladder, in the main loop", "ladder, bare step", "products alone"
-Stepper = Callable[[int], None]
+#: The loop alone, in epochs of 600 steps and of 14.
+LOOPS = {"loop": ("mnist_100_full", 3000), "loop_with_short_epochs": ("digits", 700)}
+PARTS = (*STEPS, *LOOPS, "start")
+
+#: Takes some steps, and returns the seconds of one.
+Timer = Callable[[], float]
 
 
-class Rounds(Extension):
-    runs_last = True
-
-    def __init__(self, steps: int, rounds: int) -> None:
-        self.steps, self.rounds = steps, rounds
-        self.rivals: dict[str, Stepper] = {}
-        self.milliseconds: dict[str, list[float]] = {}
-        self._started = 0.0
-
-    def after_batch(self, loop: MainLoop) -> None:
-        if loop.iterations_done % self.steps:
-            return
-        loop.sync()
-        times = {LOOP: (time.perf_counter() - self._started) / self.steps}
-        warming_up = loop.iterations_done == self.steps
-        if warming_up:
-            self.rivals = {BARE: bare_stepper(loop), **self.rivals}
-        for name, run in self.rivals.items():
-            steps = self.steps if name == BARE else max(2, self.steps // 5)
-            started = time.perf_counter()
-            run(steps)
-            times[name] = (time.perf_counter() - started) / steps
-        # PyTorch's threads spin on after a step, and would slow whoever came next.
-        time.sleep(0.25)
-        for name, seconds in {} if warming_up else times.items():
-            self.milliseconds.setdefault(name, []).append(1000 * seconds)
-        if loop.iterations_done > self.steps * self.rounds:
-            loop.request_stop()
-        self._started = time.perf_counter()
+def in_rounds(timers: Mapping[str, Timer], rounds: int) -> dict[str, list[float]]:
+    milliseconds: dict[str, list[float]] = {name: [] for name in timers}
+    for number in range(rounds + 1):
+        for name, timer in timers.items():
+            time.sleep(0.25)  # Threads spin on after a step, and would slow whoever came next.
+            seconds = timer()
+            milliseconds[name] += [1000 * seconds] if number else []
+    return milliseconds
 
 
-def bare_stepper(loop: MainLoop) -> Stepper:
-    """The loop's own compiled step, called on one batch that is already on the device."""
-    assert loop._staged is not None
-    pipeline = loop.algorithm._pipeline
-    state = jax.tree.map(jnp.copy, pipeline.checked)
-    inputs = loop.algorithm._placement.put(loop._staged.inputs)
-
-    def run(steps: int) -> None:
-        nonlocal state
-        for _ in range(steps):
-            state, _ = pipeline.step(state, inputs)
-        jax.block_until_ready(state)
-
-    return run
+def timed(run: Callable[[int], None], steps: int) -> float:
+    run(1)
+    started = time.perf_counter()
+    run(steps)
+    return (time.perf_counter() - started) / steps
 
 
-def random_source(settings: dict[str, Any]) -> Source:
-    shape, classes = named_shape(settings.get("dataset", "mnist"))
-    rows = settings.get("unlabeled_samples", 1400)
-    x = np.random.default_rng(0).random((rows, *shape), np.float32)
-    y = np.arange(rows, dtype=np.int32) % classes
-    return Source(NamedData(x, y, x, y, tuple(range(classes))).examples(), own=False)
+def peers_for(preset: str) -> dict[str, Callable[[int], None]]:
+    work, on_gpu = workload_of(preset), jax.default_backend() == "gpu"
+    check_peer(jax_peer.recorded_cost)
+    peers = {"straightforward JAX": jax_peer.stepper(work)}
+    if importlib.util.find_spec("torch"):
+        import torch_peer
 
-
-def measure(preset: str, rounds: int, with_peers: bool) -> dict[str, list[float]]:
-    on_gpu = jax.default_backend() == "gpu"
-    settings = expand(read_preset(preset))[0] | {"num_epochs": 100_000}
-    plan = make_plan(settings, read_source=lambda version: random_source(settings))
-    clock = Rounds(STEPS[preset] * (10 if on_gpu else 1), rounds)
-    with tempfile.TemporaryDirectory() as folder, only_messages_from(logging.WARNING):
-        trainer = Trainer(plan)
-        work = workload_of(
-            trainer.learner.ladder.architecture, next(trainer.loop.data_stream.get_epoch_iterator())
+        check_peer(torch_peer.recorded_cost)
+        modes = {"eager": None, "compiled": "default"} | (
+            {"CUDA graphs": "reduce-overhead"} if on_gpu else {}
         )
-        clock.rivals[FLOOR] = products.stepper(work)
-        if with_peers:
-            clock.rivals["straightforward JAX"] = jax_peer.stepper(work)
-        if with_peers and importlib.util.find_spec("torch"):
-            import torch_peer
-
-            device = "cuda" if on_gpu else "cpu"
-            clock.rivals["PyTorch, eager"] = torch_peer.stepper(work, device, compiled=False)
-            clock.rivals["PyTorch, compiled"] = torch_peer.stepper(work, device, compiled=True)
-        trainer.fit([*folder_extensions(plan, RunFolder(Path(folder)), 0), clock])
-    return clock.milliseconds
+        for name, mode in modes.items():
+            peers[f"PyTorch, {name}"] = torch_peer.stepper(work, "cuda" if on_gpu else "cpu", mode)
+    else:
+        print('PyTorch is left out; `pip install ".[benchmark]"` adds it.')
+    return peers
 
 
-def table(milliseconds: dict[str, list[float]]) -> str:
+def measure(
+    part: str, checkouts: Mapping[str, Path], rounds: int, with_peers: bool
+) -> dict[str, list[float]]:
+    if part == "start":
+        return in_rounds({k: partial(seconds_to_start, v) for k, v in checkouts.items()}, rounds)
+    scale = 20 if jax.default_backend() == "gpu" else 1
+    preset, steps = LOOPS.get(part) or (part, STEPS[part] * scale)
+    with ExitStack() as stack:
+        timers = {}
+        for name, checkout in checkouts.items():
+            command = Command(checkout, ["--preset", preset], steps, trivial=part in LOOPS)
+            timers[name] = stack.enter_context(command).seconds_per_step
+        if part in STEPS:
+            rivals = {"products alone": products.stepper(workload_of(preset))}
+            rivals |= peers_for(preset) if with_peers else {}
+            timers |= {
+                name: partial(timed, run, max(2, steps // 3)) for name, run in rivals.items()
+            }
+        return in_rounds(timers, rounds)
+
+
+def seconds_to_start(checkout: Path) -> float:
+    """The round that is not counted fills the compilation cache."""
+    with Command(checkout, ["--preset", "mnist_100_full"], 1) as command:
+        return command.seconds_to_start
+
+
+def table(milliseconds: Mapping[str, list[float]]) -> str:
     """Ratios are taken within each round, as the machine's speed drifts between rounds."""
     rows = []
     for name, times in milliseconds.items():
-        ratios = np.divide(times, milliseconds[LOOP])
-        low, middle, high = np.percentile(ratios, [25, 50, 75])
+        low, middle, high = np.percentile(np.divide(times, milliseconds[OURS]), [25, 50, 75])
         rows.append(
             {
-                "step": name,
-                "median ms": f"{statistics.median(times):.2f}",
+                "": name,
+                "median ms": f"{statistics.median(times):.4g}",
                 "time over ours": f"{middle:.3f}",
                 "quartiles": f"{low:.2f} to {high:.2f}",
             }
@@ -135,34 +124,41 @@ def table(milliseconds: dict[str, list[float]]) -> str:
     return format_table(rows)
 
 
+def record(path: Path, part: str, milliseconds: Mapping[str, list[float]]) -> None:
+    """Each part carries its own device and versions, so that none is mislabelled by a later run."""
+    versions = dict(library_versions())
+    if torch := sys.modules.get("torch"):
+        versions["torch"] = torch.__version__
+    figures = json.loads(path.read_text()) if path.exists() else {}
+    rounded = {name: [round(x, 4) for x in times] for name, times in milliseconds.items()}
+    device = figures.setdefault(jax.devices()[0].device_kind, {})
+    device[part] = {"versions": versions, "ms": rounded}
+    path.write_text(json.dumps(figures) + "\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=STEPS, default=list(STEPS))
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
+    parser.add_argument("--against", metavar="COMMIT", help="also time this commit's command")
+    parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--no-peers", action="store_true", help="time only ours and the products")
-    parser.add_argument("--output", type=Path, help="a JSON file in which to update these models")
+    parser.add_argument("--output", type=Path, help="a JSON file in which to update these parts")
     args = parser.parse_args()
+    if unknown := set(args.parts) - set(PARTS):
+        parser.error(f"There is no part {min(unknown)}. Choose from {', '.join(PARTS)}.")
 
-    keep_freed_memory()  # As the command does. It helps the peers too.
-    versions = dict(library_versions())
-    if not args.no_peers:
-        check_peer(jax_peer.recorded_cost)
-        if importlib.util.find_spec("torch"):
-            import torch_peer
-
-            check_peer(torch_peer.recorded_cost)
-            versions["torch"] = torch_peer.torch.__version__
-        else:
-            print('PyTorch is left out; `pip install ".[benchmark]"` adds it.')
-    earlier = args.output and args.output.exists()
-    results = json.loads(args.output.read_text())["ms"] if earlier else {}
-    for preset in args.models:
-        results[preset] = measure(preset, args.rounds, not args.no_peers)
-        print(f"\n{preset}\n{table(results[preset])}", flush=True)
-    if args.output:
-        rounded = jax.tree.map(lambda value: round(value, 3), results)
-        record = {"device": jax.devices()[0].device_kind, "versions": versions, "ms": rounded}
-        args.output.write_text(json.dumps(record) + "\n")
+    tune_memory()  # As the command does. It helps the peers too.
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["LADDER_DATA_PATH"] = scratch
+        write_random_images("mnist", Path(scratch), 60_000)
+        checkouts = {OURS: ROOT}
+        if args.against:
+            checkouts[f"ladder at {args.against}"] = unpack(args.against, Path(scratch, "earlier"))
+        for part in args.parts or PARTS:
+            milliseconds = measure(part, checkouts, args.rounds, not args.no_peers)
+            print(f"\n{part}\n{table(milliseconds)}", flush=True)
+            if args.output:
+                record(args.output, part, milliseconds)
 
 
 if __name__ == "__main__":

@@ -80,17 +80,23 @@ def _fresh_noise(half: int, level: int, like: torch.Tensor) -> torch.Tensor:
     return torch.randn(rows, height, width, channels, device=like.device).permute(0, 3, 1, 2)
 
 
-def stepper(work: Workload, device: str, *, compiled: bool) -> Callable[[int], None]:
+def stepper(work: Workload, device: str, mode: str | None) -> Callable[[int], None]:
+    """`mode` is that of `torch.compile`, or None for eager steps."""
+    torch.set_float32_matmul_precision(
+        "high" if device == "cuda" else "highest"
+    )  # TF32, as in JAX.
+    torch.backends.cudnn.benchmark = True
     params, batch = tensors(work.params, device), tensors(work.batch, device)
     adam = torch.optim.Adam([p.requires_grad_() for p in params.values()], 0.002, fused=True)
 
     def total() -> torch.Tensor:
         return cost(work, params, batch, _fresh_noise)
 
-    forward = torch.compile(total, dynamic=False) if compiled else total
+    forward = torch.compile(total, dynamic=False, mode=mode) if mode else total
 
     def run(steps: int) -> None:
         for _ in range(steps):
+            torch.compiler.cudagraph_mark_step_begin()
             adam.zero_grad()
             forward().backward()
             adam.step()

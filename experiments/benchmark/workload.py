@@ -7,8 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ladder.config import Config, expand, read_preset
+from ladder.datasets import named_shape
+from ladder.learners import ladder_for
 from ladder.model import initial_parameters
-from ladder.model._architecture import Architecture
 
 REFERENCE = Path(__file__).parents[2] / "tests" / "reference"
 
@@ -27,7 +29,13 @@ class Workload:
         return [index for index, cost in enumerate(self.costs) if cost][::-1]
 
 
-def workload_of(network: Architecture, batch: dict[str, np.ndarray]) -> Workload:
+def workload_of(preset: str) -> Workload:
+    config = Config.of(expand(read_preset(preset))[0])
+    shape, classes = named_shape(config.rows.dataset)
+    network, rows = ladder_for(config.network, shape).architecture, config.schedule.batch_size
+    x = np.random.default_rng(0).random((rows, *shape), np.float32)
+    y = np.arange(min(rows, config.rows.labeled_samples), dtype=np.int32) % classes
+    batch = {"x_labeled": x[: len(y)], "y": y, "x_unlabeled": x}
     params = initial_parameters(network, 0)
     for name in [name for name in params if name.endswith("_combinator")]:
         for number, row in enumerate(params.pop(name), 1):

@@ -2,6 +2,7 @@
 
 from ladder.base._errors import BadInput, listed, reworded, settings_renamed, suggest, whole_number
 from ladder.base._lazy import lazy_exports
+from ladder.base._memory import tune_memory
 from ladder.base._messages import (
     copied_to,
     logger,
@@ -9,6 +10,7 @@ from ladder.base._messages import (
     only_messages_from,
     printer,
     quietly,
+    speaking_for,
     transcript,
 )
 from ladder.base._overrides import overrides
@@ -66,7 +68,9 @@ __all__ = [
     "quietly",
     "reworded",
     "settings_renamed",
+    "speaking_for",
     "suggest",
     "transcript",
+    "tune_memory",
     "whole_number",
 ]

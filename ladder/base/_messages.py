@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 
 
 class Formatter(logging.Formatter):
@@ -15,13 +16,28 @@ class Formatter(logging.Formatter):
         return prefix + record.getMessage()
 
 
+#: The run that this thread works for, where several are under way.
+_speaker: ContextVar[str] = ContextVar("speaker", default="")
+
+
+@contextmanager
+def speaking_for(name: str) -> Iterator[None]:
+    """Put `name` before this thread's messages, and keep them out of other speakers' copies."""
+    token = _speaker.set(name)
+    try:
+        yield
+    finally:
+        _speaker.reset(token)
+
+
 class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
         # A closed terminal or pipe is no reason to lose a run.
         with suppress(OSError, ValueError):
-            tqdm.write(self.format(record), file=sys.stderr)
+            speaker = f"[{_speaker.get()}] " if _speaker.get() else ""
+            tqdm.write(speaker + self.format(record), file=sys.stderr)
 
 
 logger = logging.getLogger("ladder")
@@ -80,9 +96,11 @@ class _Recorder(logging.Handler):
         super().__init__()
         self.setFormatter(Formatter())
         self._write = write
+        self._speaker = _speaker.get()
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._write(self.format(record))
+        if _speaker.get() in (self._speaker, ""):
+            self._write(self.format(record))
 
 
 @contextmanager

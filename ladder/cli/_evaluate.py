@@ -20,7 +20,8 @@ def add_parser(commands: _flags.Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Measure the error of a run, a model.h5, or a result folder of the original program."""
-    from ladder.runs import forget_sources, score_file, score_run, warn_if_trained_on
+    from ladder.datasets import forget_sources
+    from ladder.runs import score_file, score_run, warn_if_trained_on
 
     if args.file and args.data_type:
         raise BadInput("Give either --data or --data-type, not both.")

@@ -21,9 +21,10 @@ def run(args: argparse.Namespace) -> int:
     """Write one self-contained HTML page about some runs, which may still be in progress."""
     if importlib.util.find_spec("matplotlib") is None:
         raise BadInput("A report needs Matplotlib: pip install matplotlib.")
+    from ladder.datasets import forget_sources
     from ladder.devices import use_compilation_cache
     from ladder.report import render_report
-    from ladder.runs import forget_sources, run_folders
+    from ladder.runs import run_folders
     from ladder.storage import make_writable_folder, write_file
 
     folders = [folder for path in args.runs for folder in run_folders(path)]

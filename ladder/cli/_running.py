@@ -6,11 +6,19 @@ import argparse
 import logging
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from ladder.base import SavedState, Settings, StateDict, format_table, logger, only_messages_from
+from ladder.base import (
+    SavedState,
+    Settings,
+    StateDict,
+    format_table,
+    logger,
+    only_messages_from,
+    tune_memory,
+)
 from ladder.cli._flags import load_plugins, print_json, with_flags
 from ladder.config import SETTINGS, LaunchSettings, group_of, varying
 
@@ -22,15 +30,24 @@ _EXIT_STATUSES_BEST_FIRST = (0, 75, 3, 2, 1)
 
 
 def launch(
-    args: argparse.Namespace, settings: Settings, jobs_of: Callable[[Launch], list[Job]]
+    args: argparse.Namespace,
+    settings: Settings,
+    jobs_of: Callable[[Launch], list[Job]],
+    *,
+    dataset: str | None = None,
 ) -> int:
-    from ladder.devices import is_primary, keep_freed_memory, use_compilation_cache
-    from ladder.runs import Launch, start_devices
-    from ladder.training import handled_by, leave_at_once
+    """`dataset` is the built-in one that the jobs will read, if that is known."""
+    tune_memory()
+    from ladder.datasets import forget_sources, reading_ahead
 
-    keep_freed_memory()
-    start_devices(group_of(LaunchSettings, settings))
-    use_compilation_cache()
+    forget_sources()
+    with reading_ahead(dataset):
+        from ladder.devices import is_primary, use_compilation_cache
+        from ladder.runs import Launch, start_devices
+        from ladder.training import handled_by, leave_at_once
+
+        start_devices(group_of(LaunchSettings, settings))
+        use_compilation_cache()
     load_plugins(args)
     results: list[StateDict] = []
     with (
@@ -45,17 +62,22 @@ def launch(
             if args.json:
                 print_json(results[-1])
         if len(jobs) > 1:
-            logger.info(_summary([job.plan.config.settings() for job in jobs], results))
+            logger.info(
+                _summary(
+                    {str(job.folder.path): job.plan.config.settings() for job in jobs}, results
+                )
+            )
     order = _EXIT_STATUSES_BEST_FIRST
     statuses = [result["exit_status"] for result in results]
     return max(statuses, key=lambda status: order.index(status) if status in order else status)
 
 
-def _summary(configs: Sequence[Settings], results: Sequence[SavedState]) -> str:
-    names = varying(configs)
+def _summary(configs: Mapping[str, Settings], results: Sequence[SavedState]) -> str:
+    names = varying(list(configs.values()))
     errors = [key for key in _ERRORS if any(result[key] is not None for result in results)]
     rows, groups = [], defaultdict(list)
-    for config, result in zip(configs, results, strict=False):
+    for result in results:
+        config = configs[result["run_dir"]]
         spelt = {name: SETTINGS[name].spell(config[name]) for name in names}
         figures = {key: None if result[key] is None else f"{result[key]:.2f}" for key in errors}
         rows.append({"run": result["run_dir"], **spelt, "status": result["status"], **figures})

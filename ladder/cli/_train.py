@@ -7,7 +7,7 @@ from pathlib import Path
 from ladder.base import BadInput
 from ladder.cli import _flags
 from ladder.cli._running import launch
-from ladder.config import SETTINGS
+from ladder.config import SETTINGS, RowSettings, group_of
 
 
 def add_parser(commands: _flags.Commands) -> None:
@@ -30,7 +30,13 @@ def run(args: argparse.Namespace) -> int:
         if runs[0].get("coordinator") and not args.run_dir:
             raise BadInput("Processes that train together need the same --run-dir.")
         name = args.name or "noname"
-        return launch(args, runs[0], lambda launched: launched.new_jobs(runs, args.run_dir, name))
+        dataset = None if "data" in runs[0] else group_of(RowSettings, runs[0]).dataset
+        return launch(
+            args,
+            runs[0],
+            lambda launched: launched.new_jobs(runs, args.run_dir, name),
+            dataset=dataset,
+        )
     except BadInput as error:
         if not args.name and (word := _swallowed_name(args, _flags.with_flags(str(error)))):
             error.add_note(f"If {word} is the run's name, put -- before it.")

@@ -238,6 +238,8 @@ class LaunchSettings(Group):
         "how many processes train together")
     rank: int | None = setting(None, whole(0),
         "this process's number, from 0")
+    together: int | None = setting(None, whole(1),
+        "most seeds that train at once on a device; by default as many as fit, up to 32")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,5 +1,6 @@
 """Schemes: which rows form each batch, as a pure function of the seed and the epoch."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Literal
@@ -9,6 +10,8 @@ import numpy as np
 from ladder.base import BadInput, whole_number
 
 LastBatch = Literal["keep", "drop", "fill"]
+
+_own = threading.local()
 
 
 class Scheme(ABC):
@@ -79,5 +82,11 @@ class ShuffledScheme(Scheme):
 
 
 def frozen_generator(seed: int, *position: int) -> np.random.RandomState:
-    """A generator for one place in a run. NumPy promises never to change `RandomState`'s draws."""
-    return np.random.RandomState([seed & 0xFFFFFFFF, seed >> 32, *position])
+    """A generator for one place in a run. NumPy promises never to change `RandomState`'s draws.
+
+    It lasts until this thread asks for the next: making one takes ten times as long as seeding it.
+    """
+    if not hasattr(_own, "generator"):
+        _own.generator = np.random.RandomState()
+    _own.generator.seed([seed & 0xFFFFFFFF, seed >> 32, *position])
+    return _own.generator

@@ -1,11 +1,11 @@
 """Streams: batches addressed by epoch and index, so that any position resumes without replay."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from ladder.base import BadInput, overrides
+from ladder.base import BadInput, Leaf, overrides
 from ladder.data._datasets import Batch, Dataset, Request, digest_of, row_numbers
 from ladder.data._schemes import Scheme
 
@@ -37,6 +37,11 @@ class Stream(ABC):
     def get_rows(self, epoch: int, index: int) -> Mapping[str, np.ndarray]:
         """For each source of `arrays`, the row numbers of one batch."""
         raise NotImplementedError("A stream that offers arrays() must offer get_rows() too.")
+
+    def _rows_of(self, epoch: int, indices: Sequence[int]) -> Mapping[str, Sequence[np.ndarray]]:
+        """`get_rows` for many batches, by source."""
+        batches = [self.get_rows(epoch, index) for index in indices]
+        return {name: [rows[name] for rows in batches] for name in batches[0]}
 
 
 class DataStream(Stream):
@@ -70,6 +75,12 @@ class DataStream(Stream):
 
     def get_rows(self, epoch: int, index: int) -> Mapping[str, np.ndarray]:
         return dict.fromkeys(self.dataset.sources, self._requests(epoch)[index])
+
+    def _rows_of(self, epoch: int, indices: Sequence[int]) -> Mapping[str, Sequence[np.ndarray]]:
+        if overrides(self, DataStream, "get_rows"):
+            return super()._rows_of(epoch, indices)
+        requests = self._requests(epoch)
+        return dict.fromkeys(self.dataset.sources, tuple(requests[index] for index in indices))
 
     def _requests(self, epoch: int) -> list[np.ndarray]:
         latest = self._latest_epoch  # One read and one write: a prefetching thread shares it.
@@ -106,8 +117,16 @@ class Merge(Stream):
     def get_rows(self, epoch: int, index: int) -> Mapping[str, np.ndarray]:
         return _join([s.get_rows(epoch, index % s.num_batches(epoch)) for s in self._streams])
 
+    def _rows_of(self, epoch: int, indices: Sequence[int]) -> Mapping[str, Sequence[np.ndarray]]:
+        if overrides(self, Merge, "get_rows"):
+            return super()._rows_of(epoch, indices)
+        streams = [(stream, stream.num_batches(epoch)) for stream in self._streams]
+        return _join(
+            [s._rows_of(epoch, [index % length for index in indices]) for s, length in streams]
+        )
 
-def _join(parts: list[Mapping[str, np.ndarray]]) -> Batch:
+
+def _join(parts: Sequence[Mapping[str, Leaf]]) -> Batch:
     joined: Batch = {}
     for part in parts:
         if shared := joined.keys() & part.keys():

@@ -9,10 +9,10 @@ from ladder.devices._choice import (
     device_name,
     devices_of,
 )
+from ladder.devices._determinism import make_deterministic
 from ladder.devices._placement import Placement, fetched, local_copy, local_device, where_is
 from ladder.devices._precision import cast_floats, check_precision
 from ladder.devices._processes import from_every_process, is_primary, join_processes
-from ladder.devices._startup import keep_freed_memory, make_deterministic
 
 __all__ = [
     "from_every_process",

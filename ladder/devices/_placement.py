@@ -1,7 +1,7 @@
 """Where a run's arrays live: copied to every chosen device, with batches split among them."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import jax
 import numpy as np
@@ -26,6 +26,11 @@ class Placement:
             else jax.device_put(0, self.local).sharding  # Its class differs between versions.
         )
 
+    @property
+    def branches_freely(self) -> bool:
+        """To branch, an accelerator waits for the host to read the condition."""
+        return self.local.platform == "cpu"
+
     def put(self, tree: PyTree) -> PyTree:
         """Copy a pytree to every device. All processes must pass the same values."""
         if self.everywhere.is_fully_addressable:
@@ -36,6 +41,10 @@ class Placement:
             return jax.make_array_from_callback(whole.shape, self.everywhere, lambda _: whole)
 
         return jax.tree.map(put_leaf, tree)
+
+    def keep(self, arrays: Mapping[str, np.ndarray]) -> dict[str, jax.Array]:
+        """Put a data set on every device."""
+        return self.put(dict(arrays))
 
     def split_rows(self, batch: BatchTree) -> BatchTree:
         """Inside a jitted function, split each array whose rows divide evenly among the devices."""

@@ -1,12 +1,15 @@
 """Several processes, on one host or many, that train one model together."""
 
 import os
+import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import jax
 import numpy as np
+from jax._src import distributed
 from jax.experimental import multihost_utils
 
 from ladder.base import BadInput
@@ -16,6 +19,8 @@ _HEARTBEAT_SECONDS = 30
 
 def join_processes(coordinator: str, num_processes: int, rank: int) -> None:
     """Join the other processes of a run. Call this before anything else uses JAX.
+
+    Processes on one host that see the same GPUs divide them equally.
 
     Args:
         coordinator: `host:port` of the process of rank 0, which listens on that address alone.
@@ -44,6 +49,7 @@ def join_processes(coordinator: str, num_processes: int, rank: int) -> None:
         heartbeat_timeout_seconds=_HEARTBEAT_SECONDS,
         shutdown_timeout_seconds=_HEARTBEAT_SECONDS,
     )
+    _take_a_share_of_the_gpus(num_processes, rank)
     with _output_as_messages():  # The first exchange between CPUs announces itself.
         from_every_process(rank)
 
@@ -70,3 +76,23 @@ def from_every_process(*numbers: int) -> np.ndarray:
     """A row of `numbers` from each process. All must call this at the same point."""
     row = np.array(numbers, np.int32)
     return row[None] if jax.process_count() == 1 else multihost_utils.process_allgather(row)
+
+
+def _take_a_share_of_the_gpus(num_processes: int, rank: int) -> None:
+    """Processes that see the same cards would otherwise each claim the memory of all."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    cards = len(list(Path("/dev").glob("nvidia[0-9]*")) if visible is None else visible.split(","))
+    board, own = distributed.global_state.client, f"{socket.gethostname()} {visible}"
+    assert board is not None
+    board.key_value_set(f"ladder/cards/{rank}", own)
+    wait = 1000 * _HEARTBEAT_SECONDS
+    seen = [board.blocking_key_value_get(f"ladder/cards/{n}", wait) for n in range(num_processes)]
+    share = share_of_cards(cards, seen[:rank].count(own), seen.count(own))
+    if share and jax.config.values["jax_cuda_visible_devices"] == "all":
+        jax.config.update("jax_cuda_visible_devices", ",".join(map(str, share)))
+
+
+def share_of_cards(cards: int, place: int, sharers: int) -> range | None:
+    """Equal shares, as every process must bring as many. None if there is nothing to divide."""
+    each = cards // sharers
+    return range(place * each, (place + 1) * each) if each and sharers > 1 else None

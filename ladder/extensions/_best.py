@@ -56,6 +56,9 @@ class TrackTheBest(SimpleExtension):
                 "writes that record."
             )
 
+    def batches_until_due(self, loop: MainLoop) -> float:
+        return math.inf  # Records are written only where a block ends.
+
     def after_training(self, loop: MainLoop) -> None:
         super().after_training(loop)
         if loop.log.latest(self.record) is not None:

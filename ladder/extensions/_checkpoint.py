@@ -95,6 +95,9 @@ class Checkpoint(SimpleExtension):
         super().after_batch(loop)
         self._save_if_improved(loop)
 
+    def batches_until_due(self, loop: MainLoop) -> float:
+        return super().batches_until_due(loop)  # A best is written only where a block ends.
+
     def after_epoch(self, loop: MainLoop) -> None:
         super().after_epoch(loop)
         self._save_if_improved(loop)

@@ -1,5 +1,6 @@
 """Stopping after a count or a length of time."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import Unpack
@@ -59,6 +60,9 @@ class TimeLimit(Extension):
     def before_training(self, loop: MainLoop) -> None:
         start = self._clock() if self._since is None else self._since
         self._deadline, self.expired = start + self._seconds, False
+
+    def batches_until_due(self, loop: MainLoop) -> float:
+        return math.inf  # The loop keeps a block to about two seconds.
 
     def after_batch(self, loop: MainLoop) -> None:
         if loop.on_any_process(self._clock() >= self._deadline):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import re
 import time
 from collections import Counter
@@ -68,6 +69,13 @@ class Profile(Extension):
             loop.sync()
             self._stop_trace(loop)
 
+    def batches_until_due(self, loop: MainLoop) -> float:
+        done, marks = (
+            loop.iterations_done - self._first,
+            (1, _WARM_UP_STEPS, _WARM_UP_STEPS + self._steps),
+        )
+        return min((mark - done for mark in marks if mark > done), default=math.inf)
+
     def _stop_trace(self, loop: MainLoop) -> None:
         if self._traced_from is None:
             return
@@ -107,4 +115,7 @@ def _operation_sources(loop: MainLoop) -> dict[str, str]:
         return {}
     text = loop.algorithm.compiled_text()
     found = re.findall(r'%([\w.-]+) = (\w+\[[\d,]*\]).* op_name="jit\(step\)/([^"]*)"', text)
-    return {operation: f"{source} {result}" for operation, result, source in found}
+    return {
+        operation: f"{source.removeprefix('while/body/')} {result}"
+        for operation, result, source in found
+    }

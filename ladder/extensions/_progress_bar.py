@@ -1,5 +1,6 @@
 """A progress bar for terminals."""
 
+import math
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -36,9 +37,12 @@ class ProgressBar(Extension):
                 smoothing=0.02,
             )
 
+    def batches_until_due(self, loop: MainLoop) -> float:
+        return math.inf
+
     def after_batch(self, loop: MainLoop) -> None:
         if self._bar is not None:
-            self._bar.update()
+            self._bar.update(loop.iterations_done - self._bar.n)
 
     def on_reports(self, loop: MainLoop, reports: Sequence[StepReport]) -> None:
         if self._bar is not None and "cost" in reports[-1].metrics:

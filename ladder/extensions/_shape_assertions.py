@@ -1,5 +1,6 @@
 """Holds a model's real shapes against the declared ones, before anything compiles."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 
 import jax
@@ -54,6 +55,9 @@ class ShapeAssertions(Extension):
         if self._layers is not None:
             jax.eval_shape(self._check_layers, loop.algorithm.params, loop.algorithm.state, spec)
         self._passed.append(spec)
+
+    def batches_until_due(self, loop: MainLoop) -> float:
+        return math.inf  # The batches of a block have one shape.
 
     def _check_batch(self, sources: NamedArrays, iteration: int) -> None:
         if self._sources is None:

@@ -37,12 +37,16 @@ def ladder_for(
         )
     levels, noise = len(network.encoder_layers) + 1, list(network.f_local_noise_std)
     noise = noise * levels if len(noise) == 1 else noise + [0.0] * (levels - len(noise))
+    costs, decoders = network.denoising_cost_x, network.decoder_spec
+    decoders *= levels if len(decoders) == 1 else 1
+    if len(costs) == len(decoders):  # The original passes over a cost that has no decoder.
+        costs = tuple(cost * (word != "0") for cost, word in zip(costs, decoders, strict=True))
     with settings_renamed(_SETTING_NAMES):
         return Ladder(
             input_shape,
             network.encoder_layers,
             noise=[network.super_noise_std, *noise[1:]],
-            denoising_costs=network.denoising_cost_x,
+            denoising_costs=costs,
             decoder=network.decoder_spec,
             activation=network.act,
             cost_terms=cost_terms,

@@ -46,6 +46,8 @@ class PseudoLabels(CostTerm):
 
     def __call__(self, forward: ForwardPasses) -> Cost:
         answers, predicted = forward.answers, forward.state["predicted_shares"]
+        if len(predicted) != answers.shape[1]:
+            raise BadInput(f"`class_shares` needs an entry for each of {answers.shape[1]} classes.")
         cost, confident = pseudo_label_cost(
             forward.corrupted_unlabeled.logits, balanced(answers, predicted, self._expected)
         )

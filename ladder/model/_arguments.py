@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from numbers import Integral, Real
 
 import numpy as np
@@ -26,6 +26,9 @@ def listed_layers(value: str | Sequence[int | str | Layer]) -> list[str | Layer]
             "`layers` must list widths, words such as convv:32:3:1, or Layers, not "
             f"{value!r:.200}. Wrap a function or a module in ladder.model.Block."
         )
+    for each in given:
+        if not isinstance(each, Hashable):
+            raise BadInput(f"{type(each).__name__} must be hashable. Use @dataclass(frozen=True).")
     return [each if isinstance(each, Layer) else str(each) for each in given]
 
 

@@ -27,14 +27,25 @@ def correlate(
 ) -> jax.Array:
     """Correlate, after putting `spread - 1` zeros between the cells of `x` and padding it."""
     if stride > 1 and spread == 1 and x.ndim == 4 and kernel.shape[0] % stride == 0:
-        x = jnp.pad(x, [(0, 0), *padding, (0, 0)])
-        kernel = jnp.moveaxis(_folded(jnp.moveaxis(kernel, -1, 0), stride), 0, -1)
-        return _unstrided(_folded(x, stride), kernel, (0, 0))
+        return jax.lax.platform_dependent(
+            x,
+            kernel,
+            cpu=partial(_by_folding, padding=padding, stride=stride),
+            default=partial(_by_xla, padding=padding, stride=stride),
+        )
     if stride > 1 or spread > 1:
         return _by_xla(x, kernel, padding, stride, spread)
     if x.ndim == 3:
         return _unstrided(x[:, None], kernel[None], (0, padding[0][0]))[:, 0]
     return _unstrided(x, kernel, (padding[0][0], padding[1][0]))
+
+
+def _by_folding(
+    x: jax.Array, kernel: jax.Array, padding: Sequence[tuple[int, int]], stride: int
+) -> jax.Array:
+    x = jnp.pad(x, [(0, 0), *padding, (0, 0)])
+    kernel = jnp.moveaxis(_folded(jnp.moveaxis(kernel, -1, 0), stride), 0, -1)
+    return _unstrided(_folded(x, stride), kernel, (0, 0))
 
 
 def _folded(images: jax.Array, size: int) -> jax.Array:

@@ -1,11 +1,13 @@
 """The decoder, which reconstructs each level from its corrupted version and the level above."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import jax
 import jax.numpy as jnp
 
 from ladder.model._architecture import Architecture
+from ladder.model._combinators import Combinator
 from ladder.model._encoder import Pass, in_precision
 from ladder.model._layout import flatten, unflatten
 from ladder.model._normalization import normalize
@@ -25,15 +27,22 @@ def decode(
                 u, _ = normalize(jax.nn.softmax(corrupted.logits))
             elif level.combinator.vertical:
                 u, _ = normalize(signal_from_above(network, params, index, estimates[index + 1]))
-            names = level.combinator.initial
-            rows = jnp.unstack(params[f"g_{index}_combinator"]) if names else ()
-            vectors = dict(zip(names, rows, strict=True))
+            combine = partial(_combine, level.combinator, params.get(f"g_{index}_combinator"))
             if network.per_unit(index):
-                flat = level.combinator.combine(vectors, flatten(z), u)
+                flat = combine(flatten(z), u)
                 estimates[index] = unflatten(flat, level.shape)
             else:
-                estimates[index] = level.combinator.combine(vectors, z, u)
+                estimates[index] = combine(z, u)
     return estimates
+
+
+@partial(jax.jit, static_argnums=0)
+def _combine(
+    combinator: Combinator, vectors: jax.Array | None, z: jax.Array, u: jax.Array | None
+) -> jax.Array:
+    """Jitted, so that levels of one shape are traced and differentiated once."""
+    rows = () if vectors is None else jnp.unstack(vectors)
+    return combinator.combine(dict(zip(combinator.initial, rows, strict=True)), z, u)
 
 
 def signal_from_above(

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 
 from ladder.model._activations import ACTIVATIONS
 from ladder.model._architecture import Architecture
+from ladder.model._convolution import Convolution
 from ladder.model._layers import Dense, Weights
 from ladder.model._layout import channels_last, flatten
 from ladder.model._normalization import normalize
@@ -92,8 +93,16 @@ def in_precision(
 def _transform_all(
     network: Architecture, params: Parameters, index: int, batches: list[jax.Array]
 ) -> list[jax.Array]:
-    if not isinstance(network.layer(index), Dense):
+    def together() -> list[jax.Array]:
+        """One product for all groups reads the weights once, and is one launch on a GPU."""
+        joined = transform(network, params, index, jnp.concatenate(batches))
+        return list(jax.lax.split(joined, [len(h) for h in batches]))
+
+    def apart() -> list[jax.Array]:
         return [transform(network, params, index, h) for h in batches]
-    # One product for all groups reads the weights once and yields their gradient in one piece.
-    together = transform(network, params, index, jnp.concatenate(batches))
-    return list(jax.lax.split(together, [len(h) for h in batches]))
+
+    layer = network.layer(index)
+    if isinstance(layer, Convolution) and len(batches) > 1:
+        return jax.lax.platform_dependent(cpu=apart, default=together)  # Less fits a CPU's cache.
+    # A user's layer may look across the rows, which must not mix the groups.
+    return together() if isinstance(layer, Dense) else apart()

@@ -8,7 +8,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ladder.base import BadInput, BatchTree, ModelState, Params, Storable, UserRows, suggest
+from ladder.base import (
+    BadInput,
+    BatchTree,
+    ModelState,
+    Params,
+    Storable,
+    UserRows,
+    suggest,
+    whole_number,
+)
 from ladder.model._architecture import build_architecture
 from ladder.model._arguments import checked_shape, listed_amounts, listed_layers, listed_words
 from ladder.model._costs import Cost, CostTerm, CrossEntropy, Denoising
@@ -31,6 +40,7 @@ from ladder.model._shapes import describe_layers
 _STATISTICS_RATE = 0.1
 #: A batch of so few labelled rows is made of copies, which only the noise tells apart.
 _FEW_ROWS = 10
+_LOGGED_BY_THE_STEP = ("cost", "gradient_norm")
 # The layers' noise counts up from 0, and every other use of a step's key counts down.
 _AUGMENTATION_KEYS, _STATISTICS_KEY, _FIRST_TERM_KEY = {"x_labeled": -1, "x_unlabeled": -2}, -3, -4
 
@@ -65,9 +75,9 @@ class Ladder:
 
         -mean log p(y | x) + sum of denoising_costs[l] * mean (denoised[l] - clean z[l])^2
 
-    plus any `cost_terms`. The object holds no arrays: `init` makes them, and every method is a
-    pure function of them. Examples are channels first. A list "for each level" has an entry for
-    the input and one for each layer.
+    plus any `cost_terms`. The object holds no arrays: `init` makes them, and the other
+    methods are pure functions of them. Examples are channels first. A list "for each level" has
+    an entry for the input and one for each layer.
 
     Args:
         input_shape: Of one example: (features,), (channels, time) or (channels, height, width).
@@ -134,6 +144,13 @@ class Ladder:
             scale_output=scale_output,
             precision=precision,
         )
+        for index, level in enumerate(network.levels):
+            if level.cost and not level.combinator:
+                raise BadInput(f"Level {index} has a denoising cost, but its `decoder` is 0.")
+        if isinstance(cost_terms, CostTerm):
+            raise BadInput(
+                f"`cost_terms` must be a list, as in [{type(cost_terms).__name__}(...)]."
+            )
         denoising = [Denoising(level, network.levels[level].cost) for level in network.costed]
         self.cost_terms = (supervised_cost or CrossEntropy(), *denoising, *cost_terms)
         _check_terms(self.cost_terms)
@@ -145,9 +162,15 @@ class Ladder:
 
         The parameters are a dict: `f_<l>_W`, `f_<l>_b` and `f_<l>_c` of the encoder, `g_<l>_W`
         and `g_<l>_combinator` of the decoder. The state holds the `step`, the running
-        `statistics` that prediction needs, and the cost terms' own entries.
+        `statistics` that prediction needs, and the cost terms' own entries. They are NumPy
+        arrays, drawn on the host.
+
+        Raises:
+            BadInput: Under `jit` or `vmap`, or if `key` is neither a key nor a seed.
         """
-        words = jax.random.key_data(key).tolist() if isinstance(key, jax.Array) else [key]
+        if isinstance(key, jax.core.Tracer):
+            raise BadInput("init runs on the host. For several networks, call it for each key.")
+        words = jax.random.key_data(key).tolist() if isinstance(key, jax.Array) else [_seed(key)]
         seed = words if any(words[:-1]) else words[-1]
         state = {"step": np.int32(0), "statistics": initial_statistics(self.architecture)}
         for term in self.cost_terms:
@@ -172,6 +195,8 @@ class Ladder:
             BadInput: If the batch lacks a source, or its rows have another shape.
         """
         network = self.architecture
+        if state is None:
+            raise BadInput("The loss needs the state that `init` gave. Pass it to GradientDescent.")
         augmented = {
             name: self._augment(checked_rows(network, batch[name], name), subkey(key, number))
             for name, number in _AUGMENTATION_KEYS.items()
@@ -188,7 +213,10 @@ class Ladder:
             forward.key = subkey(key, _FIRST_TERM_KEY - number)
             cost = _cost_of(term, forward)
             parts.append(cost.value * cost.weight)
-            metrics |= {term.name: cost.value, **cost.metrics}
+            for name, value in ((term.name, cost.value), *cost.metrics.items()):
+                if name in (*metrics, *_LOGGED_BY_THE_STEP):
+                    raise BadInput(f"The term {term.name} logs {name!r}, a name that is taken.")
+                metrics[name] = value
             changes |= cost.state
         if "statistics" in state:
             changes["statistics"] = self._running_statistics(forward, subkey(key, _STATISTICS_KEY))
@@ -203,11 +231,15 @@ class Ladder:
         Raises:
             BadInput: If `x` has another shape.
         """
-        return probabilities(self._in_float32, params, _statistics_in(state), self._rows(x))
+        return probabilities(
+            self._in_float32, self._own(params), _statistics_in(state), self._rows(x)
+        )
 
     def features(self, params: Params, state: ModelState, x: UserRows) -> jax.Array:
         """As `predict_proba`, but the activations below the top level: (rows, units)."""
-        return top_features(self._in_float32, params, _statistics_in(state), self._rows(x))
+        return top_features(
+            self._in_float32, self._own(params), _statistics_in(state), self._rows(x)
+        )
 
     def statistics(self, params: Params, x: UserRows) -> dict[str, jax.Array]:
         """Each level's mean and variance on two rows or more, to serve as `state["statistics"]`.
@@ -215,21 +247,20 @@ class Ladder:
         Raises:
             BadInput: If `x` has another shape, or one row.
         """
-        if len(rows := self._rows(x)) < 2:
-            raise BadInput("Statistics need two rows or more.")
-        return batch_statistics(self._in_float32, params, rows)
+        return batch_statistics(self._in_float32, self._own(params), self._batch(x))
 
-    def activations(self, params: Params, x: UserRows, key: jax.Array) -> list[Activations]:
+    def activations(self, params: Params, x: UserRows, key: jax.Array | int) -> list[Activations]:
         """Each level's clean, corrupted and denoised values, from the input up.
 
         As in training, they are normalised by the statistics of `x` itself, so give a whole batch.
-        `key` draws the noise.
+        `key`, or a seed, draws the noise.
 
         Raises:
-            BadInput: If `x` has another shape.
+            BadInput: If `x` has another shape, or one row.
         """
-        network, batch = self.architecture, {"x_unlabeled": jnp.asarray(self._rows(x))}
-        forward = ForwardPasses(network, params, {}, batch, noise_from(key))
+        network, batch = self.architecture, {"x_unlabeled": jnp.asarray(self._batch(x))}
+        key = key if isinstance(key, jax.Array) else jax.random.key(_seed(key))
+        forward = ForwardPasses(network, self._own(params), {}, batch, noise_from(key))
         levels = []
         for index, clean in enumerate(forward.clean_unlabeled.z):
             denoised = None
@@ -246,6 +277,17 @@ class Ladder:
     def _rows(self, x: UserRows) -> jax.Array:
         return checked_rows(self.architecture, x, "x")
 
+    def _batch(self, x: UserRows) -> jax.Array:
+        if len(rows := self._rows(x)) < 2:
+            raise BadInput("Normalising by a batch's own statistics takes two rows or more.")
+        return rows
+
+    def _own(self, params: Params) -> Params:
+        top, last = self.architecture.top, self.architecture.levels[-1]
+        if np.shape(params.get(f"f_{top}_b")) != last.shape[:1] or f"f_{top + 1}_b" in params:
+            raise BadInput("These parameters are those of another network, with other layers.")
+        return params
+
     def _running_statistics(self, forward: ForwardPasses, key: jax.Array) -> Statistics:
         """Those of the rows that the classifier learns on, whose mix of classes it expects."""
         learns_on_all = any(term.labels_unlabeled_rows for term in self.cost_terms)
@@ -259,8 +301,12 @@ class Ladder:
         )
 
 
+def _seed(value: int) -> int:
+    return whole_number("A seed in place of `key`", value, 0) % 2**32
+
+
 def _check_terms(terms: Sequence[CostTerm]) -> None:
-    names = {"cost", "gradient_norm"}  # The step logs these itself.
+    names = set(_LOGGED_BY_THE_STEP)
     for term in terms:
         if not isinstance(term, CostTerm):
             raise BadInput(f"{term!r} is not an instance of a subclass of ladder.model.CostTerm.")

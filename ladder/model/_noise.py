@@ -4,6 +4,7 @@ It is all integer and polynomial arithmetic, which compiles to one vectorised lo
 """
 
 import math
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -25,8 +26,13 @@ def subkey(key: jax.Array, number: int) -> jax.Array:
 
 def normal(key: jax.Array, stream: int, shape: tuple[int, ...]) -> jax.Array:
     """Unit normals that depend only on the key, the number of the stream and the position."""
-    words = jax.random.key_data(key)
-    offset = _mix(words[0] + np.uint32(_GOLDEN * (stream + 1) % 2**32))
+    return _normal(jax.random.key_data(key), np.uint32(_GOLDEN * (stream + 1) % 2**32), shape)
+
+
+# Jitted, it is traced once for each shape, and differentiation passes over it as one operation.
+@partial(jax.jit, static_argnums=2)
+def _normal(words: jax.Array, shift: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+    offset = _mix(words[0] + shift)
     mask = _mix(words[1] ^ offset)
     position = jax.lax.iota(jnp.uint32, math.prod(shape))
     bits = _mix(_mix(position + offset) ^ mask)

@@ -1,7 +1,6 @@
 """Plans, run folders, training, resuming and grids. The command and the estimator use these."""
 
 from ladder.runs._array_settings import settings_for_arrays
-from ladder.runs._data import Source, forget_sources
 from ladder.runs._evaluation import labeled_answers, parts_in, rows_of, score_file
 from ladder.runs._launch import Job, Launch, start_devices
 from ladder.runs._opening import open_model, score_run, warn_if_trained_on
@@ -16,10 +15,8 @@ __all__ = [
     "Launch",
     "Result",
     "RunFolder",
-    "Source",
     "Trainer",
     "fit_model",
-    "forget_sources",
     "labeled_answers",
     "make_plan",
     "open_model",

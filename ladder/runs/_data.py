@@ -1,61 +1,18 @@
 """The rows of a run: which train, which carry labels, and which validate and test."""
 
-import functools
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from ladder.base import BadInput, SettingValue, transcript
-from ladder.config import FileSettings, PreprocessingSettings, ReadOptions, RowSettings
-from ladder.data import digest_of, fingerprint_rows
-from ladder.datasets import Split, load_named, split_rows
-from ladder.features import Examples, ImagePreprocessing, read_examples
+from ladder.base import BadInput, SettingValue
+from ladder.config import PreprocessingSettings, RowSettings
+from ladder.datasets import Source, Split, split_rows
+from ladder.features import ImagePreprocessing
 from ladder.learners import TrainingData
-
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    """A data set as it was read, with what was said while reading it."""
-
-    examples: Examples
-    own: bool
-    notes: tuple[str, ...] = ()
-
-    @functools.cached_property
-    def fingerprint(self) -> str:
-        """It covers the features, so it can be compared only within one version of those."""
-        examples = self.examples
-        rows = map(fingerprint_rows, (examples.features, examples.labels))
-        return digest_of(*rows, examples.codec.classes)
-
 
 #: Gives data that are in no file, with the features of the given version.
 SourceReader = Callable[[int], Source]
-
-
-def load_source(dataset: str, files: FileSettings, reading: ReadOptions, version: int) -> Source:
-    if files.data is None:
-        return _load_named(dataset)
-    return _load_own(files.data, reading, files.unlabeled_data, version)
-
-
-def forget_sources() -> None:
-    """The runs of one command share what it read; the next command reads the files again."""
-    _load_named.cache_clear()
-    _load_own.cache_clear()
-
-
-@functools.lru_cache(1)
-def _load_named(name: str) -> Source:
-    return Source(load_named(name).examples(), own=False)
-
-
-@functools.lru_cache(1)
-def _load_own(path: str, options: ReadOptions, unlabeled_path: str | None, version: int) -> Source:
-    with transcript() as notes:
-        examples = read_examples(path, options, unlabeled_path=unlabeled_path, version=version)
-    return Source(examples, own=True, notes=tuple(notes))
 
 
 def choose_rows(rows: RowSettings, seed: int, source: Source) -> Split:

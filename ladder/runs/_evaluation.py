@@ -10,8 +10,7 @@ from ladder.artifacts import Model
 from ladder.base import BadInput
 from ladder.config import ReadOptions
 from ladder.data import Rows, subset
-from ladder.datasets import Split
-from ladder.runs._data import Source
+from ladder.datasets import Source, Split
 
 
 class Score(NamedTuple):

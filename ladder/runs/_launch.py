@@ -6,12 +6,14 @@ import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import jax
 
-from ladder.base import BadInput, SavedState, Settings, logger, transcript
+from ladder.base import BadInput, SavedState, Settings, logger, speaking_for, transcript
 from ladder.config import SETTINGS, LaunchSettings, ScheduleSettings, group_of, varying
+from ladder.datasets import forget_sources
 from ladder.devices import (
     choose_devices,
     from_every_process,
@@ -21,7 +23,8 @@ from ladder.devices import (
 )
 from ladder.extensions import checkpoints_in, newest_good
 from ladder.learners import learning_rate, starting_weights
-from ladder.runs._data import SourceReader, forget_sources
+from ladder.runs._data import SourceReader
+from ladder.runs._grid import Enlist, run_grid
 from ladder.runs._plan import Plan, make_plan
 from ladder.runs._result import TIME_LIMIT_EXIT, Outcome, Result
 from ladder.runs._run import run
@@ -55,7 +58,6 @@ class Launch(ExitStack):
         self._extensions = extensions
         self._verbose = verbose
         self._locked: set[Path] = set()
-        forget_sources()
         self.callback(forget_sources)
 
     def new_jobs(self, runs: Sequence[Settings], run_dir: Path | None, name: str) -> list[Job]:
@@ -99,29 +101,45 @@ class Launch(ExitStack):
         return self._record(jobs)
 
     def execute(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
-        """Run the jobs in turn. Only a signal stops the ones that follow."""
-        for number, job in enumerate(jobs):
-            limit = job.plan.config.launch.time_limit
-            late = limit is not None and time.monotonic() >= self._started + limit
-            if number and from_every_process(late).any():
-                reason = "the time limit passed before its turn"
-                yield Outcome(Result(str(job.folder.path), "paused", reason, TIME_LIMIT_EXIT))
-                continue
-            notes = job.plan.source.notes + job.notes
-            with job.folder.text_log(notes) if is_primary() else nullcontext():
-                outcome = self._attempt(job, alone=len(jobs) == 1)
-                if isinstance(outcome.error, Diverged):
-                    logger.error(" ".join([str(outcome.error), *outcome.error.__notes__]))
-            yield outcome
-            if outcome.result.status == "interrupted":
-                return
+        """Run the jobs. Only a signal stops the ones that follow."""
+        return run_grid([job.plan for job in jobs], partial(self._execute, jobs))
 
-    def _attempt(self, job: Job, *, alone: bool) -> Outcome:
+    def _execute(
+        self, jobs: Sequence[Job], number: int, device: str | None, enlist: Enlist | None
+    ) -> Outcome:
+        job, launch = jobs[number], jobs[number].plan.config.launch
+        late = (
+            launch.time_limit is not None and time.monotonic() >= self._started + launch.time_limit
+        )
+        if number and from_every_process(late).any():
+            reason = "the time limit passed before its turn"
+            return Outcome(Result(str(job.folder.path), "paused", reason, TIME_LIMIT_EXIT))
+        config = replace(job.plan.config, launch=replace(launch, device=device))
+        job = replace(job, plan=replace(job.plan, config=config))
+        with (
+            speaking_for(job.folder.path.name if enlist else ""),
+            job.folder.text_log(job.plan.source.notes + job.notes)
+            if is_primary()
+            else nullcontext(),
+        ):
+            outcome = self._attempt(job, enlist, alone=len(jobs) == 1)
+            if isinstance(outcome.error, Diverged):
+                logger.error(" ".join([str(outcome.error), *outcome.error.__notes__]))
+        return outcome
+
+    def _attempt(self, job: Job, enlist: Enlist | None, *, alone: bool) -> Outcome:
         def ended_by(error: BaseException, status: str, reason: str, code: int) -> Outcome:
             return Outcome(Result(str(job.folder.path), status, reason, code), error=error)
 
         try:
-            return run(job.plan, job.folder, self._started, self._extensions, verbose=self._verbose)
+            return run(
+                job.plan,
+                job.folder,
+                self._started,
+                self._extensions,
+                verbose=self._verbose,
+                enlist=enlist,
+            )
         except Interrupted as signal:  # Before or after the loop, or at the user's insistence.
             logger.info(f"{signal} `{job.folder.resume_command}` carries on.")
             return ended_by(signal, "interrupted", str(signal), 128 + signal.signal)

@@ -5,8 +5,9 @@ from pathlib import Path
 from ladder.artifacts import Model
 from ladder.base import BadInput, Settings, logger
 from ladder.config import Config
+from ladder.datasets import load_source
 from ladder.features import newest_features_version
-from ladder.runs._data import choose_rows, load_source
+from ladder.runs._data import choose_rows
 from ladder.runs._evaluation import Score, rows_of, score, score_file
 from ladder.runs._original import PARAMETERS_FILE, load_original
 from ladder.runs._run_folder import RunFolder, StoredRun

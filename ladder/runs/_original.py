@@ -10,10 +10,10 @@ import numpy as np
 from ladder.artifacts import Model, inference_for
 from ladder.base import BadInput, Settings, SettingValue
 from ladder.config import SETTINGS, Config, parse_settings
-from ladder.datasets import named_shape
+from ladder.datasets import load_source, named_shape
 from ladder.ensemble import Blend, Member
 from ladder.learners import LadderPredictor, encoder_for
-from ladder.runs._data import choose_rows, load_source, prepare_rows
+from ladder.runs._data import choose_rows, prepare_rows
 
 PARAMETERS_FILE = "trained_params.npz"
 

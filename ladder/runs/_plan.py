@@ -6,11 +6,11 @@ from pathlib import Path
 
 from ladder.base import BadInput, Settings
 from ladder.config import Config
-from ladder.datasets import Split, named_shape
+from ladder.datasets import Source, Split, load_source, named_shape
 from ladder.features import check_whitening, newest_features_version
 from ladder.learners import checked_ladder
 from ladder.runs._choices import SEE_EVERY_LABEL, choose_settings
-from ladder.runs._data import Source, SourceReader, choose_rows, load_source
+from ladder.runs._data import SourceReader, choose_rows
 
 
 @dataclass(frozen=True)

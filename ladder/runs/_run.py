@@ -18,6 +18,7 @@ from ladder.extensions import (
 )
 from ladder.model import layer_table
 from ladder.runs._evaluation import rows_of, score, score_file
+from ladder.runs._grid import Enlist
 from ladder.runs._plan import Plan
 from ladder.runs._result import TIME_LIMIT_EXIT, Outcome, result_for
 from ladder.runs._run_folder import RunFolder
@@ -35,6 +36,7 @@ def run(
     extensions: Sequence[Extension] = (),
     *,
     verbose: bool = True,
+    enlist: Enlist | None = None,
 ) -> Outcome:
     """Train, or report a run that has finished. The caller holds the folder's lock."""
     if model := folder.finished_model(plan):
@@ -44,6 +46,8 @@ def run(
     trainer, own = Trainer(plan), folder_extensions(plan, folder, started)
     _introduce(trainer, folder)
     loop = trainer.loop
+    if enlist:
+        enlist(loop.algorithm)
     try:
         trainer.fit([*own, *extensions], verbose=verbose)
     except Diverged as error:

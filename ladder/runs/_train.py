@@ -9,6 +9,7 @@ from pathlib import Path
 from ladder.artifacts import Model
 from ladder.base import BadInput, Settings, SettingValue, logger, quietly
 from ladder.config import LaunchSettings, group_of, overridden, parse_settings, settings_for_one_run
+from ladder.datasets import forget_sources
 from ladder.ensemble import describe_findings
 from ladder.runs._data import SourceReader
 from ladder.runs._launch import Launch, start_devices
@@ -16,7 +17,7 @@ from ladder.runs._plan import make_plan
 from ladder.runs._result import Outcome, Result
 from ladder.runs._run import progress
 from ladder.runs._trainer import Trainer
-from ladder.training import Extension
+from ladder.training import Extension, listed_extensions
 
 
 def train(
@@ -54,6 +55,7 @@ def train(
         ('finished', 28)
     """
     explicit = parse_settings(settings)
+    listed_extensions(extensions)
     given = overridden(settings_for_one_run(preset, config), explicit)
     with nullcontext() if verbose else quietly():
         launch = Launch(time.monotonic(), extensions=extensions, verbose=verbose)
@@ -69,6 +71,7 @@ def fit_model(
     verbose: bool,
 ) -> Model:
     """Train on data that are in no file. Without `run_dir`, nothing is written."""
+    listed_extensions(extensions)
     if run_dir is not None:
         launch = Launch(
             time.monotonic(), read_source=read_source, extensions=extensions, verbose=verbose
@@ -91,6 +94,7 @@ def _run_one(
     if given.get("coordinator") and run_dir is None:
         raise BadInput("Processes that train together need the same `run_dir`.")
     start_devices(group_of(LaunchSettings, given))
+    forget_sources()
     with launch:
         folder = None if run_dir is None else Path(run_dir)
         (outcome,) = launch.execute(launch.new_jobs([given], folder, name))

@@ -76,15 +76,23 @@ class Trainer:
 
     @property
     def finished(self) -> bool:
-        gave_up = isinstance(self.best, FinishIfNoImprovementAfter) and self.best.exhausted
-        return gave_up or self.loop.epochs_done >= self.plan.config.schedule.num_epochs
+        loop = self.loop
+        waiting = [each for each in loop.extensions if isinstance(each, FinishIfNoImprovementAfter)]
+        ended_early = loop.stopped_for_good or any(each.exhausted for each in waiting)
+        return ended_early or loop.epochs_done >= self.plan.config.schedule.num_epochs
 
     def model(self, training: SavedState, weights: Params | None = None) -> Model:
         """By default, with the weights that the learner has now."""
         predictors = self.learner.predictors(weights)
         blend, findings = blend_of(predictors, self.data, self.folds, self._inference)
-        training = {**training, "findings": findings, "own_data": self.plan.source.own}
-        codec = self.plan.source.examples.codec
+        source = self.plan.source
+        training = {
+            **training,
+            "findings": findings,
+            "own_data": source.own,
+            "inputs": source.inputs,
+        }
+        codec = source.examples.codec
         return Model(self.plan.config, codec, self._preprocessing, blend, training)
 
     def weights_in(self, checkpoint: Path) -> Params:

@@ -1,6 +1,8 @@
 """The main loop, the jitted update step, the log and the base classes of extensions."""
 
 from ladder.training._algorithm import TrainingAlgorithm
+from ladder.training._callbacks import listed_extensions
+from ladder.training._cohort import Cohort
 from ladder.training._evaluator import DatasetEvaluator, Metrics
 from ladder.training._extension import Extension
 from ladder.training._feed import StreamLike
@@ -11,7 +13,7 @@ from ladder.training._named_state import restored
 from ladder.training._outcomes import Diverged, Interrupted
 from ladder.training._pytrees import named_leaves
 from ladder.training._reports import StepReport
-from ladder.training._signals import handled_by, leave_at_once
+from ladder.training._signals import handled_by, leave_at_once, signals_shared
 from ladder.training._triggers import SimpleExtension, Trigger
 
 __all__ = [

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from ladder.base import BatchTree, SavedState, StateDict
 from ladder.devices import Placement
-from ladder.training._feed import StagedBatch
 from ladder.training._reports import StepReport
+from ladder.training._staging import StagedBatches
 
 
 class TrainingAlgorithm(ABC):
@@ -28,9 +28,13 @@ class TrainingAlgorithm(ABC):
     def load_state_dict(self, state: SavedState) -> None:
         """Take back what `state_dict` gave."""
 
-    def _submit(self, staged: StagedBatch, iteration: int) -> bool:
-        """Start a step, and say whether it is time to `_collect`."""
-        self._reports += (StepReport(iteration, self.process_batch(staged.host()) or {}),)
+    def _room(self) -> int:
+        """How many steps `_submit` may be given at once."""
+        return 1
+
+    def _submit(self, staged: StagedBatches, iteration: int) -> bool:
+        """Start the steps from `iteration` on, and say whether it is time to `_collect`."""
+        self._reports += (StepReport(iteration, self.process_batch(staged.last_batch()) or {}),)
         return True
 
     def _collect(self) -> tuple[list[StepReport], Exception | None]:

@@ -3,7 +3,7 @@
 import copy
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from ladder.base import BadInput, SavedState, StateDict, logger
@@ -74,6 +74,11 @@ class Callbacks:
         if callback in _ONCE:
             self.unfinished = None
 
+    def batches_until_due(self, most: int) -> int:
+        for _, ask in self.handlers["batches_until_due"]:
+            most = min(most, ask(self._loop))
+        return int(most)
+
     def report(self, reports: Sequence[StepReport]) -> None:
         for name, method in self.handlers["on_reports"] if reports else ():
             try:
@@ -114,3 +119,9 @@ class Callbacks:
                 self.consistent = False
             raise
         seconds[name] += time.perf_counter() - started - (seconds["step"] - waited)
+
+
+def listed_extensions(extensions: Iterable[Listener]) -> list[Listener]:
+    if not isinstance(extensions, Iterable):
+        raise BadInput(f"`extensions` must be a list, which may be empty, not {extensions!r}.")
+    return list(extensions)

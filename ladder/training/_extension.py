@@ -52,6 +52,15 @@ class Extension(Listener):
     def after_batch(self, loop: MainLoop) -> None:
         """The step is dispatched. It may not be complete, nor finite, until `loop.sync()`."""
 
+    def batches_until_due(self, loop: MainLoop) -> float:
+        """How many steps may pass before `after_batch` must be called: 1, more, or `math.inf`.
+
+        If all extensions allow it, the steps run as one block, with one `before_batch` before it
+        and one `after_batch` after. An extension that has either callback sees every batch, unless
+        it defines this too, in the same class or a subclass.
+        """
+        return 1
+
     def on_reports(self, loop: MainLoop, reports: Sequence[StepReport]) -> None:
         """The host has checked some steps. Every completed step is reported once, in order."""
 
@@ -81,7 +90,16 @@ class Extension(Listener):
                     f"{kind}.{name} is not a callback, so the loop will not call it. "
                     + suggest(name, known)
                 )
-        return {n: getattr(self, n) for n in ("scope", *known) if overrides(self, Extension, n)}
+        found = {n: getattr(self, n) for n in ("scope", *known) if overrides(self, Extension, n)}
+        if for_batches := found.keys() & {"before_batch", "after_batch"}:
+            # An answer inherited from a class that never saw these callbacks does not hold.
+            holds = self._depth_of("batches_until_due") <= min(map(self._depth_of, for_batches))
+            found["batches_until_due"] = self.batches_until_due if holds else lambda loop: 1
+        return found
+
+    def _depth_of(self, name: str) -> int:
+        """Where an attribute comes from: 0 is this object, 1 its class, and so on up."""
+        return next(n for n, owner in enumerate((self, *type(self).__mro__)) if name in vars(owner))
 
     def _may_have_acted_after(self, iteration: int) -> bool:
         return not self.state_follows_checked_steps

@@ -24,7 +24,6 @@ from ladder.devices import DeviceChoice, Placement, check_precision, local_copy,
 from ladder.training._algorithm import TrainingAlgorithm
 from ladder.training._casting import BatchCaster, device_dtype
 from ladder.training._diagnosis import first_non_finite, step_context
-from ladder.training._feed import StagedBatch, transfer
 from ladder.training._indices import explain_bad_index
 from ladder.training._named_state import optimizer_leaves, restored, to_host
 from ladder.training._optimizer import Optimizer, evaluation_point, restarted_at
@@ -32,6 +31,7 @@ from ladder.training._outcomes import Diverged
 from ladder.training._pipeline import Failed, Pipeline
 from ladder.training._pytrees import is_key, named_leaves, path_name
 from ladder.training._reports import StepReport
+from ladder.training._staging import StagedBatches, transfer
 from ladder.training._step import (
     Control,
     Loss,
@@ -91,7 +91,8 @@ class GradientDescent(TrainingAlgorithm):
     ) -> None:
         if not hasattr(optimizer, "update"):
             raise BadInput("The optimizer must be an optax optimiser, such as optax.adam(1e-3).")
-        self._placement = placement = Placement(device)
+        self._placement: Placement = Placement(device)
+        placement = self._placement
         self._precision = precision
         check_precision(precision, placement.local)
         self._loss = checked_loss(loss, precision if autocast else "float32")
@@ -102,7 +103,7 @@ class GradientDescent(TrainingAlgorithm):
         self._latest_inputs: BatchTree = None
 
         params = placement.put(_as_arrays("parameter", params))
-        driven = Optimizer(optimizer, params)
+        driven = Optimizer(optimizer, params, placement)
         control = Control.start(whole_number("seed", seed, 0), precision)
         step = build_step(
             self._loss,
@@ -223,7 +224,10 @@ class GradientDescent(TrainingAlgorithm):
         self._pipeline.reset(loaded)
         self._steps_done = int(counters["step"])
 
-    def _submit(self, staged: StagedBatch, iteration: int) -> bool:
+    def _room(self) -> int:
+        return self._pipeline.room
+
+    def _submit(self, staged: StagedBatches, iteration: int) -> bool:
         self._latest_inputs = staged.inputs
         return self._failure is not None or self._pipeline.submit(staged)
 
@@ -239,7 +243,7 @@ class GradientDescent(TrainingAlgorithm):
         for step in completed:
             self._steps_done += 1
             metrics = step.metrics if step.status == Status.UPDATED else {}
-            skipped = step.before and self._diverged(self._steps_done, step.before, step.staged)
+            skipped = step.skipped and self._diverged(self._steps_done, *step.skipped)
             self._reports_due.append(StepReport(self._steps_done, metrics, skipped or None))
         if failed:
             self._failure = self._explain(self._steps_done + 1, failed)
@@ -249,24 +253,32 @@ class GradientDescent(TrainingAlgorithm):
         if reason is Status.DIVERGED:
             return self._diverged(iteration, self._pipeline.checked, staged)
         if isinstance(reason, str):
-            return Diverged(iteration, f"the optimiser made {reason!r} non-finite", staged.host())
+            return Diverged(
+                iteration, f"the optimiser made {reason!r} non-finite", staged.last_batch()
+            )
         if not isinstance(reason, Exception):
             reason = explain_bad_index(self._loss, *self._operands(self._pipeline.checked, staged))
+        elif "forward-mode autodiff" in str(reason) or "'custom_lin'" in str(reason):
+            reason = BadInput(
+                "The optimiser (as sophia does) or the loss asks for forward-mode derivatives, but "
+                "the model (as a ladder does) has hand-written gradients. Use one that needs "
+                "reverse mode alone."
+            )
         reason.add_note(step_context(iteration, staged.shapes, self.device, reason))
         return reason
 
-    def _diverged(self, iteration: int, before: TrainState, staged: StagedBatch) -> Diverged:
+    def _diverged(self, iteration: int, before: TrainState, staged: StagedBatches) -> Diverged:
         try:
             cause = first_non_finite(self._loss, *self._operands(before, staged))
         except Exception as error:  # The search must never hide the divergence.
             cause = f"the cost or gradient is not finite (the search for why failed: {error})"
-        return Diverged(iteration, cause, staged.host())
+        return Diverged(iteration, cause, staged.last_batch())
 
     def _operands(
-        self, state: TrainState, staged: StagedBatch
+        self, state: TrainState, staged: StagedBatches
     ) -> tuple[Params, ModelState, BatchTree, jax.Array]:
         params, model, _, control = local_copy(state)
-        return params, model, self._caster.cast(staged.host()), control.key()
+        return params, model, self._caster.cast(staged.last_batch()), control.key()
 
 
 _STORED_COUNTERS = ("step", "seed", "skipped", "loss_scale")

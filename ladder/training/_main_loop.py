@@ -14,12 +14,13 @@ import jax
 from ladder.base import BadInput, BatchTree, SavedState, StateDict, logger, whole_number
 from ladder.devices import from_every_process
 from ladder.training._algorithm import TrainingAlgorithm
-from ladder.training._callbacks import Callbacks
-from ladder.training._feed import Feed, StagedBatch, StreamLike, as_stream
+from ladder.training._callbacks import Callbacks, listed_extensions
+from ladder.training._feed import Feed, StreamLike, as_stream
 from ladder.training._listener import Listener
 from ladder.training._log import TrainingLog
 from ladder.training._outcomes import Interrupted
-from ladder.training._signals import SignalWatch, Urgency, handled_by
+from ladder.training._signals import SignalWatch, Urgency, handled_by, signal_watch
+from ladder.training._staging import StagedBatches
 
 E = TypeVar("E", bound=Listener)
 
@@ -75,7 +76,7 @@ class MainLoop:
             )
         self.algorithm: Any = algorithm
         self.data_stream = as_stream(data_stream)
-        self.extensions = list(extensions)
+        self.extensions = listed_extensions(extensions)
         self.log = TrainingLog()
         self.iterations_done = 0
         self.epochs_done = 0
@@ -90,8 +91,8 @@ class MainLoop:
         #: Batches done in the current epoch; None between epochs.
         self._batches_done: int | None = None
         self._unchecked = 0
-        self._staged: StagedBatch | None = None
-        self._batch: tuple[StagedBatch | None, BatchTree] = (None, None)
+        self._staged: StagedBatches | None = None
+        self._batch: tuple[StagedBatches | None, BatchTree] = (None, None)
         self._final_reason: str | None = None
         self._outside_request: str | None = None
         self._interruption = 0
@@ -102,7 +103,7 @@ class MainLoop:
     def batch(self) -> BatchTree:
         """The latest batch as the stream gave it, for reading only. None before the first."""
         if self._staged is not None and self._batch[0] is not self._staged:
-            self._batch = (self._staged, self._staged.host())
+            self._batch = (self._staged, self._staged.last_batch())
         return self._batch[1]
 
     @property
@@ -114,6 +115,11 @@ class MainLoop:
     def batches_done_in_epoch(self) -> int:
         """Steps taken in the current epoch; 0 between epochs."""
         return self._batches_done or 0
+
+    @property
+    def stopped_for_good(self) -> bool:
+        """Whether a `final` stop has been requested."""
+        return self._final_reason is not None
 
     @property
     def resumable(self) -> bool:
@@ -166,7 +172,7 @@ class MainLoop:
             )
         self.stop_reason, self.error, self._interruption = None, None, 0
         self._thread, self._alone = threading.get_ident(), jax.process_count() == 1
-        self._signals = SignalWatch()
+        self._signals = signal_watch()
         self._callbacks.prepare(self.extensions)
         with ExitStack() as scopes:
             scopes.enter_context(handled_by(self._signals.receive))
@@ -258,25 +264,43 @@ class MainLoop:
 
     def _run_batches(self, feed: Feed, start: int, length: int) -> None:
         with closing(feed.batches(self.epochs_done, start)) as batches:
-            for index in range(start, length):
-                if index > start and self._must_stop():
-                    return
-                started = time.perf_counter()
-                self._staged = next(batches, None)
-                self.seconds["data"] += time.perf_counter() - started
-                if self._staged is None:
-                    raise BadInput(f"The stream promised {length} batches but gave only {index}.")
+            ready, used, index = None, 0, start
+            while index < length and (index == start or not self._must_stop()):
+                if ready is None or used == ready.size:
+                    started = time.perf_counter()
+                    ready, used = next(batches, None), 0
+                    self.seconds["data"] += time.perf_counter() - started
+                    if ready is None:
+                        raise BadInput(
+                            f"The stream promised {length} batches but gave only {index}."
+                        )
+                self._staged = ready.part(used, 1)
                 self._callbacks.fire("before_batch")
-                self._take_step(self._staged)
+                if (size := self._block_size(ready.size - used)) > 1:
+                    self._staged = ready.part(used, size)
+                self._take_steps(self._staged)
+                used, index = used + size, index + size
 
-    def _take_step(self, staged: StagedBatch) -> None:
+    def _block_size(self, available: int) -> int:
+        """How many steps can be taken before anything needs the host."""
+        if available == 1 or self.stop_reason:
+            return 1
+        if not self._alone:
+            available = min(
+                available, _STEPS_BETWEEN_VOTES - self.iterations_done % _STEPS_BETWEEN_VOTES
+            )
+        elif self._signals.urgency >= Urgency.AFTER_BATCH:
+            return 1
+        return max(1, self._callbacks.batches_until_due(min(available, self.algorithm._room())))
+
+    def _take_steps(self, staged: StagedBatches) -> None:
         started = time.perf_counter()
         # Should the step fail, its `before_batch` is not called a second time.
         self._callbacks.unfinished = ("before_batch", list(self._callbacks.named))
         check_due = self.algorithm._submit(staged, self.iterations_done + 1)
         self.seconds["step"] += time.perf_counter() - started
-        self._unchecked += 1
-        self._advance(1)
+        self._unchecked += staged.size
+        self._advance(staged.size)
         self._callbacks.unfinished = ("after_batch", [])
         if check_due:
             self.sync()
@@ -290,10 +314,10 @@ class MainLoop:
         if callback.endswith("_batch"):
             index = (self._batches_done or 0) - (callback == "after_batch")
             with closing(feed.batches(self.epochs_done, index)) as batches:
-                self._staged = next(batches)
+                self._staged = next(batches).part(0, 1)
         self._callbacks.fire(callback, skip=seen)
         if callback == "before_batch" and self._staged is not None:
-            self._take_step(self._staged)
+            self._take_steps(self._staged)
 
     def _advance(self, steps: int) -> None:
         self.iterations_done += steps
@@ -315,6 +339,8 @@ class MainLoop:
         if self.stop_reason:
             return True
         urgency, signal, asked = self._signals.urgency, self._signals.signal, self._outside_request
+        if urgency == Urgency.AT_ONCE:  # Only the main thread has been told so already.
+            raise Interrupted(signal)
         between_epochs = self._batches_done is None
         if not self._alone:
             if self.iterations_done % _STEPS_BETWEEN_VOTES and not between_epochs:

@@ -1,7 +1,7 @@
 """Any optax optimiser behind one call, whatever it needs to be told of the loss."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import jax
@@ -10,6 +10,7 @@ import optax
 from optax.contrib import ScheduleFreeState
 
 from ladder.base import BadInput, Leaf, OptimizerState, Params
+from ladder.devices import Placement
 from ladder.training._pytrees import is_key
 
 #: The sets of extra arguments that optax's optimisers take. A line search refuses any that it does
@@ -20,15 +21,25 @@ _EXTRA_ARGUMENTS = (("value", "grad", "value_fn"), ("value", "obj_fn"), ("value"
 class Optimizer:
     """Raises `BadInput` on construction for an optimiser that the step cannot serve."""
 
-    def __init__(self, transformation: optax.GradientTransformation, params: Params) -> None:
+    def __init__(
+        self, transformation: optax.GradientTransformation, params: Params, placement: Placement
+    ) -> None:
         self._transformation = transformation
-        self.start = jax.jit(lambda p: jax.tree.map(_strongly_typed, transformation.init(p)))(
-            params
+        # Zeros do not depend on the parameters, and so would not follow them to their device.
+        start = jax.jit(
+            lambda p: jax.tree.map(_strongly_typed, transformation.init(p)),
+            out_shardings=placement.everywhere,
         )
+        try:
+            self.start = start(params)
+        except (TypeError, AttributeError) as error:
+            raise self._refusal(error) from error
         self._extras: tuple[str, ...] = ()
         arguments = inspect.signature(transformation.update).parameters.values()
         if any(each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD) for each in arguments):
-            self._find_extras(params)
+            self._find_extras(params, _EXTRA_ARGUMENTS)
+        elif isinstance(self.start, optax.LookaheadState):
+            self._find_extras(params, [()])
 
     def step(
         self,
@@ -41,28 +52,38 @@ class Optimizer:
         """`cost_at` gives the cost of other parameters, on this batch and with this noise."""
         offered = {"value": cost, "grad": gradient, "value_fn": cost_at, "obj_fn": cost_at}
         extras = {name: offered[name] for name in self._extras}
+        if isinstance(params, optax.LookaheadParams):
+            gradient = gradient.fast
         changes, following = self._transformation.update(gradient, state, params, **extras)
         return optax.apply_updates(params, changes), following
 
-    def _find_extras(self, params: Params) -> None:
+    def _find_extras(self, params: Params, candidates: Sequence[tuple[str, ...]]) -> None:
         def some_cost(params: Params) -> jax.Array:
             return jnp.real(jnp.sum(jax.tree.leaves(params)[0])).astype(jnp.float32)
 
         complaints = []
-        for self._extras in _EXTRA_ARGUMENTS:
+        for self._extras in candidates:
             try:
                 jax.eval_shape(
                     lambda p, s: self.step(p, s, p, some_cost(p), some_cost), params, self.start
                 )
                 return
-            except (TypeError, ValueError, AssertionError) as error:
+            except (TypeError, ValueError, AttributeError, AssertionError) as error:
                 complaints.append(error)
+        telling = next((e for e in complaints if "unexpected" not in str(e).lower()), complaints[0])
+        raise self._refusal(telling) from telling
+
+    def _refusal(self, error: Exception) -> BadInput:
         name = getattr(self._transformation.update, "__qualname__", "").partition(".")[0]
-        raise BadInput(
-            f"GradientDescent cannot drive this optimiser ({name}): {complaints[0]} It offers the "
-            "extra arguments value, grad, value_fn and obj_fn. Bind any other yourself, or "
-            "subclass TrainingAlgorithm."
-        ) from complaints[0]
+        fix = (
+            "Give the parameters as optax.LookaheadParams, and compute the loss from their `fast`."
+            if "'fast'" in str(error) or "attribute fast" in str(error)
+            else "The step offers the extra arguments value, grad, value_fn and obj_fn. Choose "
+            "another optimiser, or subclass TrainingAlgorithm."
+        )
+        return BadInput(
+            f"GradientDescent cannot drive this optimiser ({name}): {str(error).rstrip('.')}. {fix}"
+        )
 
 
 def evaluation_point(params: Params, state: OptimizerState) -> Params:

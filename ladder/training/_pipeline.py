@@ -5,7 +5,9 @@ the host keeps a copy from its last check and the batches since then: any step c
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import jax
@@ -14,43 +16,41 @@ import numpy as np
 
 from ladder.base import BatchTree, PyTree
 from ladder.devices import Placement, local_copy
-from ladder.training._feed import StagedBatch
+from ladder.training._staging import MAX_BLOCK, Selection, StagedBatches
 from ladder.training._step import Outcome, Status, TrainState, any_of, became_non_finite
 
-# The host checks when the first of these is reached.
-_MAX_STEPS = 256
+# The host checks when the first of these is reached, or `MAX_BLOCK` steps.
 _MAX_SECONDS = 2.0
 _MAX_BYTES = 1 << 27
 _STEPS_TOGETHER = 32
 
+Step = Callable[[TrainState, BatchTree | Selection], tuple[TrainState, Outcome]]
+
 
 class Completed(NamedTuple):
-    staged: StagedBatch
-    status: Status
+    status: int
     metrics: dict[str, float]
-    #: For a step that was skipped, the state that it started from.
-    before: TrainState | None = None
+    #: For a step that was skipped, the state that it started from, and its batch.
+    skipped: tuple[TrainState, StagedBatches] | None = None
 
 
 class Failed(NamedTuple):
-    staged: StagedBatch
+    staged: StagedBatches
     #: A latching status, the error that the step raised, or an array that it made non-finite.
     reason: Status | Exception | str
 
 
 class Pipeline:
-    def __init__(
-        self,
-        step: Callable[[TrainState, BatchTree], tuple[TrainState, Outcome]],
-        state: TrainState,
-        placement: Placement,
-    ) -> None:
+    def __init__(self, step: Step, state: TrainState, placement: Placement) -> None:
         self._placement = placement
         self.step = jax.jit(step, donate_argnums=0, out_shardings=placement.everywhere)
-        self._pending: list[tuple[StagedBatch, Outcome | None]] = []
+        #: A cohort puts its own here.
+        self.dispatch: Step = self.step
+        self._pending: list[tuple[StagedBatches, Outcome | None]] = []
         self._error: Exception | None = None
-        self._bytes = 0
+        self._steps = self._bytes = 0
         self._window = 1
+        self._has_run = False
         self._started = 0.0
         self.reset(state)
 
@@ -66,47 +66,64 @@ class Pipeline:
             return getattr(self.checked, part)
         return _copy(getattr(self._working, part))
 
-    def submit(self, staged: StagedBatch) -> bool:
-        """Dispatch a step, and say whether a check is due."""
+    @property
+    def room(self) -> int:
+        """How many more steps may start before a check is due."""
+        return self._window - self._steps
+
+    def submit(self, staged: StagedBatches) -> bool:
+        """Dispatch some steps, and say whether a check is due."""
         if not self._pending:
             self._started = time.perf_counter()
         outcome = None
         try:
-            with jax.transfer_guard_host_to_device("allow"):
+            with jax.transfer_guard_host_to_device("allow"), self._preparing_the_check():
                 working = _copy(self.checked) if self._working is None else self._working
-                self._working, outcome = self.step(working, staged.inputs)
+                self._working, outcome = self.dispatch(working, staged.inputs)
         except Exception as error:
             self._error = error
         self._pending.append((staged, outcome))
-        self._bytes += staged.nbytes
-        return outcome is None or len(self._pending) >= self._window or self._bytes > _MAX_BYTES
+        self._steps += staged.size
+        self._bytes += 0 if staged.first else staged.nbytes
+        return outcome is None or self.room <= 0 or self._bytes > _MAX_BYTES
 
     def check(self) -> tuple[list[Completed], Failed | None]:
         """Wait for the pending steps. Afterwards `checked` is the state after the last good one."""
         pending, error = self._pending, self._error
-        self._pending, self._error, self._bytes = [], None, 0
+        self._pending, self._error, self._steps, self._bytes = [], None, 0, 0
         if not pending:
             return [], None
         if error is None:
             try:
                 kept, unsound = _copy_and_inspect(self.checked, self._working)
-                # Waiting for the last result first wakes the host once, and not at every step.
-                sound = not jax.device_get(unsound)
-                completed = [_read(staged, outcome) for staged, outcome in pending]
-                if sound and all(step.status < Status.SKIPPED for step in completed):
+                completed = _read(pending, after=unsound)
+                if (
+                    not jax.device_get(unsound)
+                    and max(c.status for c in completed) < Status.SKIPPED
+                ):
                     self.checked = kept
-                    pace = (time.perf_counter() - self._started) / len(pending)
-                    self._window = _window_for(pace)
+                    self._window = _window_for(
+                        (time.perf_counter() - self._started) / len(completed)
+                    )
                     return completed, None
             except Exception as raised:  # The device reports its errors late.
                 error = raised
         self._working = None
+        singles = [staged.part(n, 1) for staged, _ in pending for n in range(staged.size)]
         if error is not None and jax.process_count() > 1:
-            return [], Failed(pending[0][0], error)  # A replay would wait for the others in vain.
-        return self._replay([staged for staged, _ in pending], error)
+            return [], Failed(singles[0], error)  # A replay would wait for the others in vain.
+        return self._replay(singles, error)
+
+    def _preparing_the_check(self) -> AbstractContextManager[object]:
+        """The check's own program is compiled on another core, while the first step's is."""
+        if self._has_run:
+            return nullcontext()
+        self._has_run, pool = True, ThreadPoolExecutor(1)
+        pool.submit(lambda state: _copy_and_inspect.lower(state, state).compile(), self.checked)
+        return pool
 
     def _replay(
-        self, batches: list[StagedBatch], error: Exception | None
+        self, batches: list[StagedBatches], error: Exception | None
     ) -> tuple[list[Completed], Failed | None]:
         """Take the steps again, one at a time, up to the one that fails."""
         completed: list[Completed] = []
@@ -115,19 +132,19 @@ class Pipeline:
                 return completed, Failed(staged, error)
             try:
                 with jax.transfer_guard_host_to_device("allow"):
-                    after, outcome = self.step(_copy(self.checked), staged.inputs)
-                result = _read(staged, outcome)
+                    after, outcome = self.dispatch(_copy(self.checked), staged.inputs)
+                (result,) = _read([(staged, outcome)], after=outcome.values)
                 flags = jax.device_get(_non_finite_updates(*local_copy((self.checked, after))))
             except Exception as raised:
                 return completed, Failed(staged, raised)
             if result.status >= Status.DIVERGED:
-                return completed, Failed(staged, result.status)
+                return completed, Failed(staged, Status(result.status))
             if names := [name for name, flag in flags.items() if flag]:
                 return completed, Failed(
                     staged, max(names, key=lambda name: name.startswith("params"))
                 )
             skipped = result.status == Status.SKIPPED
-            completed.append(result._replace(before=self.checked) if skipped else result)
+            completed.append(result._replace(skipped=(self.checked, staged)) if skipped else result)
             self.checked = after
         return completed, None
 
@@ -135,14 +152,20 @@ class Pipeline:
 def _window_for(seconds_per_step: float) -> int:
     if jax.process_count() > 1:
         return _STEPS_TOGETHER  # Clocks differ, and all must replay a failure at the same step.
-    return int(np.clip(_MAX_SECONDS / seconds_per_step, 1, _MAX_STEPS))
+    return int(np.clip(_MAX_SECONDS / seconds_per_step, 1, MAX_BLOCK))
 
 
-def _read(staged: StagedBatch, outcome: Outcome | None) -> Completed:
-    assert outcome is not None
-    with jax.transfer_guard_device_to_host("allow"):
-        status, *values = np.asarray(outcome.values).tolist()
-    return Completed(staged, Status(int(status)), dict(zip(outcome.names, values, strict=True)))
+def _read(
+    pending: Sequence[tuple[StagedBatches, Outcome | None]], after: jax.Array
+) -> list[Completed]:
+    # Waiting for the last result first wakes the host once, and not for each.
+    after.block_until_ready()
+    outcomes = jax.device_get([outcome for _, outcome in pending])
+    return [
+        Completed(int(status), dict(zip(outcome.names, values, strict=True)))
+        for (staged, _), outcome in zip(pending, outcomes, strict=True)
+        for status, *values in outcome.values[staged.first : staged.first + staged.size].tolist()
+    ]
 
 
 @jax.jit

@@ -60,3 +60,22 @@ class SignalWatch:
             logger.warning(f"{name}: {news}")
         except RuntimeError:  # The signal arrived in the middle of another write.
             return
+
+
+_shared_watches: list[SignalWatch] = []
+
+
+def signal_watch() -> SignalWatch:
+    """The watch for a loop that is about to run."""
+    return _shared_watches[-1] if _shared_watches else SignalWatch()
+
+
+@contextmanager
+def signals_shared() -> Iterator[SignalWatch]:
+    """Within the block, the loops in other threads heed the signals that this one gets."""
+    _shared_watches.append(watch := SignalWatch())
+    try:
+        with handled_by(watch.receive):
+            yield watch
+    finally:
+        _shared_watches.remove(watch)

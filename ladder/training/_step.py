@@ -1,8 +1,9 @@
 """The update step: a pure function from one training state to the next, guard included."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -11,10 +12,10 @@ import numpy as np
 
 from ladder.base import BadInput, BatchTree, Leaf, ModelState, OptimizerState, Params, PyTree
 from ladder.devices import Placement, cast_floats
-from ladder.training._feed import gathered
 from ladder.training._indices import has_bad_index
 from ladder.training._optimizer import Optimizer
 from ladder.training._pytrees import named_leaves
+from ladder.training._staging import Selection
 
 Loss = Callable[[Params, ModelState, BatchTree, jax.Array], tuple[Leaf, tuple[ModelState, PyTree]]]
 
@@ -69,7 +70,7 @@ class TrainState(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclass
 class Outcome:
-    """A step's status and then its metrics, in one array, so that reading them is one transfer."""
+    """A line for each step, with its status and then its metrics. Reading all is one transfer."""
 
     values: Leaf
     names: tuple[str, ...] = field(metadata={"static": True})
@@ -104,9 +105,27 @@ def build_step(
     scale_loss: bool,
     check_indices: bool,
 ) -> Callable[[TrainState, BatchTree], tuple[TrainState, Outcome]]:
-    def step(state: TrainState, inputs: BatchTree) -> tuple[TrainState, Outcome]:
+    """Return the function that takes a step on a batch, or one on each batch of a `Selection`."""
+
+    def step(state: TrainState, inputs: BatchTree | Selection) -> tuple[TrainState, Outcome]:
+        if not isinstance(inputs, Selection):
+            state, outcome = one_step(state, inputs)
+            return state, replace(outcome, values=outcome.values[None])
+        first, stop = inputs.bounds
+        on_line = jax.jit(lambda state, line: one_step(state, inputs.batch(line)))
+        _, shape = on_line.eval_shape(state, first)
+
+        def body(line: jax.Array, carried: tuple[TrainState, jax.Array]) -> PyTree:
+            state, outcome = on_line(carried[0], line)
+            return state, jax.lax.dynamic_update_index_in_dim(carried[1], outcome.values, line, 0)
+
+        table = jnp.zeros((len(inputs.rows), *shape.values.shape), jnp.float32)
+        state, table = jax.lax.fori_loop(first, stop, body, (state, table))
+        return state, Outcome(table, shape.names)
+
+    def one_step(state: TrainState, batch: BatchTree) -> tuple[TrainState, Outcome]:
         control = state.control
-        operands = (state.model, placement.split_rows(gathered(inputs)), control.key())
+        operands = (state.model, placement.split_rows(batch), control.key())
         scale = control.loss_scale if scale_loss else None
         cost, model, metrics, gradient = cost_and_gradient(loss, state.params, operands, scale)
         norm = jnp.sqrt(sum(jnp.vdot(g, g).real for g in jax.tree.leaves(gradient)))
@@ -132,7 +151,13 @@ def build_step(
                 )
                 return params, model, moments
 
-        params, model, moments = jax.lax.cond(status == Status.UPDATED, update, lambda: state[:3])
+        updating, before = status == Status.UPDATED, state[:3]
+        if placement.branches_freely:
+            params, model, moments = jax.lax.cond(updating, update, lambda: before)
+        else:
+            params, model, moments = jax.tree.map(
+                partial(jax.lax.select, updating), update(), before
+            )
         metrics = {"cost": cost, "gradient_norm": norm} | metrics
         values = jnp.stack([jnp.asarray(v, jnp.float32) for v in (status, *metrics.values())])
         following = TrainState(params, model, moments, _advance(control, status, scale_loss))
@@ -179,7 +204,7 @@ def _advance(control: Control, status: jax.Array, scale_loss: bool) -> Control:
     return control._replace(
         step=control.step + (~halted).astype(jnp.int32),
         skipped=control.skipped + (status == Status.SKIPPED).astype(jnp.int32),
-        halted=halted,
+        halted=jax.lax.convert_element_type(halted, bool),  # A weak type would compile again.
         loss_scale=scale,
     )
 

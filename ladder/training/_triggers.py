@@ -1,5 +1,6 @@
 """Extensions that do one thing, at times that the user chooses."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -73,6 +74,15 @@ class SimpleExtension(Extension, ABC):
         when, count = self.trigger, loop.iterations_done
         due = _counted(count, when.get("every_n_batches"), when.get("after_n_batches"))
         self._do_if(loop, self._timer_ran_out(loop) or due or when.get("after_batch"))
+
+    def batches_until_due(self, loop: MainLoop) -> float:
+        when, count = self.trigger, loop.iterations_done
+        every, after = when.get("every_n_batches"), when.get("after_n_batches") or 0
+        return min(
+            1 if when.get("after_batch") else math.inf,
+            every - count % every if every else math.inf,
+            after - count if after > count else math.inf,
+        )
 
     def after_epoch(self, loop: MainLoop) -> None:
         when, count = self.trigger, loop.epochs_done

@@ -9,7 +9,8 @@ import pytest
 from ladder import LadderClassifier
 from ladder.cli._flags import runs_from
 from ladder.cli._main import build_parser
-from ladder.runs import Trainer, forget_sources, make_plan
+from ladder.datasets import forget_sources
+from ladder.runs import Trainer, make_plan
 from tests.support import ROOT, SHARED, needs_shared
 
 SAMPLE, NEW = ROOT / "data" / "sample_train.csv", ROOT / "data" / "sample_new.csv"

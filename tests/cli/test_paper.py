@@ -11,7 +11,8 @@ from experiments.paper_presets import PAPER_PRESETS, write_random_images
 from ladder.cli._flags import runs_from
 from ladder.cli._main import build_parser
 from ladder.config import Config, expand, read_preset
-from ladder.datasets import load_named, named_shape
+from ladder.datasets import named_shape
+from ladder.datasets._named import load_named
 from ladder.learners import checked_ladder
 from ladder.runs import open_model
 from tests.support import SHARED, needs_shared

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ladder.artifacts import Model
-from ladder.datasets import load_named
+from ladder.datasets._named import load_named
 from ladder.model._pooling import MaxPool
 from ladder.runs import RunFolder
 from tests.support import ROOT, TINY, finish, logged_metrics, start_python

@@ -25,6 +25,11 @@ LADDERS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _as_on_a_gpu(monkeypatch):
+    monkeypatch.setattr("ladder.devices.Placement.branches_freely", False)
+
+
 def exported(loop):
     pipeline = loop.algorithm._pipeline
     staged = next(Feed(loop.data_stream, loop.algorithm._placement, 0).batches(0, 0))
@@ -61,3 +66,10 @@ def test_custom_models(example, precision, monkeypatch):
     with pytest.raises(Built) as built:
         runpy.run_path(str(ROOT / "examples" / f"{example}.py"))
     assert_products_in(precision, exported(built.value.args[0]).mlir_module())
+
+
+def test_a_gpu_gets_one_plain_convolution_for_a_layer_and_each_of_its_gradients():
+    layers = {"encoder_layers": "convv:4:2:2-convv:4:3:1-10", "denoising_cost_x": "0,0,0,1"}
+    module = exported(Trainer(make_plan(parse_settings(layers | {"dataset": "digits"}))).loop)
+    convolutions = [x for x in module.mlir_module().splitlines() if "stablehlo.convolution(" in x]
+    assert len(convolutions) == 5 and any("stride = [2, 2]" in x for x in convolutions)

@@ -1,4 +1,4 @@
-"""`make test-gpu` runs these, and the reference cases, on a GPU."""
+"""`make check-gpu` runs these, and the reference cases, on a GPU."""
 
 import json
 
@@ -8,6 +8,7 @@ from tests.support import ROOT, finish, start_python
 
 pytestmark = pytest.mark.gpu
 
+AS_A_USER_HAS_IT = {"XLA_FLAGS": "", "JAX_DEFAULT_MATMUL_PRECISION": "default"}
 MODELS = {
     "dense": ("--encoder-layers", "256-128-10", "--denoising-cost-x", "300,10,0.1,0.1"),
     "convolutional": (
@@ -20,7 +21,9 @@ MODELS = {
 
 
 def command(*words, **environment):
-    out, _ = finish(start_python(ROOT / "run.py", *words, "--json", XLA_FLAGS="", **environment))
+    out, _ = finish(
+        start_python(ROOT / "run.py", *words, "--json", **AS_A_USER_HAS_IT | environment)
+    )
     return json.loads(out)
 
 
@@ -60,3 +63,18 @@ def test_a_gpu_checkpoint_evaluates_and_resumes_on_a_cpu(tmp_path):
 def test_each_precision_learns(precision, tmp_path):
     assert train("dense", tmp_path, "--precision", precision)["test_error_percent"] < 20
     print(f"\n{precision}: {step_ms(tmp_path):.3f} ms a step")
+
+
+def test_seeds_train_together_and_resume_exactly(tmp_path):
+    def seeds(folder, *more):
+        words = "train", "--preset", "digits", "--num-epochs", 40, "--seed", 1, 2, 3, *more
+        words += "--deterministic", "--device", "gpu", "--run-dir", tmp_path / folder, "--json"
+        out, _ = finish(start_python(ROOT / "run.py", *words, **AS_A_USER_HAS_IT))
+        return [
+            (r["parameters_sha256"], r["test_error_percent"])
+            for r in map(json.loads, out.splitlines())
+        ]
+
+    straight = seeds("straight")
+    seeds("paused", "--max-iterations", 33)
+    assert seeds("paused") == straight and max(error for _, error in straight) < 20

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 import pytest
 
+from ladder.devices._processes import share_of_cards
 from ladder.extensions import load_parameters
 from tests.support import ROOT, TINY, finish, start_python, wait_for
 
@@ -101,3 +102,12 @@ def test_processes_diverge_together_and_keep_no_compiled_step(ladder, start_pair
     first, second = results_of(start_pair("train", *TINY, "--lr", 1e30, "--run-dir", "run"), 3)
     assert first == second and first["status"] == "diverged"
     assert not list(Path().glob("cache/jit_step*"))
+
+
+@pytest.mark.parametrize(
+    ("cards", "sharers", "shares"),
+    [(4, 2, [[0, 1], [2, 3]]), (3, 2, [[0], [1]]), (4, 1, [None]), (1, 2, [None, None])],
+)
+def test_processes_on_one_host_divide_its_cards(cards, sharers, shares):
+    found = [share_of_cards(cards, place, sharers) for place in range(sharers)]
+    assert [share and list(share) for share in found] == shares

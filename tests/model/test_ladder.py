@@ -13,6 +13,7 @@ from sklearn.datasets import load_digits
 from ladder import BadInput, GradientDescent, Ladder, MainLoop
 from ladder.data import SemiSupervisedStream
 from ladder.extensions import Checkpoint, FinishAfter, TrainingDataMonitoring, load_parameters
+from ladder.methods import PseudoLabels
 from ladder.model import Block, Cost, CostTerm
 from ladder.training import named_leaves
 from tests.support import assert_same_state
@@ -148,3 +149,42 @@ def test_data_that_do_not_fit_are_refused():
         trained(model, x[:, :60], y)
     with pytest.raises(BadInput, match="needs the state that training left"):
         model.predict_proba(model.init(KEY)[0], None, x)
+
+
+class Clashing(CostTerm):
+    name = "clashing"
+
+    def __call__(self, forward):
+        return Cost(jnp.zeros(()), metrics={"class_cost": 7.0})
+
+
+def loss_of(*terms, state=True):
+    model, x = Ladder((4,), "5-3", cost_terms=terms), np.ones((6, 4))
+    params, start = model.init(0)
+    batch = {"x_labeled": x, "y": np.arange(6) % 3, "x_unlabeled": x}
+    jax.eval_shape(model.loss, params, start if state else None, batch, KEY)
+
+
+SMALL = Ladder((4,), "5-3")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: Ladder((4,), "3", denoising_costs=(1, 1), decoder="0-gauss"), "Level 0 has a"),
+        (lambda: Ladder((4,), "3", cost_terms=Clashing()), "must be a list"),
+        (lambda: loss_of(Clashing()), "'class_cost', a name that is taken"),
+        (lambda: loss_of(PseudoLabels([0.5, 0.5], 9)), "each of 3 classes"),
+        (lambda: loss_of(state=False), "needs the state"),
+        (lambda: SMALL.init(None), "A seed"),
+        (lambda: jax.jit(SMALL.init)(KEY), "on the host"),
+        (lambda: SMALL.activations(SMALL.init(0)[0], np.ones((1, 4)), 0), "two rows"),
+        (
+            lambda: SMALL.predict_proba(*Ladder((4,), "3").init(0), np.ones((1, 4))),
+            "another network",
+        ),
+    ],
+)
+def test_a_likely_mistake_is_named(mistake, message):
+    with pytest.raises(BadInput, match=message):
+        mistake()

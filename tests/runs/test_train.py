@@ -93,3 +93,9 @@ def test_a_run_on_a_table_starts_from_another_that_had_folds(ladder):
     ladder("train", "--data", SAMPLE, *words)
     start = load_parameters("old")["ladder/f_1_W"][0]
     np.testing.assert_allclose(load_parameters("new")["f_1_W"], start, atol=1e-6)
+
+
+@pytest.mark.parametrize(("final", "status"), [(True, "finished"), (False, "paused")])
+def test_an_extension_can_finish_a_run_or_pause_it(ladder, final, status):
+    stop = At(2, lambda loop: loop.request_stop(final=final))
+    assert train(**SETTINGS, extensions=[stop]).status == status

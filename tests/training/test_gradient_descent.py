@@ -10,6 +10,7 @@ from ladder import BadInput, Extension, GradientDescent
 from ladder.data import ArrayDataset, DataStream, ShuffledScheme
 from ladder.extensions import Checkpoint, FinishAfter, NanGuard, TrainingDataMonitoring
 from ladder.training import _pipeline
+from ladder.training._staging import Selection
 from tests.support import (
     Altered,
     At,
@@ -41,7 +42,10 @@ def test_it_converges():
 def test_resident_and_prefetched_data_train_alike():
     resident = run_loop(FinishAfter(after_n_epochs=2))
     prefetched = run_loop(FinishAfter(after_n_epochs=2), stream=Altered(None))
-    assert resident._staged.nbytes == 0 < prefetched._staged.nbytes
+    assert [isinstance(x._staged.inputs, Selection) for x in (resident, prefetched)] == [
+        True,
+        False,
+    ]
     np.testing.assert_allclose(*(x.algorithm.params["w"] for x in (resident, prefetched)), 1e-6)
 
 
@@ -81,13 +85,15 @@ def test_steps_between_checks_copy_nothing_back(monkeypatch):
     class Guarded(Extension):
         def scope(self, loop):
             monkeypatch.setattr(
-                _pipeline, "_read", lambda *a: reads.append(loop.iterations_done) or read(*a)
+                _pipeline,
+                "_read",
+                lambda *a, **k: reads.append(loop.iterations_done) or read(*a, **k),
             )
             return jax.transfer_guard("disallow")
 
     extensions = Guarded(), NanGuard(), TrainingDataMonitoring(), FinishAfter(after_n_epochs=2)
     run_loop(*extensions, stream=shuffled(regression(400)))
-    assert (sorted(set(reads)), len(reads)) == ([1, 50, 100], 100)
+    assert reads == [1, 50, 100]
 
 
 def test_a_growing_batch_compiles_once_per_size_and_resumes(tmp_path):

@@ -8,6 +8,7 @@ from optax import contrib
 
 from ladder import BadInput, GradientDescent
 from ladder.extensions import Checkpoint, DataStreamMonitoring, FinishAfter, Load, load_parameters
+from ladder.model import Ladder
 from tests.support import assert_same_state, regression, run_loop, shuffled
 
 OPTIMIZERS = {
@@ -67,3 +68,21 @@ def test_a_schedule_free_optimiser_is_evaluated_where_it_should_be(wrap, tmp_pat
     np.testing.assert_allclose(load_parameters(tmp_path)["w"], expected, atol=3e-3)
     Load(tmp_path).into(fresh := GradientDescent(squared_error, params, wrap(plain)))
     np.testing.assert_allclose(fresh.evaluation_params["w"], expected, atol=3e-3)
+
+
+def test_lookahead_works_as_optax_documents_it_and_says_how():
+    optimizer, start = optax.lookahead(optax.sgd(0.2), 3, 0.5), {"w": np.zeros(3)}
+    with pytest.raises(BadInput, match=r"optax\.LookaheadParams"):
+        descend(optimizer)
+    params = optax.LookaheadParams.init_synced(start)
+    algorithm = GradientDescent(lambda p, *rest: squared_error(p.fast, *rest), params, optimizer)
+    run_loop(FinishAfter(after_n_epochs=20), algorithm=algorithm)
+    np.testing.assert_allclose(algorithm.params.slow["w"], [1, -2, 3], atol=0.01)
+
+
+def test_one_that_needs_forward_mode_is_refused_for_a_ladder():
+    model, x = Ladder((3,), "2"), np.ones((4, 3))
+    params, state = model.init(0)
+    algorithm = GradientDescent(model.loss, params, contrib.sophia(0.1), state)
+    with pytest.raises(BadInput, match=r"sophia.*forward-mode"):
+        algorithm.process_batch({"x_labeled": x, "y": np.arange(4) % 2})

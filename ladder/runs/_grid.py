@@ -1,0 +1,130 @@
+"""Which runs of a grid train together, and on which device."""
+
+import collections
+import math
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from functools import partial
+
+import jax
+import numpy as np
+
+from ladder.devices import Device, choose_devices, device_name
+from ladder.learners import ladder_for
+from ladder.runs._plan import Plan
+from ladder.runs._result import Outcome
+from ladder.training import Cohort, GradientDescent, Interrupted, signals_shared
+
+_MOST_TOGETHER = 32
+#: Copies of the weights in a run: theirs and Adam's two, checked, working and stacked, and more.
+_COPIES_OF_WEIGHTS, _COPIES_OF_ACTIVATIONS = 16, 12
+_HOST_BYTES = 4 << 30
+_SECONDS_TO_LEAVE = 5
+
+#: Makes a run's algorithm share the step of its cohort.
+Enlist = Callable[[GradientDescent], None]
+#: Runs the plan of some number, on a device.
+Work = Callable[[int, str | None, Enlist | None], Outcome]
+
+
+def run_grid(plans: Sequence[Plan], work: Work) -> Iterator[Outcome]:
+    """The results in order. After a signal, the runs that have not begun yield none."""
+    launch = plans[0].config.launch
+    if len(plans) == 1 or jax.process_count() > 1 or launch.profile:
+        for number in range(len(plans)):
+            yield (outcome := work(number, launch.device, None))
+            if outcome.result.status == "interrupted":
+                break
+        return
+    devices = choose_devices(launch.device)
+    cohorts = cohorts_of(plans, devices)
+    waiting = collections.deque(cohorts[len(devices) :])
+    results: list[Future[Outcome]] = [Future() for _ in plans]
+
+    def serve(device: Device, numbers: list[int]) -> None:
+        word = launch.device if len(devices) == 1 else device_name(device)
+        with suppress(IndexError):
+            while not watch.signal:
+                cohort = Cohort(len(numbers), batched=len(numbers) > 1 and _batches(device))
+                for thread in [_start(train, cohort, *each, word) for each in enumerate(numbers)]:
+                    thread.join()
+                numbers = waiting.popleft()
+
+    def train(cohort: Cohort, lane: int, number: int, device: str | None) -> None:
+        try:
+            results[number].set_result(work(number, device, partial(cohort.join, lane)))
+        except BaseException as error:
+            results[number].set_exception(error)
+        finally:
+            cohort.leave(lane)
+
+    with signals_shared() as watch:
+        servers = [_start(serve, *each) for each in zip(devices, cohorts, strict=False)]
+        try:
+            for result in results:
+                while not result.done() and any(server.is_alive() for server in servers):
+                    wait([result], 0.1)
+                if result.done():
+                    yield result.result()
+        finally:
+            waiting.clear()
+            for server in servers:
+                server.join(_SECONDS_TO_LEAVE)
+    begun = [result.result().result.status for result in results if result.done()]
+    if watch.signal and "interrupted" not in begun:  # It came between two runs.
+        raise Interrupted(watch.signal)
+
+
+def cohorts_of(plans: Sequence[Plan], devices: Sequence[Device]) -> list[list[int]]:
+    """The numbers of the plans, in groups that can share a step and fit in a device."""
+    alike: dict[object, list[int]] = {}
+    for number, plan in enumerate(plans):
+        alike.setdefault(_what_the_step_depends_on(plan), []).append(number)
+    cohorts = []
+    for numbers in alike.values():
+        plan = plans[numbers[0]]
+        most = plan.config.launch.together or _how_many_fit(plan, devices[0])
+        count = max(math.ceil(len(numbers) / most), math.ceil(len(devices) / len(alike)))
+        cohorts += [part.tolist() for part in np.array_split(numbers, count) if len(part)]
+    return sorted(cohorts)
+
+
+def _batches(device: Device) -> bool:
+    """A CPU gains nothing by it, and taking turns leaves each run the bits that it has alone."""
+    return device.platform != "cpu"
+
+
+def _what_the_step_depends_on(plan: Plan) -> object:
+    config, split = plan.config, plan.split
+    if any(vars(config.preprocessing).values()):
+        return object()  # Each such run holds a copy of the data of its own.
+    settings = config.settings() | {"seed": None, "dseed": None}
+    shares = np.bincount(plan.source.examples.labels[split.labeled]).tolist()
+    return (
+        repr(settings),
+        id(plan.source),
+        len(split.train),
+        config.methods.pseudo_labels and repr(shares),
+    )
+
+
+def _how_many_fit(plan: Plan, device: Device) -> int:
+    """A rough count, which errs on the low side."""
+    config, shape = plan.config, plan.source.examples.codec.input_shape
+    layers = ladder_for(config.network, shape).describe()
+    weights = sum(layer["parameters"] + layer["decoder_parameters"] for layer in layers)
+    rows = 2 * config.schedule.batch_size + (
+        config.schedule.labeled_batch_size or config.schedule.batch_size
+    )
+    activations = rows * sum(math.prod(layer["shape"]) for layer in layers)
+    values = _COPIES_OF_WEIGHTS * weights + _COPIES_OF_ACTIVATIONS * activations
+    needed = 4 * values * max(1, 2 * config.procedure.folds)
+    limit = (device.memory_stats() or {}).get("bytes_limit", _HOST_BYTES)
+    return int(np.clip(limit // 2 // needed, 1, _MOST_TOGETHER))
+
+
+def _start(function: Callable[..., None], *arguments: object) -> threading.Thread:
+    (thread := threading.Thread(target=function, args=arguments, daemon=True)).start()
+    return thread
