@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from ladder.base import VERSION, BadInput, lazy_exports
 
 if TYPE_CHECKING:
-    from ladder.estimator import LadderClassifier
+    from ladder.estimator import LadderClassifier, LadderRegressor
     from ladder.model import Ladder
     from ladder.runs import Result, train
     from ladder.training import (
@@ -26,6 +26,7 @@ __all__ = [
     "Interrupted",
     "Ladder",
     "LadderClassifier",
+    "LadderRegressor",
     "MainLoop",
     "Result",
     "SimpleExtension",
@@ -36,5 +37,6 @@ __getattr__ = lazy_exports(
     __name__,
     dict.fromkeys(__all__, "ladder.training")
     | dict.fromkeys(("Result", "train"), "ladder.runs")
-    | {"Ladder": "ladder.model", "LadderClassifier": "ladder.estimator"},
+    | dict.fromkeys(("LadderClassifier", "LadderRegressor"), "ladder.estimator")
+    | {"Ladder": "ladder.model"},
 )

@@ -28,8 +28,8 @@ class Model:
     #: of these may be absent, as all are from a model of the original program.
     training: SavedState = field(default_factory=dict)
 
-    def probabilities(self, features: Rows) -> np.ndarray:
-        """Class probabilities for rows that the codec has scaled."""
+    def answers(self, features: Rows) -> np.ndarray:
+        """The task's answers for rows that the codec has scaled."""
         return self._blockwise(self.blend.predict, features)
 
     def learned_features(self, features: Rows) -> np.ndarray:

@@ -33,9 +33,7 @@ def run(args: argparse.Namespace) -> int:
         score = score_file(model, args.file, options)
     else:
         score = score_run(model, args.source, part)
-    logger.info(
-        f"Error: {score.error_percent:.2f}% of {score.examples:,} rows ({args.file or part})."
-    )
+    logger.info(f"Error: {score.worded} ({args.file or part}).")
     if args.json:
-        _flags.print_json(score._asdict())
+        _flags.print_json({score.name: score.value, "examples": score.examples})
     return 0

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     model, options = open_for_new_data(args)
     codec = replace(model.codec, id_column=options.id_column or model.codec.id_column)
     chunks = codec.read(args.file, with_labels=False, options=options)
-    answers = ((chunk.ids, model.probabilities(chunk.features)) for chunk in chunks)
+    answers = ((chunk.ids, model.answers(chunk.features)) for chunk in chunks)
     if output is None:
         codec.write_predictions(sys.stdout, answers)
     elif output.exists() and not output.is_file():  # A pipe or a device must not be replaced.

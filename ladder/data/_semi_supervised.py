@@ -35,6 +35,7 @@ class SemiSupervisedStream(Merge):
             each network's labelled rows in turn. By default there is one: all that have a label.
         sources: What a batch holds besides `x_labeled` and `y`: `x_unlabeled`, its row numbers
             `row_unlabeled`, both or neither.
+        continuous: Whether `y` holds numbers to predict, with NaN for no label. Scale them first.
 
     Raises:
         BadInput: If no row has a label, or the labels are not class numbers.
@@ -59,17 +60,21 @@ class SemiSupervisedStream(Merge):
         rows: Request | None = None,
         labeled_rows: Sequence[Request] | None = None,
         sources: Collection[str] = ("x_unlabeled",),
+        continuous: bool = False,
     ) -> None:
-        x, y = as_rows("x", x), _class_numbers(y)
+        x, y = as_rows("x", x), np.asarray(y, np.float32) if continuous else _class_numbers(y)
+        has_label = ~np.isnan(y) if continuous else y >= 0
         if x.shape[0] != len(y):
             raise BadInput(f"x has {x.shape[0]} rows but y has {len(y)}. Give -1 for no label.")
         for name in set(sources) - set(_SOURCES):
             raise BadInput(f"There is no source {name!r}. {suggest(name, _SOURCES)}")
         pool = row_numbers(slice(None) if rows is None else rows, len(y))
-        sets = [pool[y[pool] >= 0]] if labeled_rows is None else labeled_rows
+        sets = [pool[has_label[pool]]] if labeled_rows is None else labeled_rows
         labeled = [row_numbers(each, len(y)) for each in sets]
-        if not labeled or not all(len(each) and (y[each] >= 0).all() for each in labeled):
-            raise BadInput("Training needs labelled rows, whose y is a class number from 0 up.")
+        if not labeled or not all(len(each) and has_label[each].all() for each in labeled):
+            raise BadInput(
+                "Training needs labelled rows, whose y is a class number from 0 up or a number."
+            )
 
         # A short batch would give poor statistics and compile again, so the last is filled.
         passing = ShuffledScheme(whole_number("batch_size", batch_size, 2), seed, last_batch="fill")

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ladder.data import Rows, blocks, write_hdf5
 from ladder.features import UnscaledData, arranged, coded, gather_files, join
 from ladder.io import SPARSE_PARTS, Notices, RawChunk, ReadRequest, cell_text, distinct, read_chunks
 from ladder.storage import make_writable_folder
+from ladder.tasks import Classification
 
 _AXES = {
     2: ("batch", "feature"),
@@ -48,7 +50,8 @@ def convert(
         held_out = [coded(chunk, data.columns, (), notices) for chunk in held_out]
     chunks = [*data.chunks, *held_out]
     x = join([data.x, *(arranged(chunk, data.layout, notices) for chunk in held_out)])
-    classes, test_labels = _test_labels(data, held_out)
+    task = cast(Classification, data.classes)
+    classes, test_labels = _test_labels(task, held_out)
     sources: dict[str, Rows] = {"targets": np.concatenate([data.labels, *test_labels])[:, None]}
     if has_ids := chunks[0].ids is not None:
         sources["ids"] = np.array([i for p in chunks for i in p.ids or [""] * len(p)], object)
@@ -72,7 +75,7 @@ def convert(
         "read_options": {
             "label_column": chunks[0].options.label_column,
             "id_column": chunks[0].options.id_column if has_ids else None,
-            "unlabeled_value": data.classes.unlabeled_value,
+            "unlabeled_value": task.unlabeled_value,
         },
     }
     write_hdf5(
@@ -87,13 +90,13 @@ def convert(
 
 
 def _test_labels(
-    data: UnscaledData, chunks: list[RawChunk]
+    task: Classification, chunks: list[RawChunk]
 ) -> tuple[list[str | int], list[np.ndarray]]:
     """Number the test rows' classes, adding any that training lacks so that its name is kept."""
-    names, notices, numbered = list(data.classes.names), Notices(), []
+    names, notices, numbered = list(task.names), Notices(), []
     for chunk in chunks:
-        numbers = data.classes.targets(chunk, notices)
-        new = np.flatnonzero(numbers == len(data.classes.names))
+        numbers = task.targets(chunk, notices)
+        new = np.flatnonzero(numbers == len(task.names))
         if chunk.labels is not None and new.size:
             values, places = distinct(chunk.labels[new])
             texts = [cell_text(value) for value in values]

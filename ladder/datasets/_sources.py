@@ -28,7 +28,7 @@ class Source:
         """It covers the features, so it can be compared only within one version of those."""
         examples = self.examples
         rows = map(fingerprint_rows, (examples.features, examples.labels))
-        return digest_of(*rows, examples.codec.classes)
+        return digest_of(*rows, examples.codec.task.identity())
 
 
 def load_source(dataset: str, files: FileSettings, reading: ReadOptions, version: int) -> Source:

@@ -9,8 +9,10 @@ import numpy as np
 from ladder.base import BadInput, StateDict
 from ladder.data import Rows, subset
 from ladder.ensemble._estimate import judge
+from ladder.ensemble._estimate_numbers import judge_numbers
 from ladder.ensemble._folds import Folds
 from ladder.learners import Inference, Predictor, TrainingData
+from ladder.tasks import Regression
 
 
 class Member(NamedTuple):
@@ -23,7 +25,7 @@ class Blend:
     members: Sequence[Member]
 
     def predict(self, x: Rows, inference: Inference) -> np.ndarray:
-        """The weighted mean of the members' probabilities."""
+        """The weighted mean of the members' answers."""
         each = [member.predictor.predict(x, inference) for member in self._counted]
         mixed = np.average(np.asarray(each, float), 0, [member.weight for member in self._counted])
         if not np.isfinite(mixed).all():
@@ -31,7 +33,7 @@ class Blend:
                 "The network overflows on some rows, whose values lie far outside those that it "
                 "was trained on. Check their units."
             )
-        return mixed / mixed.sum(1, keepdims=True)
+        return mixed / mixed.sum(1, keepdims=True) if mixed.shape[1] > 1 else mixed
 
     def features(self, x: Rows, inference: Inference) -> np.ndarray:
         return np.hstack([member.predictor.features(x, inference) for member in self._counted])
@@ -63,6 +65,9 @@ def blend_of(
             answers[variant][assigned == fold] = Blend([Member(own[fold])]).predict(
                 unseen, inference
             )
-    weights, findings = judge(answers, data.y[rows], assigned)
+    if isinstance(data.task, Regression):
+        weights, findings = judge_numbers(answers, data.y[rows], assigned, data.task)
+    else:
+        weights, findings = judge(answers, data.y[rows], assigned)
     members = [Member(each, weights[name]) for name, own in predictors.items() for each in own]
     return Blend(members), findings

@@ -59,6 +59,11 @@ def _ladder_share(ladder: np.ndarray, supervised: np.ndarray, labels: np.ndarray
 
 
 def describe_findings(findings: SavedState) -> str:
+    if "estimated_rmse" in findings:
+        return (
+            f"Estimated error: {findings['estimated_rmse']:.4g} in root mean square, from "
+            f"{findings['held_out_labels']} labels, each held out of the network that predicted it."
+        )
     if "estimated_error_percent" not in findings:
         return (
             "The error cannot be estimated, nor whether the unlabelled rows helped: that takes "

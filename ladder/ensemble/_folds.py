@@ -14,7 +14,7 @@ class Folds:
     def __init__(self, data: TrainingData, count: int, seed: int) -> None:
         self.count, labeled = count, data.split.labeled
         #: For each labelled row, the fold that holds it out, or -1.
-        self.assigned = assign_folds(data.y[labeled], count, seed)
+        self.assigned = assign_folds(data.task.strata(data.y[labeled]), count, seed)
         self.label_sets = [labeled[self.assigned != fold] for fold in range(count)] or [labeled]
 
 

@@ -13,7 +13,7 @@ from ladder.features._codec import Codec
 from ladder.features._gathering import UnscaledData, gather, gather_files
 from ladder.features._registry import fit_featurizer
 from ladder.io import Notices, ReadRequest, array_chunk, read_chunks
-from ladder.tasks import ClassFinder
+from ladder.tasks import ClassFinder, Regression
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,15 @@ def examples_from_arrays(
     *,
     input_shape: tuple[int, ...] | None = None,
     version: int | None = None,
+    continuous: bool = False,
 ) -> Examples:
-    """Take an array, a sparse matrix or a frame. A label of -1, None, NaN or "" is no label."""
+    """Take an array, a sparse matrix or a frame. None, NaN, "" and the class -1 are no label."""
     if y is None:
         raise BadInput("Training requires y to be passed, but the target y is None.")
     shape = ReadOptions(input_shape=input_shape).input_shape
     chunk, finder = array_chunk(X, y), ClassFinder(from_file=False)
+    if continuous:
+        return _scale(gather([chunk], Regression.of(chunk), shape), version)
     finder.add(chunk)
     return _scale(gather([chunk], finder.classes(), shape), version)
 

@@ -13,7 +13,7 @@ from ladder.data import Rows, stacked
 from ladder.features._columns import coded, find_columns, require_numbers
 from ladder.features._layout import Layout, arranged, find_layout
 from ladder.io import Columns, Notices, RawChunk, ReadRequest, read_chunks
-from ladder.tasks import ClassFinder, Classification, report_counts
+from ladder.tasks import ClassFinder, Task
 
 MAX_TABLE_CELLS = 500_000_000
 
@@ -24,7 +24,7 @@ class UnscaledData:
 
     x: Rows
     labels: np.ndarray
-    classes: Classification
+    classes: Task
     columns: Columns | None
     layout: Layout
     chunks: Sequence[RawChunk]
@@ -56,16 +56,19 @@ def gather_files(
 
 
 def gather(
-    chunks: Sequence[RawChunk], classes: Classification, shape: tuple[int, ...] | None
+    chunks: Sequence[RawChunk], classes: Task, shape: tuple[int, ...] | None
 ) -> UnscaledData:
     notices = Notices()
     numbers = [classes.targets(chunk, notices) for chunk in chunks]
     labels = np.concatenate(numbers)
-    report_counts(classes, labels)
+    count, known = len(labels), int(classes.has_label(labels).sum())
+    logger.info(
+        f"{count} rows: {known} labelled and {count - known} unlabelled. {classes.summary(labels)}"
+    )
     columns = chunks[0].columns
     if chunks[0].names is not None:
         tables = [place for place, chunk in enumerate(chunks) if chunk.names is not None]
-        labeled = np.concatenate([numbers[place] for place in tables]) >= 0
+        labeled = classes.has_label(np.concatenate([numbers[place] for place in tables]))
         columns = find_columns([chunks[place] for place in tables], labeled)
         for place, name in enumerate(chunks[0].names if shape and len(shape) > 1 else ()):
             for chunk in chunks if columns.get(name) else ():

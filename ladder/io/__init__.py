@@ -7,7 +7,7 @@ from ladder.io._formats import read_chunks
 from ladder.io._fuel import SPARSE_PARTS, stored_json
 from ladder.io._header import match_names, require_columns
 from ladder.io._notices import Notices
-from ladder.io._numbers import MISSING
+from ladder.io._numbers import MISSING, read_number
 from ladder.io._writing import write_csv
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "loosely",
     "match_names",
     "read_chunks",
+    "read_number",
     "require_columns",
     "stored_json",
     "write_csv",

@@ -163,6 +163,7 @@ class LadderLearner(Learner):
             labeled_batch_size=size,
             rows=data.split.train,
             labeled_rows=self.label_sets,
+            continuous=data.y.dtype.kind == "f",
             sources=[name for name, needed in wanted.items() if needed],
         )
         rows = [part.tolist() for part in (data.split.train, *self.label_sets)]

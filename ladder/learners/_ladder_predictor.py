@@ -43,7 +43,7 @@ class LadderPredictor(Predictor):
         return cls(encoder, params, {k: np.mean([one[k] for one in each], axis=0) for k in each[0]})
 
     def predict(self, x: Rows, inference: Inference) -> np.ndarray:
-        return self._in_batches(self.encoder.predict_proba, x, inference)
+        return self._in_batches(self.encoder.outputs, x, inference)
 
     def features(self, x: Rows, inference: Inference) -> np.ndarray:
         return self._in_batches(self.encoder.features, x, inference)

@@ -74,8 +74,11 @@ def checked_ladder(
     if num_outputs not in (None, found := ladder.architecture.num_outputs):
         raise BadInput(
             f"`encoder_layers` ends in {network.encoder_layers[-1]}, which has {found} outputs, "
-            f"but the data have {num_outputs} classes. End it with a layer of {num_outputs}."
+            f"but the data have {f'{num_outputs} classes' if num_outputs != 1 else 'one number'}. "
+            f"End it with a layer of {num_outputs}."
         )
+    if found == 1 and (methods.pseudo_labels or methods.propagation_rounds):
+        raise BadInput("`pseudo_labels` and `propagation_rounds` need classes. Set them to 0.")
     if methods.input_sparsity and not isinstance(ladder.architecture.layer(1), Dense):
         raise BadInput("`input_sparsity` needs a fully connected first layer. Set it to 0.")
     if distortion_for(methods) and len(input_shape) != 3:

@@ -2,7 +2,7 @@
 
 from ladder.model._block import Block
 from ladder.model._combinators import Combinator, register_combinator
-from ladder.model._costs import Cost, CostTerm, CrossEntropy, cross_entropy
+from ladder.model._costs import Cost, CostTerm, CrossEntropy, SquaredError, cross_entropy
 from ladder.model._encoder import Pass
 from ladder.model._forward import ForwardPasses
 from ladder.model._ladder import Activations, Ladder

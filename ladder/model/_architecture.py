@@ -100,7 +100,10 @@ def build_architecture(
             with _blaming(f"`layers`, layer {index} ({spec})"):
                 layer = parse_layer(given) if isinstance(given, str) else given
                 shape = tuple(layer.output_shape(levels[-1].shape))
-        function = "softmax" if index == top else _activation(layer, activations[index])
+        if index < top:
+            function = _activation(layer, activations[index])
+        else:  # One output is a number, and several are classes.
+            function = "softmax" if math.prod(shape) > 1 else "identity"
         with _blaming(f"`decoder`, layer {index}"):
             has_signal = index == top or decoders[index + 1] != "0"
             combinator = parse_combinator(decoders[index], has_signal=has_signal)

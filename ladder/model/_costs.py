@@ -1,4 +1,4 @@
-"""The interface of a cost term, and the two that make a ladder."""
+"""The interface of a cost term, and those that make a ladder."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -75,6 +75,17 @@ class CrossEntropy(CostTerm):
         # As a look-up, a label that has no output is caught by the step's check of indices.
         classes = jnp.arange(logits.shape[1])[source_of(forward.batch, "y")]
         return Cost(cross_entropy(logits, classes).mean())
+
+
+class SquaredError(CostTerm):
+    """The supervised cost of a number: the mean of `(output - y)^2` on corrupted labelled rows."""
+
+    name = "squared_error"
+    reads = ("corrupted_labeled",)
+
+    def __call__(self, forward: ForwardPasses) -> Cost:
+        outputs = forward.corrupted_labeled.logits[:, 0]
+        return Cost(jnp.square(outputs - source_of(forward.batch, "y").reshape(-1)).mean())
 
 
 class Denoising(CostTerm):

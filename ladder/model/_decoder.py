@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from ladder.model._architecture import Architecture
 from ladder.model._combinators import Combinator
-from ladder.model._encoder import Pass, in_precision
+from ladder.model._encoder import Pass, answers_from, in_precision
 from ladder.model._layout import flatten, unflatten
 from ladder.model._normalization import normalize
 from ladder.model._parameters import Parameters
@@ -24,7 +24,7 @@ def decode(
         assert level.combinator is not None
         with jax.named_scope(f"decoder_{index}"):
             if level.combinator.vertical and index == network.top:
-                u, _ = normalize(jax.nn.softmax(corrupted.logits))
+                u, _ = normalize(answers_from(corrupted.logits))
             elif level.combinator.vertical:
                 u, _ = normalize(signal_from_above(network, params, index, estimates[index + 1]))
             combine = partial(_combine, level.combinator, params.get(f"g_{index}_combinator"))

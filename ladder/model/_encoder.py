@@ -106,3 +106,8 @@ def _transform_all(
         return jax.lax.platform_dependent(cpu=apart, default=together)  # Less fits a CPU's cache.
     # A user's layer may look across the rows, which must not mix the groups.
     return together() if isinstance(layer, Dense) else apart()
+
+
+def answers_from(logits: jax.Array) -> jax.Array:
+    """Class probabilities, or a single output as it is."""
+    return jax.nn.softmax(logits) if logits.shape[1] > 1 else logits

@@ -10,7 +10,7 @@ import numpy as np
 from ladder.base import BadInput, BatchTree, ModelState, UserRows
 from ladder.model._architecture import Architecture
 from ladder.model._decoder import decode, has_decoder
-from ladder.model._encoder import Noise, Pass, encode
+from ladder.model._encoder import Noise, Pass, answers_from, encode
 from ladder.model._noise import normal
 from ladder.model._parameters import Parameters
 
@@ -82,12 +82,12 @@ class ForwardPasses:
 
     @cached_property
     def answers(self) -> jax.Array:
-        """Class probabilities for the unlabelled rows, free of noise, augmentation and gradient."""
+        """The model's answers for the unlabelled rows, free of noise, augmentation and gradient."""
         clean = None if self._augmented else self._passes.get("clean_unlabeled")
         if clean is None:
             frozen = jax.lax.stop_gradient(self.params)
             (clean,) = encode(self._network, frozen, [(self._rows("x_unlabeled"), None)])
-        return jax.lax.stop_gradient(jax.nn.softmax(clean.logits))
+        return jax.lax.stop_gradient(answers_from(clean.logits))
 
     def encode(self, x: jax.Array, key: jax.Array | None = None) -> Pass:
         """A pass of any other rows, channels first: clean, or with the noise that `key` gives."""

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from ladder.model._architecture import Architecture
-from ladder.model._encoder import activate, encode, transform
+from ladder.model._encoder import activate, answers_from, encode, transform
 from ladder.model._layout import channels_last, flatten
 from ladder.model._normalization import EPSILON, moments
 from ladder.model._parameters import Parameters
@@ -48,10 +48,10 @@ def initial_statistics(network: Architecture) -> dict[str, np.ndarray]:
 
 
 @partial(jax.jit, static_argnums=0)
-def probabilities(
+def answers(
     network: Architecture, params: Parameters, statistics: Statistics, x: jax.Array
 ) -> jax.Array:
-    return jax.nn.softmax(activations(network, params, statistics, x)[-1])
+    return answers_from(activations(network, params, statistics, x)[-1])
 
 
 @partial(jax.jit, static_argnums=0)

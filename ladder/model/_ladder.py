@@ -20,14 +20,14 @@ from ladder.base import (
 )
 from ladder.model._architecture import build_architecture
 from ladder.model._arguments import checked_shape, listed_amounts, listed_layers, listed_words
-from ladder.model._costs import Cost, CostTerm, CrossEntropy, Denoising
+from ladder.model._costs import Cost, CostTerm, CrossEntropy, Denoising, SquaredError
 from ladder.model._decoder import has_decoder
 from ladder.model._forward import PASS_NAMES, ForwardPasses, checked_rows, noise_from
 from ladder.model._inference import (
     Statistics,
+    answers,
     batch_statistics,
     initial_statistics,
-    probabilities,
     top_features,
 )
 from ladder.model._layers import Layer
@@ -82,14 +82,15 @@ class Ladder:
     Args:
         input_shape: Of one example: (features,), (channels, time) or (channels, height, width).
         layers: Text such as `"convv:32:3:1-128-10"`, or a list of widths, such words, `Block`s
-            and `Layer`s. The last has an output for each class.
+            and `Layer`s. The last has an output for each class, or a single one for a number.
         noise: Its standard deviation: one for all, or a list for each level.
         denoising_costs: A weight for each level. With 0, the network is purely supervised.
         decoder: The combinator's name: one for all, or a list for each level, with `"0"` for none.
         activation: `relu`, `leakyrelu`, `linear`, `sigmoid` or `softplus`: one for all, or a list
             for each level.
         cost_terms: More parts of the loss.
-        supervised_cost: The term for the labelled rows; by default `CrossEntropy()`.
+        supervised_cost: The term for the labelled rows; by default `CrossEntropy()`, or the
+            squared error for a single output.
         augment: `augment(x, key)` changes each batch of rows in training, before the noise.
         normalize_estimates: Whether a reconstruction is normalised by the clean statistics.
         scale_output: Whether the top level has the scale `c`.
@@ -152,7 +153,8 @@ class Ladder:
                 f"`cost_terms` must be a list, as in [{type(cost_terms).__name__}(...)]."
             )
         denoising = [Denoising(level, network.levels[level].cost) for level in network.costed]
-        self.cost_terms = (supervised_cost or CrossEntropy(), *denoising, *cost_terms)
+        usual = CrossEntropy() if network.num_outputs > 1 else SquaredError()
+        self.cost_terms = (supervised_cost or usual, *denoising, *cost_terms)
         _check_terms(self.cost_terms)
         self._augment = augment
         self._in_float32 = replace(network, precision="float32")
@@ -229,11 +231,15 @@ class Ladder:
         It uses no noise, and the statistics in `state`, so no row's answer depends on the others.
 
         Raises:
-            BadInput: If `x` has another shape.
+            BadInput: If `x` has another shape, or the network has a single output.
         """
-        return probabilities(
-            self._in_float32, self._own(params), _statistics_in(state), self._rows(x)
-        )
+        if self.architecture.num_outputs == 1:
+            raise BadInput("A single output is a number, which `outputs` gives.")
+        return self.outputs(params, state, x)
+
+    def outputs(self, params: Params, state: ModelState, x: UserRows) -> jax.Array:
+        """As `predict_proba`, but a single output is given as it is: (rows, 1)."""
+        return answers(self._in_float32, self._own(params), _statistics_in(state), self._rows(x))
 
     def features(self, params: Params, state: ModelState, x: UserRows) -> jax.Array:
         """As `predict_proba`, but the activations below the top level: (rows, units)."""

@@ -57,7 +57,14 @@ def choose_settings(given: Settings, examples: Examples) -> dict[str, SettingVal
         settings.setdefault("input_sparsity", 0.02)
     # Whoever sets the costs or the decoders has said how the unlabelled rows are to be used.
     if is_image and is_dense and not {"denoising_cost_x", "decoder_spec"} & given.keys():
-        settings = {"unit_norm": True, "pseudo_labels": 1.0} | settings
+        settings = {
+            "unit_norm": True,
+            "pseudo_labels": float(bool(examples.codec.classes)),
+        } | settings
+    if not examples.codec.classes:  # Noise on the output would pull every answer towards the mean.
+        settings.setdefault(
+            "f_local_noise_std", (0.0, *[0.1] * (len(settings["encoder_layers"]) - 1), 0.0)
+        )
 
     cost = _multiplications(group_of(NetworkSettings, settings), examples)
     # Whoever has spelt out the whole ladder wants that network, not an ensemble.
@@ -123,7 +130,8 @@ def _input_noise(examples: Examples) -> float:
     count, inputs = len(examples.labels), math.prod(examples.codec.input_shape)
     rows = np.linspace(0, count - 1, np.clip(10**7 // inputs, 2, 1000)).astype(int)
     spread = math.sqrt(take(examples.features, rows).var(axis=0, dtype=float).mean())
-    return float(f"{np.clip(0.6 * spread, 0.001, 0.5):.2g}")
+    share = 0.6 if examples.codec.classes else 0.2  # Noise blurs a number more than a class.
+    return float(f"{np.clip(share * spread, 0.001, 0.5):.2g}")
 
 
 def _denoising(settings: Settings, examples: Examples) -> dict[str, SettingValue]:
@@ -158,7 +166,7 @@ def _multiplications(network: NetworkSettings, examples: Examples) -> int:
 
 def _epochs(settings: Settings, examples: Examples, multiplications: int) -> int:
     counts, schedule = group_of(RowSettings, settings), group_of(ScheduleSettings, settings)
-    labels = counts.labeled_samples or int((examples.labels >= 0).sum())
+    labels = counts.labeled_samples or int(examples.codec.task.has_label(examples.labels).sum())
     labeled_batch = min(labels, schedule.labeled_batch_size or schedule.batch_size)
     # Forwards and twice backwards: two unlabelled passes and a decoder, a labelled pass and a twin.
     rows = 3 * (3 * schedule.batch_size + 2 * labeled_batch) * max(settings["folds"], 1)

@@ -16,7 +16,8 @@ SourceReader = Callable[[int], Source]
 
 
 def choose_rows(rows: RowSettings, seed: int, source: Source) -> Split:
-    labels, classes = source.examples.labels, len(source.examples.codec.classes)
+    task = source.examples.codec.task
+    labels, classes = task.strata(source.examples.labels), task.num_outputs
     dseed = seed if rows.dseed is None else rows.dseed
     counts: dict[str, SettingValue] = {
         "labeled_samples": rows.labeled_samples,

@@ -14,8 +14,10 @@ from ladder.datasets import Source, Split
 
 
 class Score(NamedTuple):
-    error_percent: float
+    name: str
+    value: float
     examples: int
+    worded: str
 
 
 #: Features and targets, a part at a time.
@@ -26,16 +28,19 @@ def labeled_answers(model: Model, parts: Parts) -> Iterator[tuple[np.ndarray, np
     """The model's answer and the target of every row that has a label."""
     for features, targets in parts:
         labeled = np.flatnonzero(model.codec.task.has_label(targets))
-        yield model.probabilities(subset(features, labeled)), targets[labeled]
+        yield model.answers(subset(features, labeled)), targets[labeled]
 
 
 def score(model: Model, parts: Parts) -> Score | None:
-    """The error, or None if no row has a label."""
-    total, count = 0.0, 0
-    for answers, targets in labeled_answers(model, parts):
-        total += float(model.codec.task.row_errors(answers, targets)["error_percent"].sum())
-        count += len(targets)
-    return Score(total / count, count) if count else None
+    """The task's headline score, or None if no row has a label."""
+    task, found = model.codec.task, [each for each in labeled_answers(model, parts) if len(each[1])]
+    if not found:
+        return None
+    answers, targets = map(np.concatenate, zip(*found, strict=True))
+    value = task.scores(answers, targets)[task.headline]
+    return Score(
+        task.headline, value, len(targets), f"{task.wording.format(value)} of {len(targets):,} rows"
+    )
 
 
 def parts_in(model: Model, path: str | Path, options: ReadOptions) -> Parts:

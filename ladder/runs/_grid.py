@@ -97,11 +97,11 @@ def _batches(device: Device) -> bool:
 
 
 def _what_the_step_depends_on(plan: Plan) -> object:
-    config, split = plan.config, plan.split
+    config, split, examples = plan.config, plan.split, plan.source.examples
     if any(vars(config.preprocessing).values()):
         return object()  # Each such run holds a copy of the data of its own.
     settings = config.settings() | {"seed": None, "dseed": None}
-    shares = np.bincount(plan.source.examples.labels[split.labeled]).tolist()
+    shares = np.bincount(examples.codec.task.strata(examples.labels[split.labeled])).tolist()
     return (
         repr(settings),
         id(plan.source),

@@ -22,6 +22,11 @@ class Plan:
     split: Split
     features_version: int
 
+    @property
+    def valid_error(self) -> str:
+        """The record of the log that the best weights are picked by."""
+        return f"valid_{self.source.examples.codec.task.headline}"
+
 
 def make_plan(
     given: Settings,

@@ -22,7 +22,7 @@ from ladder.runs._grid import Enlist
 from ladder.runs._plan import Plan
 from ladder.runs._result import TIME_LIMIT_EXIT, Outcome, result_for
 from ladder.runs._run_folder import RunFolder
-from ladder.runs._trainer import VALID_ERROR, Trainer, parameters_sha256
+from ladder.runs._trainer import Trainer, parameters_sha256
 from ladder.storage import library_versions
 from ladder.training import Diverged, Extension, Interrupted
 
@@ -86,7 +86,7 @@ def folder_extensions(plan: Plan, folder: RunFolder, started: float) -> list[Ext
             folder.checkpoints,
             resume=True,
             keep=cadence.keep_checkpoints,
-            keep_best=VALID_ERROR if len(plan.split.valid) else None,
+            keep_best=plan.valid_error if len(plan.split.valid) else None,
             every_n_batches=cadence.checkpoint_every,
             every_n_seconds=None if cadence.checkpoint_every else _SECONDS_BETWEEN_CHECKPOINTS,
         ),
@@ -166,6 +166,6 @@ def _report(plan: Plan, folder: RunFolder, model: Model) -> Outcome:
     for part, found in scores.items():
         if found:
             name = "Validation" if part == "valid" else "Test"
-            logger.info(f"{name} error: {found.error_percent:.2f}% of {found.examples:,} rows.")
-            errors[f"{part}_error_percent"] = found.error_percent
+            logger.info(f"{name} error: {found.worded}.")
+            errors[f"{part}_{found.name}"] = found.value
     return Outcome(result_for(folder.path, {**model.training, **findings, **errors}), model)

@@ -28,7 +28,6 @@ from ladder.runs._data import prepare_rows
 from ladder.runs._plan import Plan
 from ladder.training import Extension, MainLoop, SimpleExtension, Trigger, named_leaves, restored
 
-VALID_ERROR = "valid_error_percent"
 _STEPS_BETWEEN_PRINTED_ROWS = 200
 
 
@@ -50,9 +49,9 @@ class Trainer:
         self.loop = self.learner.loop
         self.best: TrackTheBest | None = None
         if patience := config.procedure.patience:
-            self.best = FinishIfNoImprovementAfter(VALID_ERROR, epochs=patience)
+            self.best = FinishIfNoImprovementAfter(plan.valid_error, epochs=patience)
         elif len(plan.split.valid):
-            self.best = TrackTheBest(VALID_ERROR)
+            self.best = TrackTheBest(plan.valid_error)
 
     def fit(self, extensions: Sequence[Extension] = (), *, verbose: bool = True) -> None:
         config = self.plan.config
@@ -109,8 +108,8 @@ class Trainer:
             predictors = self.learner.predictors(rough=True)
             blend, _ = blend_of(predictors, data, self.folds, self._inference)
             answers = blend.predict(subset(data.x, rows), self._inference)
-            errors = data.task.row_errors(answers, data.y[rows])
-        scores = {f"valid_{name}": float(values.mean()) for name, values in errors.items()}
+            errors = data.task.scores(answers, data.y[rows])
+        scores = {f"valid_{name}": value for name, value in errors.items()}
         return {"learning_rate": float(rate)} | scores
 
 

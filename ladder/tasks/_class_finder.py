@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from ladder.base import BadInput, listed, logger
+from ladder.base import BadInput, logger
 from ladder.io import MISSING, RawChunk, cell_text, distinct, lookalikes, loosely
 from ladder.tasks._classification import Classification
 from ladder.tasks._labels import DECIMAL_LABEL, canonical_label, is_unlabeled, whole_label
@@ -141,15 +141,3 @@ class ClassFinder:
             f"The labels look like ids or continuous measurements, not classes: {finding}, such "
             f"as {text!r} ({where}).{fix}"
         )
-
-
-def report_counts(classes: Classification, numbers: np.ndarray) -> None:
-    counts = np.bincount(numbers[numbers >= 0], minlength=len(classes.names))
-    logger.info(
-        "%d rows: %d labelled and %d unlabelled. Labels in each of the %d classes: %s.",
-        len(numbers),
-        counts.sum(),
-        len(numbers) - counts.sum(),
-        len(counts),
-        listed([f"{name}: {count}" for name, count in zip(classes.names, counts, strict=True)], 50),
-    )

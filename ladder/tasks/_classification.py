@@ -25,6 +25,7 @@ class Classification(Task):
     """
 
     kind = "classification"
+    headline, wording = "error_percent", "{:.2f}%"
 
     names: tuple[str | int, ...]
     unlabeled_value: str | None = None
@@ -58,19 +59,27 @@ class Classification(Task):
     def num_outputs(self) -> int:
         return len(self.names)
 
-    def has_label(self, targets: np.ndarray) -> np.ndarray:
-        return targets >= 0
+    def strata(self, targets: np.ndarray) -> np.ndarray:
+        return targets
+
+    def identity(self) -> tuple[object, ...]:
+        return self.names
+
+    def summary(self, targets: np.ndarray) -> str:
+        counts = np.bincount(targets[targets >= 0], minlength=len(self.names))
+        each = [f"{name}: {count}" for name, count in zip(self.names, counts, strict=True)]
+        return f"Labels in each of the {len(counts)} classes: {listed(each, 50)}."
 
     def supervised_cost(self) -> "CostTerm":
         from ladder.model import CrossEntropy
 
         return CrossEntropy()
 
-    def row_errors(self, answers: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
+    def scores(self, answers: np.ndarray, targets: np.ndarray) -> dict[str, float]:
         given = np.where(targets[:, None] == np.arange(len(self.names)), answers, 0).sum(axis=1)
         return {
-            "error_percent": 100 * (answers.argmax(axis=1) != targets),
-            "class_cost": -np.log(given + 1e-30),
+            "error_percent": 100 * int((answers.argmax(axis=1) != targets).sum()) / len(targets),
+            "class_cost": float(-np.log(given + 1e-30).mean()),
         }
 
     def output_columns(self) -> list[str]:

@@ -18,6 +18,9 @@ class Task(ABC):
 
     #: Its name in a model file.
     kind: ClassVar[str]
+    #: The name of the score that picks the best weights and is reported, and how it is worded.
+    headline: ClassVar[str]
+    wording: ClassVar[str]
 
     @property
     @abstractmethod
@@ -29,16 +32,27 @@ class Task(ABC):
         """A target for each of a chunk's rows, which may stand for no label."""
 
     @abstractmethod
+    def strata(self, targets: np.ndarray) -> np.ndarray:
+        """For each row, the number of a group that splits and folds share out; -1 for no label."""
+
     def has_label(self, targets: np.ndarray) -> np.ndarray:
-        """A mask of the targets that are labels."""
+        return self.strata(targets) >= 0
+
+    @abstractmethod
+    def identity(self) -> tuple[object, ...]:
+        """What, besides the targets, tells one set of labels from another."""
+
+    @abstractmethod
+    def summary(self, targets: np.ndarray) -> str:
+        """A sentence on the training labels."""
 
     @abstractmethod
     def supervised_cost(self) -> "CostTerm":
         """What a network minimises on the labelled rows."""
 
     @abstractmethod
-    def row_errors(self, answers: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
-        """By the name of each score, the values whose mean it is. The headline comes first."""
+    def scores(self, answers: np.ndarray, targets: np.ndarray) -> dict[str, float]:
+        """How far the answers for some labelled rows are off, by name. `headline` is among them."""
 
     @abstractmethod
     def output_columns(self) -> list[str]:

@@ -35,7 +35,7 @@ def test_a_run_learns_saves_and_evaluates_to_the_same_figures(ladder):
     assert ladder.json("evaluate", folder, "--data-type", "train")["examples"] == 400
 
     model, x = Model.load(folder / "model.h5"), load_named("digits").test_x
-    np.testing.assert_allclose(model.probabilities(x[5:6]), model.probabilities(x)[5:6], atol=1e-6)
+    np.testing.assert_allclose(model.answers(x[5:6]), model.answers(x)[5:6], atol=1e-6)
     again = ladder.json("train", "--config", folder / "config.toml", "--", "mine")
     assert again == result | {"run_dir": "results/mine1"}
 
