@@ -19,7 +19,6 @@ def moments(x: jax.Array) -> tuple[jax.Array, jax.Array]:
 
 
 @jax.custom_vjp
-@jax.jit
 def normalize(x: jax.Array) -> tuple[jax.Array, jax.Array]:
     """The normalised batch, and the reciprocal of the standard deviation that it was divided by."""
     mean, variance = moments(x)
@@ -30,13 +29,11 @@ def normalize(x: jax.Array) -> tuple[jax.Array, jax.Array]:
 Pair = tuple[jax.Array, jax.Array]
 
 
-@jax.jit
 def _forward(x: jax.Array) -> tuple[Pair, Pair]:
     result = normalize.fun(x)
     return result, result
 
 
-@jax.jit
 def _backward(result: Pair, cotangents: Pair) -> tuple[jax.Array]:
     (z, scale), (dz, dscale) = result, cotangents
     along_z = column_mean(dz * z) + dscale * scale / math.prod(z.shape[:-1])
