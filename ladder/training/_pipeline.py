@@ -50,7 +50,7 @@ class Pipeline:
         self._error: Exception | None = None
         self._steps = self._bytes = 0
         self._window = 1
-        self._has_run = False
+        self._has_run = self._takes_blocks = False
         self._started = 0.0
         self.reset(state)
 
@@ -68,8 +68,8 @@ class Pipeline:
 
     @property
     def room(self) -> int:
-        """How many more steps may start before a check is due."""
-        return self._window - self._steps
+        """How many steps may be submitted at once."""
+        return self._window - self._steps if self._takes_blocks else 1
 
     def submit(self, staged: StagedBatches) -> bool:
         """Dispatch some steps, and say whether a check is due."""
@@ -80,12 +80,13 @@ class Pipeline:
             with jax.transfer_guard_host_to_device("allow"), self._preparing_the_check():
                 working = _copy(self.checked) if self._working is None else self._working
                 self._working, outcome = self.dispatch(working, staged.inputs)
+            self._takes_blocks |= outcome.takes_blocks
         except Exception as error:
             self._error = error
         self._pending.append((staged, outcome))
         self._steps += staged.size
         self._bytes += 0 if staged.first else staged.nbytes
-        return outcome is None or self.room <= 0 or self._bytes > _MAX_BYTES
+        return outcome is None or self._steps >= self._window or self._bytes > _MAX_BYTES
 
     def check(self) -> tuple[list[Completed], Failed | None]:
         """Wait for the pending steps. Afterwards `checked` is the state after the last good one."""

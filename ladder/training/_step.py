@@ -74,6 +74,8 @@ class Outcome:
 
     values: Leaf
     names: tuple[str, ...] = field(metadata={"static": True})
+    #: Whether the step takes a `Selection` of more than one batch.
+    takes_blocks: bool = field(default=False, metadata={"static": True})
 
 
 def checked_loss(loss: Loss, precision: str) -> Loss:
@@ -106,22 +108,31 @@ def build_step(
     check_indices: bool,
 ) -> Callable[[TrainState, BatchTree], tuple[TrainState, Outcome]]:
     """Return the function that takes a step on a batch, or one on each batch of a `Selection`."""
+    takes_blocks: bool | None = None
 
     def step(state: TrainState, inputs: BatchTree | Selection) -> tuple[TrainState, Outcome]:
+        nonlocal takes_blocks
         if not isinstance(inputs, Selection):
             state, outcome = one_step(state, inputs)
             return state, replace(outcome, values=outcome.values[None])
         first, stop = inputs.bounds
         on_line = jax.jit(lambda state, line: one_step(state, inputs.batch(line)))
-        _, shape = on_line.eval_shape(state, first)
+        traced = on_line.trace(state, first)
+        if takes_blocks is None:
+            # Within a loop, XLA leaves a CPU's convolutions out of their fast layout.
+            takes_blocks = placement.local.platform != "cpu" or not _convolves(traced.jaxpr)
+        _, shape = traced.out_info
 
         def body(line: jax.Array, carried: tuple[TrainState, jax.Array]) -> PyTree:
             state, outcome = on_line(carried[0], line)
             return state, jax.lax.dynamic_update_index_in_dim(carried[1], outcome.values, line, 0)
 
         table = jnp.zeros((len(inputs.rows), *shape.values.shape), jnp.float32)
-        state, table = jax.lax.fori_loop(first, stop, body, (state, table))
-        return state, Outcome(table, shape.names)
+        if takes_blocks:
+            state, table = jax.lax.fori_loop(first, stop, body, (state, table))
+        else:
+            state, table = body(first, (state, table))
+        return state, Outcome(table, shape.names, takes_blocks)
 
     def one_step(state: TrainState, batch: BatchTree) -> tuple[TrainState, Outcome]:
         control = state.control
@@ -193,6 +204,14 @@ def became_non_finite(before: PyTree, after: PyTree) -> dict[str, jax.Array]:
 
 def any_of(flags: dict[str, jax.Array]) -> jax.Array:
     return jnp.stack([jnp.array(False), *flags.values()]).any()
+
+
+def _convolves(jaxpr: Any) -> bool:
+    return any(
+        operation.primitive is jax.lax.conv_general_dilated_p
+        or any(_convolves(p) for p in jax.tree.leaves(operation.params) if hasattr(p, "eqns"))
+        for operation in jaxpr.eqns
+    )
 
 
 def _advance(control: Control, status: jax.Array, scale_loss: bool) -> Control:

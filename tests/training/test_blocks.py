@@ -7,7 +7,7 @@ import numpy as np
 import optax
 import pytest
 
-from ladder import Diverged, Extension, Interrupted, MainLoop, SimpleExtension
+from ladder import Diverged, Extension, GradientDescent, Interrupted, MainLoop, SimpleExtension
 from ladder.data import ArrayDataset, DataStream, SequentialScheme
 from ladder.devices import Placement
 from ladder.extensions import Checkpoint, FinishAfter, NanGuard, TrainingDataMonitoring
@@ -120,3 +120,13 @@ def test_later_steps_compile_nothing_and_all_state_is_on_the_chosen_device():
     assert {d for leaf in jax.tree.leaves(start) for d in leaf.devices()} == {device}
     run_loop(Watch(every_n_batches=3), FinishAfter(after_n_epochs=3), algorithm=algorithm)
     assert algorithm._pipeline.step._cache_size() == 1
+
+
+def test_a_cpu_keeps_convolutions_out_of_loops(dispatched):
+    def loss(params, state, batch, key):
+        smoothed = jax.jit(jax.numpy.convolve)(batch["y"].reshape(-1), params)
+        return (smoothed**2).mean(), (state, {})
+
+    algorithm = GradientDescent(loss, np.ones(2, "f4"), optax.sgd(0.01), device="cpu")
+    run_loop(FinishAfter(after_n_batches=9), algorithm=algorithm)
+    assert dispatched == [1] * 9
