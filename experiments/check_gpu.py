@@ -26,7 +26,7 @@ SECONDS = 570
 PROBE = "import jax; d = jax.devices()[0]; print(d.platform, d.device_kind)"
 #: The tests that take the chosen device, in parts that compile about equally long.
 TESTS = {
-    "tests": ["-m", "gpu"],
+    "tests": ["-m", "gpu", "tests/devices/test_gpu.py", "tests/test_reference.py"],
     "framework": ["tests/training", "tests/extensions"],
     "model": ["tests/model", "tests/learners", "tests/runs"],
 }

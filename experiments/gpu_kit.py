@@ -16,9 +16,10 @@ MAX_BYTES = 56 << 20  # With the checkout, under 64 MiB.
 #: Small packages in pure Python, by the module that shows that a machine has them already.
 WHEELS = {
     "absl": "absl-py",
+    "charset_normalizer": "charset-normalizer",
+    "dateutil": "python-dateutil",
     "equinox": "equinox",
     "execnet": "execnet",
-    "filelock": "filelock",
     "et_xmlfile": "et-xmlfile",
     "iniconfig": "iniconfig",
     "jaxtyping": "jaxtyping",
@@ -28,6 +29,7 @@ WHEELS = {
     "pluggy": "pluggy",
     "pygments": "pygments",
     "pytest": "pytest",
+    "six": "six",
     "tensorboardX": "tensorboardX",
     "tomli_w": "tomli-w",
     "tqdm": "tqdm",

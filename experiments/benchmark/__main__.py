@@ -27,6 +27,7 @@ import jax
 import jax_peer
 import numpy as np
 import products
+import reading
 from command import Command
 from workload import check_peer, workload_of
 
@@ -40,15 +41,17 @@ OURS = "ladder"
 STEPS = {"mnist_100_full": 60, "mnist_100_conv_gamma": 3, "digits": 210}
 #: The loop alone, in epochs of 600 steps and of 14.
 LOOPS = {"loop": ("mnist_100_full", 3000), "loop_with_short_epochs": ("digits", 700)}
-PARTS = (*STEPS, *LOOPS, "start")
+PARTS = (*STEPS, *LOOPS, "start", *reading.SHAPES)
 
 #: Takes some steps, and returns the seconds of one.
 Timer = Callable[[], float]
 
 
-def in_rounds(timers: Mapping[str, Timer], rounds: int) -> dict[str, list[float]]:
+def in_rounds(
+    timers: Mapping[str, Timer], rounds: int, warm_up: bool = True
+) -> dict[str, list[float]]:
     milliseconds: dict[str, list[float]] = {name: [] for name in timers}
-    for number in range(rounds + 1):
+    for number in range(not warm_up, rounds + 1):
         for name, timer in timers.items():
             time.sleep(0.25)  # Threads spin on after a step, and would slow whoever came next.
             seconds = timer()
@@ -102,6 +105,20 @@ def measure(
         return in_rounds(timers, rounds)
 
 
+def measure_reading(
+    part: str, checkouts: Mapping[str, Path], rounds: int, scratch: Path
+) -> tuple[dict[str, list[float]], dict[str, int]]:
+    """The milliseconds of each round, and the most memory in any."""
+    rows, columns = reading.SHAPES[part]
+    whole = reading.write_table(scratch / "whole.csv", rows, columns)
+    tenth = reading.write_table(scratch / "tenth.csv", rows // 10, columns)
+    inputs = {name: (checkout, whole) for name, checkout in checkouts.items()}
+    inputs["ladder, a tenth of the rows"] = ROOT, tenth
+    peaks: dict[str, list[int]] = {name: [] for name in inputs}
+    timers = {k: partial(reading.seconds_to_read, *v, peaks[k]) for k, v in inputs.items()}
+    return in_rounds(timers, rounds, warm_up=False), {k: max(v) for k, v in peaks.items()}
+
+
 def seconds_to_start(checkout: Path) -> float:
     """The round that is not counted fills the compilation cache."""
     with Command(checkout, ["--preset", "mnist_100_full"], 1) as command:
@@ -124,7 +141,9 @@ def table(milliseconds: Mapping[str, list[float]]) -> str:
     return format_table(rows)
 
 
-def record(path: Path, part: str, milliseconds: Mapping[str, list[float]]) -> None:
+def record(
+    path: Path, part: str, milliseconds: Mapping[str, list[float]], peaks_mb: Mapping[str, int]
+) -> None:
     """Each part carries its own device and versions, so that none is mislabelled by a later run."""
     versions = dict(library_versions())
     if torch := sys.modules.get("torch"):
@@ -132,7 +151,9 @@ def record(path: Path, part: str, milliseconds: Mapping[str, list[float]]) -> No
     figures = json.loads(path.read_text()) if path.exists() else {}
     rounded = {name: [round(x, 4) for x in times] for name, times in milliseconds.items()}
     device = figures.setdefault(jax.devices()[0].device_kind, {})
-    device[part] = {"versions": versions, "ms": rounded}
+    device[part] = {"versions": versions, "ms": rounded} | (
+        {"peak_mb": peaks_mb} if peaks_mb else {}
+    )
     path.write_text(json.dumps(figures) + "\n")
 
 
@@ -155,10 +176,15 @@ def main() -> None:
         if args.against:
             checkouts[f"ladder at {args.against}"] = unpack(args.against, Path(scratch, "earlier"))
         for part in args.parts or PARTS:
-            milliseconds = measure(part, checkouts, args.rounds, not args.no_peers)
+            if part in reading.SHAPES:
+                milliseconds, peaks = measure_reading(part, checkouts, args.rounds, Path(scratch))
+            else:
+                milliseconds, peaks = measure(part, checkouts, args.rounds, not args.no_peers), {}
             print(f"\n{part}\n{table(milliseconds)}", flush=True)
+            for name, megabytes in peaks.items():
+                print(f"Peak memory of {name}: {megabytes} MB")
             if args.output:
-                record(args.output, part, milliseconds)
+                record(args.output, part, milliseconds, peaks)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,9 @@ _FILE_FORMAT = ("decimal", "encoding", "sheet")
 def add_model_and_reading(parser: argparse.ArgumentParser, *more: str) -> None:
     parser.add_argument("source", type=Path, metavar="RUN", help="a run folder or a model.h5")
     _flags.add_plugin(parser)
-    _flags.add_settings(parser, lambda s: s.name in (*_RUNNING, *_FILE_FORMAT, *more))
+    _flags.add_settings(
+        parser, lambda s: s.name in (*_RUNNING, *_FILE_FORMAT, "column_type", *more)
+    )
 
 
 def open_for_new_data(args: argparse.Namespace) -> tuple[Model, ReadOptions]:
@@ -32,4 +34,5 @@ def open_for_new_data(args: argparse.Namespace) -> tuple[Model, ReadOptions]:
     use_compilation_cache()
     model = open_model(args.source, {k: v for k, v in given.items() if k in _RUNNING})
     stored = model.config.settings() | dict.fromkeys(_FILE_FORMAT)
+    given["column_type"] = stored["column_type"] + given.get("column_type", ())
     return model, group_of(ReadOptions, stored | given)

@@ -9,18 +9,21 @@ from ladder.base import BadInput, logger
 from ladder.cli import _flags
 from ladder.cli._new_data import add_model_and_reading, open_for_new_data
 
-_OTHER_FORMATS = ".xlsx .xlsm .xls .ods .tsv .json .parquet .npy .npz .h5 .hdf5 .gz .bz2 .xz .zip"
+_OTHER_FORMATS = ".xlsm .xls .ods .tsv .json .jsonl .feather .npy .npz .h5 .hdf5 .gz .bz2 .xz .zip"
 
 
 def add_parser(commands: _flags.Commands) -> None:
     parser = _flags.add_command(commands, "predict", run, "classify the rows of a file")
     add_model_and_reading(parser, "id_column")
     parser.add_argument("file", type=Path, metavar="FILE", help="the rows to classify")
-    parser.add_argument("-o", "--output", type=Path, metavar="OUT.csv", help="where to write")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="OUT", help="a .csv, .xlsx or .parquet file"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    """Write a CSV row for each input row: prediction, confidence, and each class's probability."""
+    """Write a row for each input row: prediction, confidence, and each class's probability."""
+    from ladder.io import write_csv, write_table
     from ladder.storage import make_writable_folder, replacing
 
     output = args.output
@@ -29,24 +32,21 @@ def run(args: argparse.Namespace) -> int:
         raise BadInput(f"-o {output} is a folder or one of the inputs. Name another file.")
     if output and output.suffix.lower() in _OTHER_FORMATS.split():
         raise BadInput(
-            f"Predictions are written as CSV, not as {output.suffix}. Give "
-            f"-o {output.with_suffix('.csv')}, which a spreadsheet opens too."
+            f"Predictions are written as CSV, .xlsx or .parquet, not as {output.suffix}. Give "
+            f"-o {output.with_suffix('.csv')}."
         )
     model, options = open_for_new_data(args)
     codec = replace(model.codec, id_column=options.id_column or model.codec.id_column)
     chunks = codec.read(args.file, with_labels=False, options=options)
     answers = ((chunk.ids, model.answers(chunk.features)) for chunk in chunks)
+    header, rows = codec.predictions_table(answers)
     if output is None:
-        codec.write_predictions(sys.stdout, answers)
+        write_csv(sys.stdout, header, rows)
     elif output.exists() and not output.is_file():  # A pipe or a device must not be replaced.
-        with output.open("w", encoding="utf-8", newline="") as out:
-            codec.write_predictions(out, answers)
+        write_table(output, output.suffix, header, rows)
     else:
         make_writable_folder(output.parent)
-        with (
-            replacing(output.resolve()) as partial,
-            partial.open("w", encoding="utf-8", newline="") as out,
-        ):
-            codec.write_predictions(out, answers)
+        with replacing(output.resolve()) as partial:
+            write_table(partial, output.suffix, header, rows)
         logger.info(f"Wrote {output}.")
     return 0

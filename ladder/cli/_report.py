@@ -19,8 +19,8 @@ def add_parser(commands: _flags.Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write one self-contained HTML page about some runs, which may still be in progress."""
-    if importlib.util.find_spec("matplotlib") is None:
-        raise BadInput("A report needs Matplotlib: pip install matplotlib.")
+    if not all(map(importlib.util.find_spec, ("matplotlib", "jinja2"))):
+        raise BadInput("A report needs Matplotlib and Jinja: pip install matplotlib jinja2.")
     from ladder.datasets import forget_sources
     from ladder.devices import use_compilation_cache
     from ladder.report import render_report

@@ -10,6 +10,7 @@ from ladder.config._setting import Group, Role, setting
 from ladder.config._values import (
     ListOf,
     boolean,
+    column_and_type,
     numbers,
     one_of,
     real,
@@ -180,6 +181,13 @@ class ReadOptions(Group):
         "the text encoding, where a file leaves it in doubt")
     sheet: str | None = setting(None, text,
         "the sheet of a workbook")
+    column_type: tuple[str, ...] = setting((), ListOf(column_and_type),
+        "NAME=number, category, date or text, in place of a guess; date:dmy or date:mdy settles "
+        "which of day and month is first")
+
+    @property
+    def column_types(self) -> dict[str, str]:
+        return dict(each.rpartition("=")[::2] for each in self.column_type)
 
     def __post_init__(self) -> None:
         super().__post_init__()

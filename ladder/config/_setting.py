@@ -37,7 +37,7 @@ class Group:
 
     def __post_init__(self) -> None:
         for each in settings_of(type(self)):
-            if (value := getattr(self, each.name)) is not each.default:
+            if (value := getattr(self, each.name)) is not each.default and value != ():
                 object.__setattr__(self, each.name, each.parse(value))
 
 

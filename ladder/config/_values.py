@@ -56,6 +56,12 @@ def text(value: SettingValue) -> str:
     return str(value)
 
 
+def column_and_type(value: SettingValue) -> str:
+    if not re.fullmatch(r".+=(number|category|text|date(:dmy|:mdy)?)", str(value), re.S):
+        raise ValueError("NAME=number, NAME=category, NAME=date or NAME=text")
+    return str(value)
+
+
 def seconds(value: SettingValue) -> float:
     """`90`, `90s`, `15m`, `4h`, or a scheduler's `HH:MM:SS` or `D-HH:MM:SS`."""
     if clock := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d\d):(\d\d)", str(value)):

@@ -13,7 +13,7 @@ from ladder.base import BadInput, overrides, suggest
 from ladder.data._datasets import ArrayDataset, Batch, Dataset, Request, row_numbers
 
 FORMAT_ATTRIBUTE = "ladder_data_format"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _CHUNK_CACHE_BYTES = 64 << 20
 
@@ -23,9 +23,11 @@ class H5PYDataset(Dataset):
 
     Args:
         path: The file.
-        which_sets: The splits to read, such as `("train",)`. They are joined in this order.
+        which_sets: The splits to read, such as `("train",)`. As in Fuel, several give their
+            rows once each, in the file's order.
         sources: The sources to read. By default, those that every chosen split has.
-        subset: A slice or a list of row numbers, counted within the chosen splits.
+        subset: A slice or a list of row numbers, counted within the chosen splits. As in Fuel,
+            a list is sorted, and its repeats are dropped.
         load_in_memory: Read everything now and close the file. The batches are the same.
 
     Attributes:
@@ -100,7 +102,7 @@ class StoredRows:
         self._shapes = dataset.dims[0]["shapes"][()] if has_shapes else None
 
     def subset(self, request: Request) -> "StoredRows":
-        rows = self.rows_in_file[row_numbers(request, self.shape[0])]
+        rows = self.rows_in_file[np.unique(row_numbers(request, self.shape[0]))]
         return StoredRows(self._path, self._dataset, rows)
 
     def whole(self) -> np.ndarray:
@@ -136,8 +138,9 @@ class FuelFile:
         version: The format version, which is 0 in a file that another program wrote.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, *, stored_order: bool = False) -> None:
+        """`stored_order` reads lists of rows as the first release did, for its runs."""
+        self.path, self._stored_order = path, stored_order
         if not path.is_file():
             raise BadInput(f"There is no file {path}.")
         with _reading(path):
@@ -180,7 +183,7 @@ class FuelFile:
                 )
             rows = np.concatenate([self.splits[split][source] for split in which_sets])
             if len(which_sets) > 1:  # A row that two splits share counts once.
-                rows = rows[np.sort(np.unique(rows, return_index=True)[1])]
+                rows = np.unique(rows)
             with _reading(self.path):
                 selected[source] = StoredRows(self.path, self._file[source], rows)
         lengths = {source: rows.shape[0] for source, rows in selected.items()}
@@ -223,7 +226,8 @@ class FuelFile:
         if "indices" in entry.dtype.names and entry["indices"]:
             rows = np.asarray(self._file[entry["indices"]], np.int64).reshape(-1)
             if ((rows >= 0) & (rows < size)).all():
-                return rows
+                # Fuel sorts them. Format 1 promised its own files their order.
+                return rows if self._stored_order or self.version == 1 else np.unique(rows)
         elif 0 <= entry["start"] <= entry["stop"] <= size:
             return np.arange(entry["start"], entry["stop"], dtype=np.int64)
         raise BadInput(
@@ -241,6 +245,10 @@ def _reading(path: Path) -> Iterator[None]:
     except PermissionError as error:
         raise BadInput(f"Cannot read {path}: permission denied.") from error
     except (OSError, KeyError, IndexError, RuntimeError, TypeError, ValueError) as error:
+        if "already open for write" in str(error) or "unable to lock" in str(error):
+            raise BadInput(
+                f"{path} is locked by a program that writes it. Close it there."
+            ) from error
         raise BadInput(
             f"{path} is damaged, or is not an HDF5 file in Fuel's layout ({error}). "
             "Copy or write it again."

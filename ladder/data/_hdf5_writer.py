@@ -30,8 +30,9 @@ def write_hdf5(
     Args:
         path: The file, which is replaced if it exists.
         sources: Arrays whose first axis is the row, with all splits together.
-        splits: The rows of each split, as a slice or a list of row numbers. Where the sources
-            differ, give a dict from source to rows; a source left out is unavailable.
+        splits: The rows of each split, as a slice or a list of row numbers, which is sorted as Fuel
+            sorts it. Where the sources differ, give a dict from source to rows; a source left out
+            is unavailable.
         axis_labels: The names of each source's axes, such as `("batch", "feature")`.
         attributes: Text to keep in the file's root attributes.
     """
@@ -66,7 +67,7 @@ def _split_rows(
 ) -> dict[str, np.ndarray]:
     requests = request if isinstance(request, Mapping) else dict.fromkeys(arrays, request)
     rows = {
-        name: row_numbers(wanted, _source(name, arrays).shape[0])
+        name: np.unique(row_numbers(wanted, _source(name, arrays).shape[0]))
         for name, wanted in requests.items()
     }
     lengths = {name: len(numbers) for name, numbers in rows.items()}

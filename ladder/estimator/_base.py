@@ -18,6 +18,7 @@ from ladder.data import Rows
 from ladder.datasets import Source
 from ladder.devices import choose_devices
 from ladder.features import Codec, examples_from_arrays
+from ladder.io import is_frame
 from ladder.runs import RunFolder, fit_model, open_model, settings_for_arrays
 from ladder.tasks import Task
 from ladder.training import Extension
@@ -111,7 +112,12 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         def read(version: int) -> Source:
             shape = given.get("input_shape")
             examples = examples_from_arrays(
-                X, y, input_shape=shape, version=version, continuous=num_outputs == 1
+                X,
+                y,
+                input_shape=shape,
+                column_type=given.get("column_type", ()),
+                version=version,
+                continuous=num_outputs == 1,
             )
             names = getattr(self, "feature_names_in_", np.array([])).tolist()
             return Source(examples, own=True, inputs={"count": X.shape[1], "names": names})
@@ -139,7 +145,9 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return nullcontext() if self.verbose else quietly()
 
     def _features(self, X: UserRows) -> Rows:
-        return self._model.codec.transform(self._validated(X, reset=False))
+        return self._model.codec.transform(
+            self._validated(X, reset=False), self._model.config.reading
+        )
 
     def _settings(self, num_outputs: int, example_shape: tuple[int, ...]) -> Settings:
         hidden, seed = self.hidden_layer_sizes, self.random_state
@@ -161,7 +169,7 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return given
 
     def _validated(self, X: UserRows, *, reset: bool) -> UserRows:
-        if hasattr(X, "iloc") and X.ndim == 2:  # These may hold text, and are matched by name.
+        if is_frame(X):  # These may hold text, and are matched by name.
             return validate_data(self, X, skip_check_array=True) if reset else X
         checks = {"accept_sparse": "csr", "allow_nd": True, "ensure_all_finite": "allow-nan"}
         if not reset and self._loaded and not hasattr(X, "columns"):

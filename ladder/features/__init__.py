@@ -1,7 +1,7 @@
 """From chunks of raw rows to the arrays that learners take."""
 
 from ladder.features._codec import Codec
-from ladder.features._columns import coded
+from ladder.features._coding import coded
 from ladder.features._examples import Examples, examples_from_arrays, read_examples
 from ladder.features._gathering import UnscaledData, gather_files, join
 from ladder.features._images import BuiltInImageFeaturizer

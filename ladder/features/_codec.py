@@ -7,24 +7,34 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self, TextIO
+from typing import Self
 
 import numpy as np
 
 from ladder.base import BadInput, SavedState, StateDict, UserRows
 from ladder.config import ReadOptions
 from ladder.data import ComputedRows, Rows, block_rows, fingerprint_rows, take
-from ladder.features._columns import coded
+from ladder.features._coding import coded
 from ladder.features._featurizer import Featurizer
 from ladder.features._images import BuiltInImageFeaturizer
 from ladder.features._layout import Layout, arranged
 from ladder.features._registry import featurizer_named
-from ladder.io import Columns, Notices, RawChunk, ReadRequest, array_chunk, read_chunks, write_csv
+from ladder.io import (
+    Cells,
+    Columns,
+    Notices,
+    RawChunk,
+    ReadRequest,
+    array_chunk,
+    columns_from_stored,
+    read_chunks,
+)
 from ladder.tasks import TASKS, Classification, Task
 
 IN_MEMORY_VALUES = 160_000_000  # 640 MB as float32, which takes in CIFAR-10.
 
-_FORMAT_VERSION = 1
+#: Version 2 may have dates, large categories and numbers.
+_FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -91,7 +101,7 @@ class Codec:
             featurizer = BuiltInImageFeaturizer if built_in else featurizer_named(meta["kind"])
             return cls(
                 TASKS[meta.get("task", Classification.kind)].from_stored(meta["classes"]),
-                meta["columns"] and {name: c and tuple(c) for name, c in meta["columns"]},
+                columns_from_stored(meta["columns"]),
                 Layout(**meta["layout"] | {"shape": tuple(meta["layout"]["shape"])}),
                 featurizer.from_arrays(arrays),
                 meta["label_column"],
@@ -109,9 +119,9 @@ class Codec:
             for name, array in ours.items()
         )
 
-    def transform(self, X: UserRows) -> Rows:
+    def transform(self, X: UserRows, options: ReadOptions | None = None) -> Rows:
         """The features of an array or frame. They are lazy if `X` is sparse or very large."""
-        return self.features(array_chunk(X, names=self.columns))
+        return self.features(array_chunk(X, names=self.columns, options=options))
 
     def features(self, chunk: RawChunk) -> Rows:
         """The features of one chunk of new data."""
@@ -128,7 +138,7 @@ class Codec:
         self, path: str | os.PathLike[str], *, with_labels: bool, options: ReadOptions | None = None
     ) -> Iterator[FeatureChunk]:
         """Stream a file in bounded memory. Of a file with a test part, that part is read."""
-        given = options or ReadOptions()
+        given, kinds = options or ReadOptions(), (self.table or {}).values()
         request = ReadRequest(
             replace(
                 given,
@@ -139,6 +149,7 @@ class Codec:
             labels=with_labels,
             columns=self.columns,
             optional=self._unused_columns,
+            categories=frozenset().union(*(c for c in kinds if isinstance(c, tuple))),
             shape=self.layout.shape,
             training_decimal=self.decimal,
         )
@@ -157,20 +168,18 @@ class Codec:
                     None if chunk.ids is None else list(chunk.ids[rows[0] : rows[-1] + 1]),
                 )
 
-    def write_predictions(
-        self, out: TextIO, chunks: Iterable[tuple[Sequence[str] | None, np.ndarray]]
-    ) -> None:
-        """Write CSV with a row for each row of the chunks, which pair ids or None with answers."""
-        chunks = iter(chunks)
-        if (first := next(chunks, None)) is None:  # No header until the input has proved readable.
-            return
+    def predictions_table(
+        self, chunks: Iterable[tuple[Sequence[str] | None, np.ndarray]]
+    ) -> tuple[list[str], Cells]:
+        """A header, and a row for each row of the chunks, which pair ids or None with answers."""
+        first = next(chunks := iter(chunks))  # So nothing is written unless the input can be read.
         header = [] if first[0] is None else [self.id_column or "id"]
         rows = (
             cells if ids is None else [ids[row], *cells]
             for ids, answers in itertools.chain([first], chunks)
             for row, cells in enumerate(self.task.output_rows(np.asarray(answers)))
         )
-        write_csv(out, [*header, *self.task.output_columns()], rows)
+        return [*header, *self.task.output_columns()], rows
 
     def _unscaled(self, chunk: RawChunk, notices: Notices) -> Rows:
         """A chunk of new data with the columns and layout of the training data."""

@@ -1,39 +1,21 @@
-"""Deciding what each column of a table holds, and matching another table's columns to them."""
+"""Deciding what each column of a table holds."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
 from ladder.base import BadInput, listed, logger
-from ladder.data import ComputedRows, take
-from ladder.io import (
-    Columns,
-    Notices,
-    RawChunk,
-    cell_text,
-    distinct,
-    lookalikes,
-    loosely,
-    match_names,
-    require_columns,
-)
-
-MAX_CATEGORIES = 1_000
+from ladder.features._coding import NO_NUMBER, PERHAPS_ZERO, limit_in, not_a_number, numbers_in
+from ladder.features._dates import date_orders, looks_like_date, seconds_of
+from ladder.io import Columns, RawChunk, cell_text, lookalikes, loosely
 
 _FEW = 30
-_PERHAPS_ZERO = {"none", "nd", "n.d"}
-_NO_NUMBER = {"", "-", "--", "–", "—", "missing", "unknown", "n.a"} | _PERHAPS_ZERO
-_DATE = re.compile(
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    r"|\d\d?[ -][^\W\d]{3,9}[ -]\d{2,4}|[^\W\d]{3,9} \d\d?, \d{4})([ T]\d.*)?|\d\d?:\d\d(:\d\d.*)?"
-)
 _WITH_UNIT = re.compile(r"[<>~]?\s*[-+]?\d[\d.,]*\s*[^\d\s]{1,8}")
 
 
-def find_columns(chunks: Sequence[RawChunk], labeled: np.ndarray) -> Columns:
+def find_columns(chunks: Sequence[RawChunk], labeled: np.ndarray, version: int | None) -> Columns:
     """The columns worth learning from. The chunks have the same columns, in the same order."""
     names = chunks[0].names or ()
     columns: Columns = {}
@@ -47,10 +29,22 @@ def find_columns(chunks: Sequence[RawChunk], labeled: np.ndarray) -> Columns:
         filled += cells[has_label].sum(0), cells[~has_label].sum(0)
         start += len(chunk)
     for place, name in enumerate(names):
-        has_text = any(place in chunk.texts for chunk in chunks)
-        counts = _categories(chunks, place, name) if has_text else None
-        if reason := _reason_to_leave_out(chunks, place, name, counts):
-            logger.warning("The column %r is left out: %s.", name, reason)
+        given = chunks[0].types.get(name)
+        given = None if given == "string" and version == 1 else given
+        counts = _categories(chunks, place, name, given)
+        guessed = given in (None, "string", "declared")
+        if counts and version == 1 and all(looks_like_date(t, as_at_first=True) for t in counts):
+            continue
+        if (
+            counts
+            and version != 1
+            and (_are_dates(counts) if guessed else str(given).startswith("date"))
+        ):
+            columns |= {name: kind} if (kind := _date_kind(name, counts, given)) else {}
+            continue
+        reason = _reason_to_leave_out(chunks, place, name, counts) if guessed else None
+        if reason or given == "text":
+            logger.warning("The column %r is left out: %s.", name, reason or "it is free text")
             continue
         columns[name] = None if counts is None else tuple(sorted(counts))
         if alike := lookalikes(sorted(counts or ())):
@@ -75,54 +69,10 @@ def find_columns(chunks: Sequence[RawChunk], labeled: np.ndarray) -> Columns:
             listed([repr(name) for name in leaks]),
         )
     if not columns:
-        raise BadInput(f"{chunks[0].origin} has no column of numbers or categories to learn from.")
+        raise BadInput(
+            f"{chunks[0].origin} has no column to learn from, unless given a `column_type`."
+        )
     return columns
-
-
-def coded(
-    chunk: RawChunk, columns: Columns, optional: Collection[str], notices: Notices
-) -> RawChunk:
-    """A table with exactly `columns`, and with the number of each category in place of its text.
-
-    A blank is NaN, and so is a category that `columns` lacks.
-    """
-    if chunk.columns is not None and list(chunk.columns.items()) == list(columns.items()):
-        return chunk
-    if chunk.columns is None and chunk.names is None:
-        if text := [name for name, categories in columns.items() if categories]:
-            raise BadInput(
-                f"{chunk.origin} has no column names, but the training data had categories in "
-                f"{listed(text)}. Give a table with the same header."
-            )
-        return chunk
-    names = chunk.names or tuple(chunk.columns or ())
-    places = match_names(list(columns), names, chunk.origin)
-    absent = [n for n, at in zip(columns, places, strict=True) if at is None and n not in optional]
-    require_columns(absent, names, chunk.origin)
-    if chunk.columns is None:
-        x = _code(chunk, columns, places, optional, notices)
-        return replace(chunk, x=x, names=None, texts={}, columns=columns)
-
-    def read(rows: np.ndarray) -> np.ndarray:
-        return _code(_spelt_out(chunk, rows), columns, places, optional, notices)
-
-    return replace(chunk, x=ComputedRows((len(chunk), len(columns)), read), columns=columns)
-
-
-def require_numbers(chunk: RawChunk, place: int, name: str) -> None:
-    """Refuse text in a column of numbers, other than a mark for a missing one."""
-    if place in chunk.texts:
-        values, places = distinct(chunk.texts[place])
-        for at, text in enumerate(values):
-            if loosely(text) not in _NO_NUMBER:
-                raise _not_a_number(chunk, int(np.argmax(places == at)), name, text)
-
-
-def _not_a_number(chunk: RawChunk, row: int, name: str, text: str) -> BadInput:
-    return BadInput(
-        f"{chunk.where(row, name)}: {text!r} is not a number. Correct or empty the cell, delete "
-        "the row if it holds units or notes, or train with the column in `ignore_columns`."
-    )
 
 
 def _numbers(chunks: Sequence[RawChunk], place: int) -> np.ndarray:
@@ -130,34 +80,66 @@ def _numbers(chunks: Sequence[RawChunk], place: int) -> np.ndarray:
     return numbers[~np.isnan(numbers)]
 
 
-def _categories(chunks: Sequence[RawChunk], place: int, name: str) -> Counter[str] | None:
-    """The categories of a column that has some text, or None if it is one of numbers after all."""
+def _categories(
+    chunks: Sequence[RawChunk], place: int, name: str, given: str | None
+) -> Counter[str] | None:
+    """The distinct cells of a column, or None if it is one of numbers."""
     counts: Counter[str] = Counter()
     for chunk in chunks:
         counts.update(chunk.texts[place].tolist() if place in chunk.texts else ())
     del counts[""]
+    if not counts and not given:
+        return None
     numbers = _numbers(chunks, place)
-    words = [count for text, count in counts.items() if loosely(text) not in _NO_NUMBER]
-    if not words and (len(numbers) or not counts):
-        for text in (text for text in counts if loosely(text) in _PERHAPS_ZERO):
+    values, value_counts = np.unique(numbers, return_counts=True)
+    words = {text: count for text, count in counts.items() if loosely(text) not in NO_NUMBER}
+    # Codes such as the chromosomes 1 to 22, X and Y are few, and their words recur.
+    are_codes = (
+        len(values) <= _FEW
+        and (values == values.round()).all()
+        and min(words.values(), default=0) > 2
+    )
+    if len(numbers) and not are_codes:
+        words = {text: count for text, count in words.items() if limit_in(text, None) is None}
+    # Strings that all differ and are all numbers would otherwise be left out as ids.
+    believed = given not in (None, "string") or (
+        given == "string" and 2 * len(values) <= max(2 * _FEW, len(numbers))
+    )
+    if given == "number" or (not believed and not words and (len(numbers) or not counts)):
+        for text in words:
+            logger.warning("In the column %r, text such as %r is taken as blank.", name, text)
+            break
+        for text in (text for text in counts if loosely(text) in PERHAPS_ZERO):
             logger.warning(
                 "In the column %r, %r is taken as a missing number. If it means 0, write 0.",
                 name,
                 text,
             )
         return None
-    values, value_counts = np.unique(numbers, return_counts=True)
-    # Codes such as the chromosomes 1 to 22, X and Y are few, and their words recur.
-    are_codes = len(values) <= _FEW and (values == values.round()).all() and min(words or [0]) > 2
-    are_ids = len(words) > max(_FEW, len(numbers) / 10) and 2 * len(words) > sum(words)
-    are_measured = len(numbers) >= sum(words) or len(values) > _FEW
-    if are_measured and not are_codes and not are_ids:
+    are_ids = len(words) > max(_FEW, len(numbers) / 10) and 2 * len(words) > sum(words.values())
+    are_measured = len(numbers) >= sum(words.values()) or len(values) > _FEW
+    if are_measured and not (believed or are_codes or are_ids):
         for chunk in chunks:
-            require_numbers(chunk, place, name)
-    if len(numbers) and not are_ids:
+            numbers_in(chunk, place, name)
+    if len(numbers) and not (believed or are_ids):
         logger.warning("The column %r mixes numbers and text; each is taken as a category.", name)
     counts.update(dict(zip(map(cell_text, values), value_counts.tolist(), strict=True)))
     return counts
+
+
+def _date_kind(name: str, counts: Counter[str], given: str | None) -> str | None:
+    """`date`, with any order of day and month; or None, with a warning, if that is in doubt."""
+    texts = [text for text in counts if loosely(text) not in NO_NUMBER]
+    stated, orders = (given or "").partition(":")[2], date_orders(texts)
+    order = stated or (min(orders) if orders and len(orders) == 1 else None)
+    unread = next((text for text in texts if seconds_of(text, order) is None), None)
+    if unread is None or (given or "").startswith("date"):  # The cell at fault is then refused.
+        return f"date:{order}" if order else "date"
+    logger.warning(
+        f"The column {name!r} is left out: {unread!r} is no date, or either of its day and month "
+        f"may be first. To learn from it, give `column_type={name}=date:dmy` or date:mdy."
+    )
+    return None
 
 
 def _reason_to_leave_out(
@@ -175,23 +157,26 @@ def _reason_to_leave_out(
                 name,
             )
         return None
-    if all(map(_DATE.fullmatch, counts)):
-        return "it holds dates or times. To learn from them, turn them into numbers"
     all_differ = len(counts) == counts.total() and (len(counts) > 5 or loosely(name) == "id")
-    if len(counts) > 10 and all(map(_WITH_UNIT.fullmatch, counts)):
+    # Codes such as 5B recur and are whole, as few measurements such as 5.2 kg are.
+    like_codes = counts.total() > 3 * len(counts) and not any(
+        "." in t or "," in t or " " in t for t in counts
+    )
+    if len(counts) > 10 and not like_codes and all(map(_WITH_UNIT.fullmatch, counts)):
         units = {re.sub(r"[\d.,<>~+\s-]", "", text) for text in counts}
         if len(units) <= 3 and all(units):
             chunk = next(chunk for chunk in chunks if place in chunk.texts)
             row = int(np.argmax(chunk.texts[place] != ""))
-            raise _not_a_number(chunk, row, name, chunk.texts[place][row])
+            raise not_a_number(chunk, row, name, chunk.texts[place][row])
     if all_differ or len(counts) > max(_FEW, counts.total() / 2):
-        return f"its text differs from row to row, like an id or a note. {carry}"
-    if len(counts) > MAX_CATEGORIES:
-        raise BadInput(
-            f"The column {name!r} has {len(counts):,} categories, and the limit is "
-            f"{MAX_CATEGORIES:,}. Group them, or name the column in `ignore_columns`."
-        )
+        use = f"to learn from it, `column_type={name}=category`"
+        return f"its text differs from row to row, like an id or a note. {carry}; {use}"
     return None
+
+
+def _are_dates(counts: Counter[str]) -> bool:
+    texts = [text for text in counts if loosely(text) not in NO_NUMBER]
+    return bool(texts) and all(map(looks_like_date, texts))
 
 
 def _looks_like_notes(counts: Counter[str]) -> bool:
@@ -202,57 +187,3 @@ def _looks_like_notes(counts: Counter[str]) -> bool:
 def _counts_rows(chunks: Sequence[RawChunk], place: int) -> bool:
     values = np.asarray(chunks[0].x)[:, place]
     return len(values) > 10 and values[1] - values[0] == 1 and bool((np.diff(values) == 1).all())
-
-
-def _spelt_out(chunk: RawChunk, rows: np.ndarray) -> RawChunk:
-    """Some rows of a coded table, with its categories as text again."""
-    x, texts = take(chunk.x, rows).astype(np.float64), {}
-    for place, categories in enumerate((chunk.columns or {}).values()):
-        if categories:
-            numbers = np.nan_to_num(x[:, place], nan=-1).astype(np.int64)
-            texts[place], x[:, place] = np.array([*categories, ""], object)[numbers], np.nan
-    return RawChunk(chunk.origin, x, texts=texts, first_index=int(rows[0]) if len(rows) else 0)
-
-
-def _code(
-    chunk: RawChunk,
-    columns: Columns,
-    places: list[int | None],
-    optional: Collection[str],
-    notices: Notices,
-) -> np.ndarray:
-    numbers = np.asarray(chunk.x)
-    same = places == list(range(numbers.shape[1]))
-    if same and not chunk.texts and not any(columns.values()):
-        return numbers
-    x = numbers[:, [place or 0 for place in places]]
-    for at, ((name, categories), place) in enumerate(zip(columns.items(), places, strict=True)):
-        if place is None or name in optional:
-            x[:, at] = np.nan
-        elif categories is None:
-            require_numbers(chunk, place, name)
-        else:
-            x[:, at] = _category_numbers(chunk, place, name, categories, notices)
-    return x
-
-
-def _category_numbers(
-    chunk: RawChunk, place: int, name: str, categories: tuple[str, ...], notices: Notices
-) -> np.ndarray:
-    numbers = np.asarray(chunk.x)[:, place]
-    cells = chunk.texts.get(place, np.full(len(chunk), "", object))
-    values, places = distinct(np.where(np.isnan(numbers), cells, numbers.astype(object)))
-    exact = {text: float(number) for number, text in enumerate(categories)}
-    codes = np.full(len(values), np.nan)
-    for at, text in enumerate(map(cell_text, values)):
-        if text in exact:
-            codes[at] = exact[text]
-        elif text and len(alike := [c for c in categories if loosely(c) == loosely(text)]) == 1:
-            codes[at] = exact[alike[0]]
-        elif text and notices.is_new("new category", name):
-            logger.warning(
-                "%s: the category %r was not in training. Such cells are read as blank.",
-                chunk.where(int(np.argmax(places == at)), name),
-                text,
-            )
-    return codes[places]

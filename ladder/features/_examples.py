@@ -48,9 +48,11 @@ def read_examples(
 
     `version` is that of the features; by default the newest.
     """
-    examples = _scale(gather_files(path, options, unlabeled_path), version)
+    examples = _scale(gather_files(path, options, unlabeled_path, version), version)
     codec = examples.codec
-    for chunk in read_chunks(Path(path), ReadRequest(options, "test", shape=codec.layout.shape)):
+    for chunk in read_chunks(
+        Path(path), ReadRequest(options, "test", shape=codec.layout.shape, version=version)
+    ):
         labels = codec.task.targets(chunk, Notices())
         if codec.task.has_label(labels).any():
             return replace(examples, test=(codec.features(chunk), labels))
@@ -63,24 +65,28 @@ def examples_from_arrays(
     y: UserLabels,
     *,
     input_shape: tuple[int, ...] | None = None,
+    column_type: tuple[str, ...] = (),
     version: int | None = None,
     continuous: bool = False,
 ) -> Examples:
     """Take an array, a sparse matrix or a frame. None, NaN, "" and the class -1 are no label."""
     if y is None:
         raise BadInput("Training requires y to be passed, but the target y is None.")
-    shape = ReadOptions(input_shape=input_shape).input_shape
-    chunk, finder = array_chunk(X, y), ClassFinder(from_file=False)
+    options = ReadOptions(input_shape=input_shape, column_type=column_type)
+    shape = options.input_shape
+    chunk, finder = array_chunk(X, y, options=options), ClassFinder(from_file=False)
+    for name in options.column_types.keys() - set(chunk.names or ()):
+        raise BadInput(f"X has no column {name!r}, which `column_type` names.")
     if continuous:
-        return _scale(gather([chunk], Regression.of(chunk), shape), version)
+        return _scale(gather([chunk], Regression.of(chunk), shape, version), version)
     finder.add(chunk)
-    return _scale(gather([chunk], finder.classes(), shape), version)
+    return _scale(gather([chunk], finder.classes(), shape, version), version)
 
 
 def _scale(data: UnscaledData, version: int | None) -> Examples:
     first = data.chunks[0]
     stored = take(first.x, np.arange(0)).dtype
-    if stored != np.float32 and first.lines is None:
+    if stored != np.float32 and first.lines is None and first.columns is None:
         logger.info("Casting the values from %s to float32.", stored)
     codec = Codec(
         data.classes,

@@ -24,7 +24,7 @@ class Featurizer(ABC):
 
     @classmethod
     @abstractmethod
-    def suits(cls, x: Rows) -> bool:
+    def suits(cls, x: Rows, columns: Columns | None) -> bool:
         """Whether this is the featurizer for such data."""
 
     @classmethod

@@ -10,7 +10,8 @@ import numpy as np
 from ladder.base import BadInput, logger
 from ladder.config import ReadOptions
 from ladder.data import Rows, stacked
-from ladder.features._columns import coded, find_columns, require_numbers
+from ladder.features._coding import coded, numbers_in
+from ladder.features._columns import find_columns
 from ladder.features._layout import Layout, arranged, find_layout
 from ladder.io import Columns, Notices, RawChunk, ReadRequest, read_chunks
 from ladder.tasks import ClassFinder, Task
@@ -31,17 +32,21 @@ class UnscaledData:
 
 
 def gather_files(
-    path: str | os.PathLike[str], options: ReadOptions, unlabeled: str | os.PathLike[str] | None
+    path: str | os.PathLike[str],
+    options: ReadOptions,
+    unlabeled: str | os.PathLike[str] | None,
+    version: int | None = None,
 ) -> UnscaledData:
     """Read the training part of a file, and of a second file whose rows get no labels."""
     finder = ClassFinder(from_file=True)
-    chunks = _collect(read_chunks(Path(path), ReadRequest(options)), finder)
+    chunks = _collect(read_chunks(Path(path), ReadRequest(options, version=version)), finder)
     classes = finder.classes()
     if unlabeled is not None:
         first = chunks[0]
         request = ReadRequest(
             replace(options, sheet=options.sheet if Path(unlabeled) == Path(path) else None),
             labels=False,
+            version=version,
             columns=first.names or tuple(first.columns or ()) or None,
             shape=find_layout(first, options.input_shape).shape,
         )
@@ -52,11 +57,11 @@ def gather_files(
             logger.warning("%s is the `unlabeled_data`, so its labels are not used.", unlabeled)
         names = first.names
         chunks += [replace(p, labels=None, names=p.names and (names or p.names)) for p in more]
-    return gather(chunks, classes, options.input_shape)
+    return gather(chunks, classes, options.input_shape, version)
 
 
 def gather(
-    chunks: Sequence[RawChunk], classes: Task, shape: tuple[int, ...] | None
+    chunks: Sequence[RawChunk], classes: Task, shape: tuple[int, ...] | None, version: int | None
 ) -> UnscaledData:
     notices = Notices()
     numbers = [classes.targets(chunk, notices) for chunk in chunks]
@@ -69,10 +74,10 @@ def gather(
     if chunks[0].names is not None:
         tables = [place for place, chunk in enumerate(chunks) if chunk.names is not None]
         labeled = classes.has_label(np.concatenate([numbers[place] for place in tables]))
-        columns = find_columns([chunks[place] for place in tables], labeled)
+        columns = find_columns([chunks[place] for place in tables], labeled, version)
         for place, name in enumerate(chunks[0].names if shape and len(shape) > 1 else ()):
             for chunk in chunks if columns.get(name) else ():
-                require_numbers(chunk, place, name)  # Signals and images have no categories.
+                numbers_in(chunk, place, name)  # Signals and images have no categories.
     if columns is not None:
         chunks = [coded(chunk, columns, (), notices) for chunk in chunks]
     layout = find_layout(chunks[0], shape)

@@ -21,7 +21,7 @@ class ImageFeaturizer(Featurizer):
     divisor: np.ndarray
 
     @classmethod
-    def suits(cls, x: Rows) -> bool:
+    def suits(cls, x: Rows, columns: Columns | None) -> bool:
         return len(x.shape) == 4
 
     @classmethod

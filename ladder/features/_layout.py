@@ -7,7 +7,7 @@ import numpy as np
 
 from ladder.base import BadInput, SparseMatrix
 from ladder.data import ComputedRows, Rows, take
-from ladder.features._columns import require_numbers
+from ladder.features._coding import numbers_in
 from ladder.io import Notices, RawChunk
 
 _LARGEST = float(np.finfo(np.float32).max)
@@ -57,7 +57,7 @@ def find_layout(chunk: RawChunk, input_shape: tuple[int, ...] | None) -> Layout:
 def arranged(chunk: RawChunk, layout: Layout, notices: Notices) -> Rows:
     """A chunk's examples in `layout`, with NaN for padding. They are checked as they are read."""
     for place in chunk.texts:
-        require_numbers(chunk, place, (chunk.names or ())[place])
+        numbers_in(chunk, place, (chunk.names or ())[place])
     x, shape = _widened(chunk, layout, notices), layout.shape
     stored = x.shape[1:]
     move = _must_move_channels(chunk, stored, layout)

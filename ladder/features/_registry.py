@@ -6,6 +6,7 @@ that began on them.
 """
 
 from ladder.data import Rows
+from ladder.features._cycles import CyclicTableFeaturizer
 from ladder.features._featurizer import Featurizer
 from ladder.features._images import ImageFeaturizer
 from ladder.features._signals import SignalFeaturizer
@@ -16,6 +17,14 @@ from ladder.io import Columns
 #: The first that suits the data is used.
 FEATURIZERS: dict[int, tuple[type[Featurizer], ...]] = {
     1: (SparseFeaturizer, TableFeaturizer, SignalFeaturizer, ImageFeaturizer),
+    # Dates are features, a frame's strings are categories, and Fuel's lists of rows are sorted.
+    2: (
+        SparseFeaturizer,
+        CyclicTableFeaturizer,
+        TableFeaturizer,
+        SignalFeaturizer,
+        ImageFeaturizer,
+    ),
 }
 
 
@@ -25,7 +34,7 @@ def newest_features_version() -> int:
 
 def fit_featurizer(x: Rows, columns: Columns | None, version: int | None) -> Featurizer:
     kinds = FEATURIZERS[version or newest_features_version()]
-    return next(kind for kind in kinds if kind.suits(x)).fit(x, columns)
+    return next(kind for kind in kinds if kind.suits(x, columns)).fit(x, columns)
 
 
 def featurizer_named(kind: str) -> type[Featurizer]:

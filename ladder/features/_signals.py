@@ -23,7 +23,7 @@ class SignalFeaturizer(Featurizer):
     spread: np.ndarray
 
     @classmethod
-    def suits(cls, x: Rows) -> bool:
+    def suits(cls, x: Rows, columns: Columns | None) -> bool:
         return len(x.shape) == 3
 
     @classmethod

@@ -20,7 +20,7 @@ class SparseFeaturizer(Featurizer):
     factor: np.ndarray
 
     @classmethod
-    def suits(cls, x: Rows) -> bool:
+    def suits(cls, x: Rows, columns: Columns | None) -> bool:
         return hasattr(x, "indptr")
 
     @classmethod

@@ -13,6 +13,13 @@ from ladder.features._scaling import standardised
 from ladder.features._table_warnings import warn_of_blanks, warn_of_other_units
 from ladder.io import Columns, Notices, RawChunk
 
+MAX_ONE_HOT = 1_000
+
+
+def one_hot_size(kind: tuple[str, ...] | str | None) -> int:
+    """Dates, and more categories than this, stay one number each."""
+    return len(kind) if isinstance(kind, tuple) and len(kind) <= MAX_ONE_HOT else 0
+
 
 @dataclass(frozen=True, eq=False)
 class TableFeaturizer(Featurizer):
@@ -33,14 +40,14 @@ class TableFeaturizer(Featurizer):
     fill: np.ndarray
 
     @classmethod
-    def suits(cls, x: Rows) -> bool:
+    def suits(cls, x: Rows, columns: Columns | None) -> bool:
         return len(x.shape) == 2
 
     @classmethod
     def fit(cls, x: Rows, columns: Columns | None) -> Self:
         rows, width = x.shape
         stats = measure(lambda: blocks(x), width)
-        sizes = np.array([len(c or ()) for c in columns.values()] if columns else [0] * width)
+        sizes = np.array(list(map(one_hot_size, columns.values())) if columns else [0] * width)
         gaps = stats.count < rows
         # A column with one value and blanks, like a tick box, says whether it was filled.
         ticked = (sizes == 0) & ~stats.varies & gaps & (stats.count > 0)
@@ -94,7 +101,9 @@ class TableFeaturizer(Featurizer):
         def transform(block: np.ndarray, rows: np.ndarray, chunk: RawChunk) -> np.ndarray:
             features = self.apply(block)
             warn_of_blanks(block, rows, columns, unused, chunk, notices)
-            warn_of_other_units(features, self.source, columns, chunk, notices)
+            warn_of_other_units(
+                features[:, : len(self.source)], self.source, columns, chunk, notices
+            )
             return features
 
         return transform

@@ -1,22 +1,32 @@
 """Arrays, sparse matrices and data frames that are already in memory."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from ladder.base import BadInput, UserLabels, UserRows
-from ladder.io._cells import cell_text
+from ladder.config import ReadOptions
 from ladder.io._chunk import RawChunk
-from ladder.io._header import match_names
-from ladder.io._numbers import NumberReader
+from ladder.io._frames import columns_chunk, frame_chunk, is_frame
 
 
 def array_chunk(
-    x: UserRows, y: UserLabels = None, *, names: Sequence[str] | None = None
+    x: UserRows,
+    y: UserLabels = None,
+    *,
+    names: Sequence[str] | None = None,
+    options: ReadOptions | None = None,
 ) -> RawChunk:
     """`X` and `y` as a chunk. `names` name the columns of an array that holds text."""
-    chunk = _frame_chunk(x) if hasattr(x, "iloc") and x.ndim == 2 else _plain_chunk(x, names)
+    options = options or ReadOptions()
+    if is_frame(x):
+        chunk = frame_chunk(x, options)
+    elif hasattr(x, "tocsr"):
+        chunk = RawChunk("X", x.tocsr())
+    else:
+        chunk = _plain_chunk(x, names, options)
     check_features(chunk.x, "X")
     return chunk if y is None else replace(chunk, labels=label_vector(y, len(chunk), "y"))
 
@@ -49,50 +59,15 @@ def label_vector(labels: UserLabels, count: int, origin: str) -> np.ndarray:
     return (y.astype(np.int8) if y.dtype == bool else y).reshape(-1)
 
 
-def _plain_chunk(x: UserRows, names: Sequence[str] | None) -> RawChunk:
-    if hasattr(x, "tocsr"):
-        return RawChunk("X", x.tocsr())
+def _plain_chunk(x: UserRows, names: Sequence[str] | None, options: ReadOptions) -> RawChunk:
     try:
         array = np.ma.filled(x.astype(float), np.nan) if np.ma.isMaskedArray(x) else np.asarray(x)
     except ValueError as error:
         raise BadInput("The examples in X differ in shape. Pad them to one size.") from error
-    if array.dtype.kind not in "OUS":
-        return RawChunk("X", array)
-    if array.ndim != 2:
-        try:
-            return RawChunk("X", array.astype(float))
-        except (TypeError, ValueError):
-            return RawChunk("X", array)
-    if names is None or len(names) != array.shape[1]:
-        names = [str(place) for place in range(array.shape[1])]
-    numbers, texts = _read_cells(array.astype(object), names)
-    return RawChunk("X", numbers, names=tuple(names), texts=texts)
-
-
-def _frame_chunk(frame: UserRows) -> RawChunk:
-    names = [cell_text(name) for name in frame.columns]
-    match_names(names, names, "X")
-    numbers, texts = np.full(frame.shape, np.nan), {}
-    for place, (_, column) in enumerate(frame.items()):
-        if column.dtype.name == "category":  # Its numbers are names too.
-            texts[place] = np.array([cell_text(cell) for cell in column], object)
-        elif column.dtype.kind in "biuf":
-            numbers[:, place] = column.to_numpy(float, na_value=np.nan)
-        elif column.dtype.kind == "c":
-            check_features(column, f"column {names[place]!r} of X")
-        else:
-            values, text = _read_cells(column.to_numpy(object)[:, None], [names[place]])
-            numbers[:, place] = values[:, 0]
-            texts |= {place: text[0]} if text else {}
-    return RawChunk("X", numbers, names=tuple(names), texts=texts)
-
-
-def _read_cells(
-    cells: np.ndarray, names: Sequence[str]
-) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-    try:
-        return NumberReader(None, point_is_usual=True).read(
-            cells, lambda row, column: f"X, index {row}, column {names[column]!r}"
-        )
-    except TypeError as error:
-        raise BadInput(f"Each cell of X must be a string or a number ({error}).") from error
+    if array.ndim == 2 and (array.dtype.kind in "OUS" or options.column_type):
+        if names is None or len(names) != array.shape[1]:
+            names = [str(place) for place in range(array.shape[1])]
+        return columns_chunk(names, list(array.astype(object).T), {}, options)
+    with suppress(TypeError, ValueError):
+        return RawChunk("X", array.astype(float) if array.dtype.kind in "OUS" else array)
+    return RawChunk("X", array)

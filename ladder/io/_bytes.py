@@ -1,10 +1,10 @@
-"""Opening a file that may be compressed, and working out the encoding of its text."""
+"""Opening a file that may be compressed, as bytes or as text."""
 
 import bz2
-import codecs
 import gzip
+import io
 import lzma
-import re
+import math
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,15 +18,8 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
-# Western text has its accents one or two at a time, and never these five unassigned bytes.
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{3}|[\x81\x8d\x8f\x90\x9d]")
+_NARROW = ["utf_8", "cp1252"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
 
 
 @contextmanager
@@ -47,45 +40,37 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         raise BadInput(f"{path} is damaged or cut short ({error}). Copy it again.") from error
 
 
-def marked_encoding(start: bytes) -> str | None:
-    """The encoding that a file's first bytes give away."""
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    for encoding, zeros, others in (("utf-16-le", 1, 0), ("utf-16-be", 0, 1)):
-        if start[zeros::2].count(0) > len(start) / 4 > 4 * start[others::2].count(0):
-            return encoding
-    return None
-
-
-def find_encoding(path: Path, given: str | None) -> str:
-    """An encoding in which the whole file is valid text."""
-    with open_bytes(path) as file:
-        stated = given or marked_encoding(file.read(4096))
-    if (line := _first_invalid_line(path, stated or "utf-8")) is None:
-        return stated or "utf-8"
-    with open_bytes(path) as file:
-        if stated or any(map(_NOT_WESTERN.search, iter(lambda: file.read(1 << 20), b""))):
-            raise BadInput(
-                f"{path}, row {line}: the text is not valid {stated or 'UTF-8'}. Save the file as "
-                "UTF-8, or name its encoding, as in `encoding=cp1251` or `encoding=shift_jis`."
-            )
-    logger.warning(
-        "%s is not UTF-8 (see row %d), so it is read as Windows Western text. If names come out "
-        "garbled, give `encoding`.",
-        path,
-        line,
-    )
-    return "cp1252"
-
-
-def _first_invalid_line(path: Path, encoding: str) -> int | None:
-    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
-    with open_bytes(path) as file:
+@contextmanager
+def open_text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
+    encoding = encoding or _encoding_of(path)
+    with open_bytes(path) as file, io.TextIOWrapper(file, encoding, newline="") as text:
         try:
-            while block := file.read(1 << 20):
-                line += decoder.decode(block).count("\n")
-            decoder.decode(b"", final=True)
+            yield text
         except UnicodeError as error:
-            return line + block[: getattr(error, "start", 0)].count(b"\n")
-    return None
+            raise _not_text(path, f"not valid {encoding}") from error
+
+
+def _encoding_of(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    with open_bytes(path) as file:  # Plain ASCII tells nothing, and a cut letter would mislead.
+        blocks = iter(lambda: file.read(1 << 20), b"")
+        sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    sample = sample.rstrip(bytes(range(128, 256))) if len(sample) == 1 << 20 else sample
+    # A table is no prose, so how natural it looks must neither rule out nor outrank valid UTF-8.
+    possible = _WIDE if b"\0" in sample.rstrip(b"\0") else _NARROW
+    matches = from_bytes(sample, cp_isolation=possible, threshold=math.inf)
+    if (match := max(matches, key=lambda m: m.encoding == "utf_8", default=None)) is None:
+        raise _not_text(path, "not in a format that can be read, or not Unicode or Western text")
+    if match.encoding == "cp1252":
+        logger.warning(
+            f"{path} is read as Windows Western text. If it is garbled, give `encoding`."
+        )
+    return match.encoding
+
+
+def _not_text(path: Path, finding: str) -> BadInput:
+    return BadInput(
+        f"{path} is {finding}. Save it as CSV in UTF-8, or name its encoding, as in "
+        "`encoding=cp1251` or `encoding=shift_jis`."
+    )

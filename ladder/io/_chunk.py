@@ -1,16 +1,18 @@
 """What every reader is asked for, and what it hands back: a file's rows in unscaled chunks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
+from ladder.base import Storable
 from ladder.config import ReadOptions
 from ladder.data import Rows
 
-# A table's columns in order, each with its categories, or with None if it holds numbers.
-Columns = dict[str, tuple[str, ...] | None]
+#: A table's columns in order. Each has its categories, None for numbers, or `date`, which
+#: `:dmy` or `:mdy` follows if the training file showed which of day and month is first.
+Columns = dict[str, tuple[str, ...] | str | None]
 
 
 @dataclass(frozen=True)
@@ -21,8 +23,10 @@ class ReadRequest:
         part: `train` or `test` of a file that has both, or `new`: the test part if there is one.
         labels: Whether a file without labels is an error.
         columns: The columns to find by name, of which the `optional` ones may be absent.
+        categories: Those of all the columns in training.
         shape: The shape of one example, where a model or another file has settled it.
         training_decimal: The decimal mark of the file that the model was trained on.
+        version: That of the features, for which a file must read as it always did.
     """
 
     options: ReadOptions
@@ -30,8 +34,10 @@ class ReadRequest:
     labels: bool = True
     columns: tuple[str, ...] | None = None
     optional: frozenset[str] = frozenset()
+    categories: frozenset[str] = frozenset()
     shape: tuple[int, ...] | None = None
     training_decimal: str | None = None
+    version: int | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,7 @@ class RawChunk:
         labels: The labels as the file has them.
         names: The names of a table's columns.
         texts: For each column of a table that has any text, that text, and "" elsewhere.
+        types: The types that the user has given some columns, or else that the format declares.
         columns: In place of `names` and `texts`, where `x` holds the numbers of categories.
         lines: The row of the file that each example came from.
         first_index: In a format without rows, the index of the first example.
@@ -60,6 +67,7 @@ class RawChunk:
     ids: Sequence[str] | None = None
     names: tuple[str, ...] | None = None
     texts: dict[int, np.ndarray] = field(default_factory=dict)
+    types: dict[str, str] = field(default_factory=dict)
     columns: Columns | None = None
     lines: np.ndarray | None = None
     first_index: int = 0
@@ -78,3 +86,7 @@ class RawChunk:
             f"index {self.first_index + row}" if self.lines is None else f"row {self.lines[row]}"
         )
         return f"{self.origin}, {place}" + (f", column {column!r}" if column else "")
+
+
+def columns_from_stored(pairs: Iterable[tuple[str, Storable]] | None) -> Columns | None:
+    return {name: tuple(c) if isinstance(c, list | tuple) else c for name, c in pairs or ()} or None

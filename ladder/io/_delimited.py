@@ -4,39 +4,104 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import IO
+
+import numpy as np
 
 from ladder.base import BadInput
-from ladder.io._bytes import find_encoding, open_bytes
+from ladder.io._bytes import open_text
 from ladder.io._cells import is_blank
 from ladder.io._chunk import RawChunk, ReadRequest
+from ladder.io._frames import Frame
 from ladder.io._header import HEAD_ROWS, find_header
 from ladder.io._numbers import NumberReader
-from ladder.io._table import Row, table_chunks
+from ladder.io._table import TOTAL, Row, Table
 
 _SEPARATORS = "\t;|, "  # Earlier ones win a tie, since commas and spaces also occur inside cells.
 _EXCEL_HINT = re.compile(r'\ufeff?"?sep=(.)"?\s*', re.I)
+_FIRST_BLOCK, _BLOCK = 1 << 16, 1 << 23  # The first shows what each column holds.
+_EMPTY = "\t;|, \r\n\0\x1a`"
+_USUAL_BLANKS = ["NA", "N/A", "n/a", "null", "NULL", "?", "#N/A", ""]
 
 
 def read_delimited(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
-    if request.part == "test":
-        return
-    encoding = find_encoding(path, request.options.encoding)
-    with open_bytes(path) as file, io.TextIOWrapper(file, encoding, newline="") as text:
-        head = list(islice(text, HEAD_ROWS))
+    """Polars reads the regular blocks. `csv`, which can name a row at fault, reads the rest."""
+    with open_text(path, request.options.encoding) as text:
+        head = [line.removeprefix("\ufeff") for line in islice(text, HEAD_ROWS)]
         if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
             separator, head[0] = hint[1], "\n"
         else:
-            head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
             separator = max(_SEPARATORS, key=lambda separator: _fit(head, separator, request))
         point_is_usual = separator != ";" and request.training_decimal != ","
         numbers = NumberReader(request.options.decimal, point_is_usual=point_is_usual)
-        yield from table_chunks(
-            _rows(chain(head, text), separator, path), str(path), request, numbers
-        )
+        block, table, line = "".join(head) + _block(text, _FIRST_BLOCK), None, 1
+        while block:
+            if table and (chunk := _quickly(block, line, separator, table)):
+                block, line = _block(text, _BLOCK), line + len(chunk)
+                yield chunk
+                continue
+            rows, line = _rows(block, text, line, separator, path)
+            table = table or Table(rows[:HEAD_ROWS], str(path), request, numbers)
+            block = _block(text, _BLOCK)
+            yield from table.chunks(rows, last=not block.strip(_EMPTY))
+    if table is None:
+        raise BadInput(f"{path} is empty. Save or export it again.")
+
+
+def _block(text: IO[str], size: int) -> str:
+    return text.read(size) + text.readline()
+
+
+def _quickly(block: str, line: int, separator: str, table: Table) -> RawChunk | None:
+    """The block's chunk, if each of its lines is a row of data with a cell for every column."""
+    names, features, mark = table.header.names, table.header.features, table.numbers.mark
+    data, edge = block.encode(), re.escape(separator)
+    bare = re.sub(f'"(?<![^\n{edge}]")(?:[^"\n]|"")*"(?![^\r\n{edge}])'.encode(), b"", data)
+    rows = data.count(b"\n", 0, -1) + 1
+    if (
+        not (table.numeric and (mark or table.numbers.point_is_usual))
+        or b'"' in bare
+        or bare.count(separator.encode()) != rows * (len(names) - 1)
+        or TOTAL.search(block, block.rfind("\n", 0, -1))
+    ):
+        return None
+    frame = _parsed(data, separator, len(names), table.numeric, mark)
+    numeric = [int(name) for name, kind in frame.schema.items() if kind.is_float()]
+    if len(frame) != rows or not numeric:
+        return None
+    found = frame[:, numeric].to_numpy(order="c", writable=True)
+    others = {at: frame[:, at].to_numpy() for at in set(range(len(names))) - set(numeric)}
+    may_be_empty = np.isnan(found[np.isnan(found[:, 0])]).all(axis=1).any()
+    if may_be_empty or any((cells == names[at]).any() for at, cells in others.items()):
+        return None
+    if mark is None and (np.modf(found)[0] != 0)[np.isfinite(found)].any():
+        table.numbers.mark = "."
+    if numeric != features:
+        found, only = np.empty((rows, len(features))), found
+        found[:, np.argsort(features)[np.searchsorted(sorted(features), numeric)]] = only
+    return table.chunk(np.arange(line, line + rows), others, found)
+
+
+def _parsed(data: bytes, separator: str, width: int, numeric: list[int], mark: str | None) -> Frame:
+    """Those of the `numeric` columns that hold plain numbers as floats, and the rest as text."""
+    import polars as pl
+
+    schema, names = dict.fromkeys(map(str, range(width)), pl.String), list(map(str, numeric))
+    read = partial(pl.read_csv, data, has_header=False, separator=separator)
+    if mark != ",":
+        with suppress(pl.exceptions.PolarsError):
+            return read(schema=schema | dict.fromkeys(names, pl.Float64))
+    with suppress(pl.exceptions.PolarsError):
+        frame, cells = read(schema=schema), pl.col(names)
+        cells = cells.str.replace_many([",", "."], [".", "x"]) if mark == "," else cells
+        cast = frame.select(cells.replace(_USUAL_BLANKS, "nan").cast(pl.Float64, strict=False))
+        return frame.with_columns(c for c in cast if c.null_count() == frame[c.name].null_count())
+    return pl.DataFrame()
 
 
 def _fit(head: list[str], separator: str, request: ReadRequest) -> tuple[int, bool, float]:
@@ -57,20 +122,26 @@ def _fit(head: list[str], separator: str, request: ReadRequest) -> tuple[int, bo
     )
 
 
-def _rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line = 1
+def _rows(
+    block: str, rest: IO[str], first: int, separator: str, path: Path
+) -> tuple[list[Row], int]:
+    """The rows that begin in a block, and the number of the line after them."""
+    lines = io.StringIO(block, newline="").readlines()
+    reader = csv.reader(chain(lines, rest), delimiter=separator, skipinitialspace=True)
+    rows: list[Row] = []
     try:
-        for cells in reader:
-            if reader.line_num > line and any(_swallowed_rows(c, separator, cells) for c in cells):
+        while (done := reader.line_num) < len(lines):
+            cells = next(reader)
+            spans_lines = reader.line_num > done + 1
+            if spans_lines and any(_swallowed_rows(cell, separator, cells) for cell in cells):
                 raise csv.Error
-            yield line, cells
-            line = reader.line_num + 1
+            rows.append((first + done, cells))
     except csv.Error:
         raise BadInput(
-            f'{path}, row {line}: a quotation mark (") opens a cell and nothing closes it. '
+            f'{path}, row {first + done}: a quotation mark (") opens a cell and nothing closes it. '
             "Close or remove it."
         ) from None
+    return rows, first + done
 
 
 def _swallowed_rows(cell: str, separator: str, row: list[str]) -> bool:

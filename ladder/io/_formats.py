@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ladder.base import BadInput, suggest
-from ladder.io._bytes import marked_encoding, open_bytes
+from ladder.io._bytes import open_bytes
 from ladder.io._chunk import RawChunk, ReadRequest
 from ladder.io._delimited import read_delimited
+from ladder.io._frames import read_feather, read_json_lines, read_parquet
 from ladder.io._fuel import read_fuel
-from ladder.io._images import IMAGE_SUFFIXES, read_images
+from ladder.io._images import IMAGE_SUFFIXES, read_images, with_listed_images
 from ladder.io._numpy_files import read_npy, read_npz
 from ladder.io._svmlight import looks_like_svmlight, read_svmlight
 from ladder.io._workbook import read_workbook
@@ -17,13 +18,18 @@ from ladder.io._workbook import read_workbook
 Reader = Callable[[Path, ReadRequest], Iterator[RawChunk]]
 
 _SVMLIGHT_SUFFIXES = (".svm", ".svmlight", ".libsvm")
+_READERS: dict[bytes, Reader] = {
+    b"\x93NUMPY": read_npy,
+    b"\xd0\xcf\x11\xe0": read_workbook,
+    b"PAR1\x15": read_parquet,
+    b"ARROW1\0": read_feather,
+    b'{"': read_json_lines,
+    b'{ "': read_json_lines,
+}
 _REFUSED = {
-    b"\xd0\xcf\x11\xe0": "an old or password-protected workbook. Save it as plain .xlsx or as CSV",
-    b"PAR1\x15": "a Parquet file. Save it as CSV or .npz",
     b"%PDF": "a PDF document. Export the table as CSV",
     b"MATLAB": "a MATLAB file. Save it as CSV or .npz",
-    b'{"': "JSON. Save it as CSV",
-    b"[{": "JSON. Save it as CSV",
+    b"[{": "one JSON list. Save it as JSON Lines or CSV",
     b"<!DOCTYPE": "a web page. Export the table as CSV",
     b"<html": "a web page. Export the table as CSV",
     b"<?xml": "XML. Save it as .xlsx or CSV",
@@ -33,17 +39,15 @@ _REFUSED = {
 
 def read_chunks(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
     """The examples of a file or folder, in order. A file with no test part yields none for it."""
-    reader = _reader_for(path)
-    by_name = reader in (read_delimited, read_workbook)
+    reader, options = _reader_for(path), request.options
+    if reader in (read_delimited, read_workbook, read_parquet, read_feather, read_json_lines):
+        return iter(()) if request.part == "test" else with_listed_images(reader, path, request)
     if (
-        request.options.ignore_columns
+        (options.ignore_columns or options.column_type)
         and request.part == "train"
         and request.labels
-        and not by_name
     ):
-        raise BadInput(
-            f"`ignore_columns` applies to CSV files and workbooks, and {path} is neither."
-        )
+        raise BadInput(f"`ignore_columns` and `column_type` apply to tables, and {path} is none.")
     return reader(path, request)
 
 
@@ -64,8 +68,9 @@ def _reader_for(path: Path) -> Reader:
         raise BadInput(f"{path} is empty. Save or export it again.")
     if start.startswith(b"PK\x03\x04"):
         return _zip_reader(path)
-    if start.startswith(b"\x93NUMPY"):
-        return read_npy
+    for magic, reader in _READERS.items():
+        if start.removeprefix(b"\xef\xbb\xbf").startswith(magic):
+            return reader
     if start[257:262] == b"ustar":
         raise BadInput(f"{path} is an archive. Unpack it, and name the file or folder inside.")
     for magic, what in _REFUSED.items():
@@ -75,12 +80,6 @@ def _reader_for(path: Path) -> Reader:
         return read_fuel
     if suffix in IMAGE_SUFFIXES:
         return read_images
-    sample = start[:4096]
-    if sum(0 < byte < 9 for byte in sample) > len(sample) / 100 and not marked_encoding(sample):
-        raise BadInput(
-            f"{path} is not in a format that can be read: CSV, TSV, .xlsx, .npz, Fuel's HDF5, "
-            "svmlight or images."
-        )
     if suffix in _SVMLIGHT_SUFFIXES or looks_like_svmlight(start):
         return read_svmlight
     return read_delimited
@@ -92,11 +91,11 @@ def _zip_reader(path: Path) -> Reader:
             names = archive.namelist()
     except zipfile.BadZipFile as error:
         raise BadInput(f"{path} is damaged or cut short ({error}). Copy it again.") from error
-    if "xl/workbook.xml" in names:
+    if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(names):
         return read_workbook
     if all(name.endswith(".npy") for name in names):
         return read_npz
     raise BadInput(
-        f"{path} is neither .xlsx nor .npz. If it is an archive, unpack it; if it is another kind "
-        "of spreadsheet, save it as .xlsx or CSV."
+        f"{path} is neither a workbook nor .npz. If it is an archive, unpack it; if it is another "
+        "kind of spreadsheet, save it as .xlsx or CSV."
     )

@@ -11,7 +11,7 @@ from ladder.base import BadInput, SparseMatrix, Storable, listed, logger, sugges
 from ladder.data import FuelFile, Rows
 from ladder.io._arrays import check_features, label_vector
 from ladder.io._cells import cell_text
-from ladder.io._chunk import RawChunk, ReadRequest
+from ladder.io._chunk import RawChunk, ReadRequest, columns_from_stored
 
 SPARSE_PARTS = ("data", "indices", "indptr")
 
@@ -21,7 +21,7 @@ _LABELS = ("targets", "y", "labels", "label")
 
 def read_fuel(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
     # The chunks read from the file for as long as they live, so it closes when they are gone.
-    file = FuelFile(path)
+    file = FuelFile(path, stored_order=request.version == 1)
     for place, split in enumerate(_choose_splits(file, request)):
         yield _chunk(file, split, request, needs_labels=request.labels and place == 0)
 
@@ -105,7 +105,7 @@ def _chunk(file: FuelFile, split: str, request: ReadRequest, *, needs_labels: bo
         x,
         labels=y if y is None else _named(y, stored_json(file, "classes"), origin),
         ids=[cell_text(value) for value in sources[ids].whole().reshape(-1)] if ids else None,
-        columns=columns and {name: kinds and tuple(kinds) for name, kinds in columns.items()},
+        columns=columns_from_stored((columns or {}).items()),
         lengths=sources["lengths"].whole().reshape(-1) if "lengths" in sources else None,
         axes=axes,
         options=options,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ladder.base import BadInput, Cell, listed, logger, suggest
 from ladder.io._cells import cell_text, is_blank, loosely
 from ladder.io._chunk import ReadRequest
-from ladder.io._numbers import read_number
+from ladder.io._numbers import is_number
 
 HEAD_ROWS = 60
 MAX_COLUMNS = 1_000_000
@@ -23,6 +23,8 @@ class Header:
     features: list[int]
     label: int | None
     id: int | None
+    #: Those that the user has given, by the name in this table.
+    types: dict[str, str]
 
 
 def header_names(row: Sequence[Cell]) -> list[str]:
@@ -70,9 +72,8 @@ def is_data(row: Sequence[Cell]) -> bool:
 
 
 def _numeric_share(row: Sequence[Cell]) -> float:
-    texts = [cell_text(cell) for cell in row if not is_blank(cell)][:200]
-    numbers = sum(any(read_number(text, mark) is not None for mark in ".,") for text in texts)
-    return numbers / max(1, len(texts))
+    cells = [cell for cell in row if not is_blank(cell)][:200]
+    return sum(map(is_number, cells)) / max(1, len(cells))
 
 
 def match_names(wanted: Sequence[str], names: Sequence[str], origin: str) -> list[int | None]:
@@ -130,6 +131,10 @@ def assign_columns(names: Sequence[str], request: ReadRequest, origin: str) -> H
     if label is not None and (label == id_place or label in ignored) and first_file:
         setting = "`id_column`" if label == id_place else "`ignore_columns`"
         raise BadInput(f"{names[label]!r} is the label column, so {setting} cannot name it too.")
+    typed = {
+        find(name, "`column_type`", first_file): kind for name, kind in options.column_types.items()
+    }
+    types = {names[at]: kind for at, kind in typed.items() if at is not None}
     if request.columns is not None:
         places = dict(
             zip(request.columns, match_names(request.columns, names, origin), strict=True)
@@ -139,7 +144,7 @@ def assign_columns(names: Sequence[str], request: ReadRequest, origin: str) -> H
         ]
         require_columns(absent, names, origin)
         return Header(
-            tuple(names), [at for at in places.values() if at is not None], label, id_place
+            tuple(names), [at for at in places.values() if at is not None], label, id_place, types
         )
     taken = ignored | {label, id_place}
     features = [at for at, name in enumerate(names) if at not in taken]
@@ -153,4 +158,4 @@ def assign_columns(names: Sequence[str], request: ReadRequest, origin: str) -> H
     if not features:
         raise BadInput(f"{origin} has no column to learn from, only {listed(names)}.")
     match_names([names[at] for at in features], names, origin)
-    return Header(tuple(names), features, label, id_place)
+    return Header(tuple(names), features, label, id_place, types)

@@ -1,28 +1,34 @@
-"""Image files, alone or in folders named by class."""
+"""Image files: alone, in folders named by class, or listed in a table."""
 
 import os
-import warnings
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from ladder.base import BadInput, listed, logger
-from ladder.data import ComputedRows
+from ladder.io._cells import loosely
 from ladder.io._chunk import RawChunk, ReadRequest
+from ladder.io._pixels import images_chunk
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 
-_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 _UNLABELED = ("unlabeled", "unlabelled")
-_GREY_MODES = ("1", "L", "LA")
-_MAX_PIXELS = 2048 * 2048
-_KEPT_VALUES = 1 << 28
-_ORIENTATION_TAG = 274
+_OF_OTHER_PROGRAMS = (
+    ".",
+    "__MACOSX",
+    "__pycache__",
+    "@eaDir",
+    "@__thumb",
+    "$RECYCLE.BIN",
+    "#recycle",
+)
+#: Within a class's folder.
+_THUMBNAILS = re.compile(r"_?(thumb(nail)?s|cache)|folder\.jpg|albumart.*\.jpg", re.I)
 
 
 def read_images(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
@@ -34,27 +40,57 @@ def read_images(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
             f"There are no images in {path}. Name a data file, or a folder that has a folder of "
             f"images for each class ({listed(IMAGE_SUFFIXES, 10)})."
         )
-    files = list(found)
-    shape, full_scale = _settle_shape(files, request.shape or request.options.input_shape)
-
-    def read(rows: np.ndarray) -> np.ndarray:
-        block = np.empty((len(rows), *shape), np.min_scalar_type(full_scale))
-        for place, row in enumerate(rows):
-            block[place] = _pixels(files[row], shape, full_scale)
-        return block
-
-    # Decoding is slow, and training reads each image many times.
-    keep = request.part != "new" and len(files) * np.prod(shape) <= _KEPT_VALUES
     root = path if path.is_dir() else path.parent
-    yield RawChunk(
-        str(path),
-        read(np.arange(len(files))) if keep else ComputedRows((len(files), *shape), read),
-        labels=np.array(list(found.values()), object),
-        ids=[os.fsencode(f.relative_to(root).as_posix()).decode(errors="replace") for f in files],
-        axes=("batch", "channel", "height", "width"),
-        options=replace(request.options, id_column=request.options.id_column or "file"),
-        full_scale=full_scale,
+    ids = [
+        os.fsencode(file.relative_to(root).as_posix()).decode(errors="replace") for file in found
+    ]
+    options = replace(request.options, id_column=request.options.id_column or "file")
+    labels = np.array(list(found.values()), object)
+    yield images_chunk(str(path), list(found), request, labels=labels, ids=ids, options=options)
+
+
+def with_listed_images(
+    reader: Callable[[Path, ReadRequest], Iterator[RawChunk]], path: Path, request: ReadRequest
+) -> Iterator[RawChunk]:
+    """A table's chunks; or the images that it lists, if it has nothing else to learn from."""
+    first = next(chunks := reader(path, request))
+    names = first.names or ()
+    listing = [
+        place
+        for place, texts in first.texts.items()
+        if any(texts) and all(text.lower().endswith(IMAGE_SUFFIXES) for text in texts if text)
+    ]
+    others = [name for at, name in enumerate(names) if at not in listing and loosely(name) != "id"]
+    of_images = (
+        request.columns is None
+        and len(listing) == 1
+        and (not others or len(request.shape or ()) == 3)
     )
+    if not of_images:
+        if listing and others and request.columns is None:
+            logger.warning(
+                f"{path} lists images in {names[listing[0]]!r}. To learn from those in place of "
+                f"its other columns, give `ignore_columns={','.join(others)}`."
+            )
+        yield from chain([first], chunks)
+        return
+    place, parts, files = listing[0], [first, *chunks], []
+    for part in parts:
+        for row, text in enumerate(part.texts.get(place, [""] * len(part))):
+            files.append(path.parent / text.replace("\\", "/"))
+            if not files[-1].is_file():
+                raise BadInput(
+                    f"{part.where(row, names[place])}: there is no image {text!r}. Give paths that "
+                    f"are absolute, or relative to {path.parent}."
+                )
+    labels = (
+        None
+        if first.labels is None
+        else np.concatenate([cast(np.ndarray, p.labels) for p in parts])
+    )
+    ids = [i for part in parts for i in part.ids or part.texts[place]]
+    options = replace(first.options, id_column=first.options.id_column or "file")
+    yield images_chunk(str(path), files, request, labels=labels, ids=ids, options=options)
 
 
 def _find(path: Path, request: ReadRequest) -> dict[Path, str]:
@@ -78,12 +114,16 @@ def _by_class(root: Path) -> dict[Path, str]:
     found, others = {}, []
     for file in _files(root, frozenset()):
         top, *below = file.relative_to(root).parts
-        if file.suffix.lower() in IMAGE_SUFFIXES:
+        if file.suffix.lower() in IMAGE_SUFFIXES and not any(map(_THUMBNAILS.fullmatch, below)):
             found[file] = top if below and top.lower() not in _UNLABELED else ""
         elif file.name.lower() not in ("thumbs.db", "desktop.ini"):
             others.append(file.relative_to(root))
     if others and found:
-        logger.warning("Skipped files in %s that are not images: %s.", root, listed(others, 3))
+        logger.warning(
+            "Skipped files in %s that are not images, or only thumbnails: %s.",
+            root,
+            listed(others, 3),
+        )
     return found
 
 
@@ -97,81 +137,6 @@ def _files(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
 
 def _entries(folder: Path) -> list[Path]:
     try:
-        return sorted(e for e in folder.iterdir() if not e.name.startswith((".", "__MACOSX")))
+        return sorted(e for e in folder.iterdir() if not e.name.startswith(_OF_OTHER_PROGRAMS))
     except OSError as error:
         raise BadInput(f"Cannot read {folder}: {error.strerror}.") from error
-
-
-def _settle_shape(files: list[Path], wanted: tuple[int, ...] | None) -> tuple[tuple[int, ...], int]:
-    """The shape to give every image, and the value of white in them."""
-    sizes: Counter[tuple[int, int]] = Counter()
-    example: dict[object, Path] = {}
-    colour = False
-    for file in files:
-        with _opened(file) as image:
-            # Asking a PNG for its orientation decodes it, unless the header had one.
-            tagged = "exif" in image.info and image.getexif().get(_ORIENTATION_TAG, 1) > 4
-            size = image.size if tagged else image.size[::-1]
-            if image.mode == "F":
-                raise BadInput(f"{file} has floating-point pixels. Save such data in an .npz file.")
-            deep = image.mode.startswith("I")
-            colour |= not deep and image.mode not in _GREY_MODES
-        sizes[size] += 1
-        example.setdefault(size, file)
-        example.setdefault(deep, file)
-    if True in example and False in example:
-        raise BadInput(f"{example[True]} has 16 bits, but {example[False]} has 8. Save all alike.")
-    full_scale = 65_535 if True in example else 255
-    (usual, _), *unusual = sizes.most_common()
-    channels = 3 if colour else 1
-    if wanted is None:
-        if unusual or usual[0] * usual[1] > _MAX_PIXELS:
-            odd = f", but {example[unusual[0][0]]} is {unusual[0][0]}" if unusual else ", too large"
-            raise BadInput(
-                f"The height and width of {example[usual]} are {usual}{odd}. Give a size to "
-                f"resize all to, as in `input_shape={channels},64,64`."
-            )
-        return (channels, *usual), full_scale
-    if len(wanted) != 3 or wanted[0] not in (1, 3):
-        raise BadInput(
-            f"{files[0]} is an image, which needs an input shape of 1 or 3 channels, height and "
-            f"width, not {wanted}."
-        )
-    if resized := len(files) - sizes[wanted[1], wanted[2]]:
-        logger.info("Resizing %d images to height %d and width %d.", resized, *wanted[1:])
-    if colour and wanted[0] == 1:
-        logger.info("Turning colour images grey.")
-    return wanted, full_scale
-
-
-def _pixels(file: Path, shape: tuple[int, ...], full_scale: int) -> np.ndarray:
-    from PIL import Image, ImageOps
-
-    with _opened(file) as opened:
-        image = ImageOps.exif_transpose(opened)
-        if full_scale > 255:
-            image = image.convert("F")
-        else:
-            if image.has_transparency_data:
-                white = Image.new("RGBA", image.size, "white")
-                image = Image.alpha_composite(white, image.convert("RGBA"))
-            image = image.convert("RGB" if shape[0] == 3 else "L")
-        pixels = np.asarray(image.resize((shape[2], shape[1]), Image.Resampling.BILINEAR))
-    return np.atleast_3d(pixels).transpose(2, 0, 1)
-
-
-@contextmanager
-def _opened(file: Path) -> Iterator[Any]:
-    try:
-        from PIL import Image
-    except ImportError:
-        raise BadInput("Reading images needs Pillow: pip install pillow.") from None
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
-            yield image
-    except BadInput:
-        raise
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise BadInput(
-            f"{file} cannot be read as an image ({error}). Replace or remove it."
-        ) from error

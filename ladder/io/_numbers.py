@@ -63,7 +63,7 @@ class NumberReader:
 
     def __init__(self, mark: str | None, *, point_is_usual: bool) -> None:
         self.mark = mark
-        self._point_is_usual = point_is_usual
+        self.point_is_usual = point_is_usual
 
     def read(self, cells: np.ndarray, where: Where) -> tuple[np.ndarray, dict[int, np.ndarray]]:
         """Return the numbers of a 2-D block of cells, and the other text of each column."""
@@ -83,7 +83,7 @@ class NumberReader:
                     raise BadInput(
                         f"{where(int(np.argmax(places == place)), column)}: {text!r} does not fit "
                         f"the decimal mark of this table, {self.mark!r}. Write all numbers one "
-                        "way, set `decimal`, or train with the column in `ignore_columns`."
+                        "way, set `decimal`, or use `column_type` or `ignore_columns`."
                     )
             numbers[:, column] = np.array([number for number, _ in parsed])[places]
             if any(text for _, text in parsed):
@@ -135,14 +135,20 @@ class NumberReader:
             return max(votes, key=votes.__getitem__)
         if not doubtful:
             return None
-        if self._point_is_usual and "," not in doubtful:
+        if self.point_is_usual and "," not in doubtful:
             return "."
         place, cell = doubtful.get(",") or doubtful["."]
         raise BadInput(
             f"{where(*divmod(place, cells.shape[1]))}: {cell.strip()!r} may be a fraction or a "
-            "number in the thousands. Name the decimal mark, with `decimal=.` or `decimal=,`"
+            "number in the thousands. Name the decimal mark, with `decimal=.` or `decimal=,`, or "
+            "give a `column_type`."
         )
 
 
 def _other(mark: str) -> str:
     return "," if mark == "." else "."
+
+
+def is_number(cell: Cell) -> bool:
+    """With either decimal mark."""
+    return any(read_number(cell_text(cell), mark) is not None for mark in ".,")

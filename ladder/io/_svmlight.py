@@ -3,12 +3,14 @@
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
-from ladder.base import BadInput, SparseMatrix
+from ladder.base import BadInput, SparseMatrix, logger
 from ladder.io._bytes import open_bytes
 from ladder.io._chunk import RawChunk, ReadRequest
 
@@ -29,7 +31,14 @@ def looks_like_svmlight(start: bytes) -> bool:
 
 def read_svmlight(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
     if request.part == "test":
-        return
+        return iter(())
+    settled = request.options.unlabeled_value is not None or request.version == 1
+    if request.part == "train" and request.labels and not settled:
+        return iter(_settle_no_label(path, list(_chunks(path, request))))
+    return _chunks(path, request)
+
+
+def _chunks(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
     with open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig", "replace") as text:
         rows = (
             (number, line)
@@ -43,6 +52,28 @@ def read_svmlight(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
             lines = np.array([number for number, _ in block])
             yield RawChunk(str(path), x, y, lines=lines, options=request.options, open_ended=True)
             block = list(islice(rows, _CHUNK_LINES))
+
+
+def _settle_no_label(path: Path, chunks: list[RawChunk]) -> list[RawChunk]:
+    """Among -1, 0 and 1, SVMlight means 0 for no label, and scikit-learn -1."""
+    values, counts = np.unique(
+        np.concatenate([cast(np.ndarray, c.labels) for c in chunks]), return_counts=True
+    )
+    if values.tolist() != [-1, 0, 1]:
+        return chunks
+    with open_bytes(path) as file:
+        signed = any(line.lstrip().startswith(b"+1") for line in file)
+    if not signed and max(counts[:2]) <= counts.sum() / 2:
+        raise BadInput(
+            f"{path} has the labels -1, 0 and 1. Say which means no label, with "
+            "`unlabeled_value=0` or `unlabeled_value=-1`, or that none does, with "
+            "`unlabeled_value=''`."
+        )
+    marker = "0" if signed or counts[1] > counts[0] else "-1"
+    logger.warning(f"In {path}, {marker} is taken for no label. If not, give `unlabeled_value`.")
+    return [
+        replace(chunk, options=replace(chunk.options, unlabeled_value=marker)) for chunk in chunks
+    ]
 
 
 def _parse(block: list[tuple[int, str]], path: Path) -> tuple[SparseMatrix, np.ndarray]:

@@ -1,146 +1,212 @@
-"""Turning the rows of a text table or a sheet into chunks."""
+"""Turning the rows of a text table or a sheet into chunks, leaving out only what cannot be data."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from functools import partial
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from ladder.base import BadInput, Cell, listed, logger
-from ladder.io._cells import cell_text, is_blank
+from ladder.config import ReadOptions
+from ladder.io._cells import cell_text, distinct, is_blank
 from ladder.io._chunk import RawChunk, ReadRequest
-from ladder.io._header import HEAD_ROWS, Header, assign_columns, find_header, header_names, is_data
-from ladder.io._numbers import NumberReader
+from ladder.io._header import Header, assign_columns, find_header, header_names, is_data
+from ladder.io._numbers import MISSING, NumberReader, is_number, read_number
 
 Row = tuple[int, Sequence[Cell]]  # Its number in the file, and its cells.
 
 _CHUNK_CELLS = 1 << 19
 _CHUNK_ROWS = (64, 20_000)
-_UNIT = re.compile(r"-+|\[[^\d].*\]|\([^\d$€£¥.,].*\)")  # Not (12), a negative number.
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合計|合计):?", re.I)
+_UNIT = re.compile(r"\[[^\d].*\]|\([^\d$€£¥.,].*\)")  # Not (12), a negative number.
+TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合計|合计):?", re.I)
 
 
-def table_chunks(
-    rows: Iterator[Row],
-    origin: str,
-    request: ReadRequest,
-    numbers: NumberReader,
-    *,
-    ragged: bool = False,
-) -> Iterator[RawChunk]:
-    """Read a table. `ragged` rows may leave out their last cells, as those of a sheet do."""
-    rows = _filled(rows, origin)
-    head = list(islice(rows, HEAD_ROWS))
-    if not head:
-        raise BadInput(f"{origin} is empty. Save or export it again.")
-    place, _ = find_header([cells for _, cells in head], request)
-    names, first = header_names(head[place][1]), place + 1
-    if request.shape and request.columns is None and not request.labels and is_data(head[0][1]):
-        logger.info("%s has no header, so its first row is read as an example.", origin)
-        width = max(len(header_names(cells)) for _, cells in head)
-        names, first = [f"column {n + 1}" for n in range(width)], 0
-    header = assign_columns(names, request, origin)
-    if first > 1:
-        logger.info(
-            "The header of %s is row %d; what is above it is skipped.", origin, head[place][0]
-        )
-    if first and head[first:] and _holds_units(head[first][1]):
-        logger.warning("Skipped row %d of %s: it holds units.", head[first][0], origin)
-        first += 1
-    body = _without_total(_squared(chain(head[first:], rows), header, origin, ragged), origin)
-    size = int(np.clip(_CHUNK_CELLS // len(names), *_CHUNK_ROWS))
-    if not (block := list(islice(body, size))):
-        raise BadInput(f"{origin} has a header but no rows below it.")
-    while block:
-        yield _chunk(block, header, origin, request, numbers)
-        block = list(islice(body, size))
+class Table:
+    """Finds the header among a table's first rows, `head`, and then reads the rows below it.
 
+    `ragged` rows may leave out their last cells, as those of a sheet do.
+    """
 
-def _holds_units(cells: Sequence[Cell]) -> bool:
-    return all(_UNIT.fullmatch(cell_text(cell)) for cell in cells if not is_blank(cell))
-
-
-def _filled(rows: Iterator[Row], origin: str) -> Iterator[Row]:
-    """Drop empty rows, and say so where they lie between others: later rows then move up."""
-    gaps: list[int] = []
-    pending: list[int] = []
-    started = False
-    for line, cells in rows:
-        if all(map(is_blank, cells)) or (len(cells) == 1 and str(cells[0]).startswith("```")):
-            pending += [line] if started else []
-            continue
-        started = True
-        gaps += pending
-        pending.clear()
-        yield line, cells
-    if gaps:
-        logger.info("Skipped the empty rows of %s: %s.", origin, listed(gaps))
-
-
-def _squared(rows: Iterator[Row], header: Header, origin: str, ragged: bool) -> Iterator[Row]:
-    width = len(header.names)
-    can_repeat = any(name[:1].isalpha() for name in header.names)  # Joined files repeat it.
-    # People leave out the last separator of a row whose last cell, the label, is blank.
-    least = 0 if ragged else width - (header.label == width - 1)
-    for line, cells in rows:
-        if len(cells) != width:
-            if len(cells) < least or not all(map(is_blank, cells[width:])):
-                raise BadInput(
-                    f"{origin}, row {line}: there are {len(cells)} cells, but the header names "
-                    f"{width} columns. Give each row a cell for every column, put quotes around "
-                    "a cell that holds the separator, and delete notes in or below the table."
-                )
-            cells = [*cells[:width], *[""] * (width - len(cells))]
+    def __init__(
+        self,
+        head: Sequence[Row],
+        origin: str,
+        request: ReadRequest,
+        numbers: NumberReader,
+        *,
+        ragged: bool = False,
+    ) -> None:
+        self.origin, self.numbers, self._request, self._ragged = origin, numbers, request, ragged
+        if not (filled := [row for row in head if not _is_empty(row[1])]):
+            raise BadInput(f"{origin} is empty. Save or export it again.")
+        place, _ = find_header([cells for _, cells in filled], request)
+        names, self._below = header_names(filled[place][1]), filled[place][0]
         if (
-            can_repeat
-            and cells[0] == header.names[0]
-            and tuple(header_names(cells)) == header.names
+            request.shape
+            and request.columns is None
+            and not request.labels
+            and is_data(filled[0][1])
         ):
-            logger.info("Skipped row %d of %s, which repeats the header.", line, origin)
-        else:
-            yield line, cells
+            logger.info("%s has no header, so its first row is read as an example.", origin)
+            width = max(len(header_names(cells)) for _, cells in filled)
+            names, self._below = [f"column {n + 1}" for n in range(width)], 0
+        elif place:
+            logger.info(
+                "The header of %s is row %d; what is above it is skipped.", origin, self._below
+            )
+        self.header = assign_columns(names, request, origin)
+        if self._below and _holds_units([cells for _, cells in filled[place + 1 :]]):
+            self._below = filled[place + 1][0]
+            logger.warning("Skipped row %d of %s: it holds units.", self._below, origin)
+        #: The features that have held nothing but numbers, by their place in a row.
+        self.numeric = [at for at in self.header.features if names[at] not in self.header.types]
+        self._categories: set[str] = set()  # Those that read like a total.
+        self._count, self._sums = 0, np.zeros((2, len(self.header.features)))
+
+    def chunks(self, rows: Iterable[Row], *, last: bool = True) -> Iterator[RawChunk]:
+        """Read some of the rows, in order. Only the `last` of all may be a total."""
+        body = self._data_rows(rows)
+        size = int(np.clip(_CHUNK_CELLS // len(self.header.names), *_CHUNK_ROWS))
+        block = list(islice(body, size))
+        while block:
+            following = list(islice(body, size))
+            in_doubt = last and not following and _begins_like_a_total(block[-1][1])
+            total = [block.pop()] if in_doubt else []
+            if block:
+                yield self._of_rows(block)
+            if total and not self._is_total(total[0]):
+                yield self._of_rows(total)
+            block = following
+        if last and not self._count:
+            raise BadInput(f"{self.origin} has a header but no rows below it.")
+
+    def chunk(
+        self, lines: np.ndarray, cells: Mapping[int, np.ndarray], numbers: np.ndarray
+    ) -> RawChunk:
+        """`cells` are some columns as they are written, and `numbers` has the other features."""
+        reading = self.header, self.numbers, self._request.options
+        chunk = table_chunk(self.origin, cells, numbers, *reading, lines=lines)
+        with_text = {self.header.features[place] for place in chunk.texts}
+        self.numeric = [at for at in self.numeric if at not in with_text]
+        for texts in (*chunk.texts.values(), *([] if chunk.labels is None else [chunk.labels])):
+            words = (word.strip() for word in set(texts) if isinstance(word, str))
+            self._categories.update(filter(TOTAL.fullmatch, words))
+        self._count += len(chunk)
+        with np.errstate(all="ignore"):
+            sums = numbers.sum(axis=0)
+            gaps = np.isnan(sums)
+            sums[gaps] = np.nansum(numbers[:, gaps], axis=0)
+            self._sums += sums, abs(sums)
+        return chunk
+
+    def _of_rows(self, block: Sequence[Row]) -> RawChunk:
+        cells = np.array([row for _, row in block], object)
+        numbers = np.empty((len(block), len(self.header.features)))
+        return self.chunk(np.array([line for line, _ in block]), dict(enumerate(cells.T)), numbers)
+
+    def _data_rows(self, rows: Iterable[Row]) -> Iterator[Row]:
+        names, empty = self.header.names, []
+        width = len(names)
+        can_repeat = any(name[:1].isalpha() for name in names)  # It does in joined files.
+        # People leave out the last separator of a row whose last cell, the label, is blank.
+        least = 0 if self._ragged else width - (self.header.label == width - 1)
+        for line, cells in (row for row in rows if row[0] > self._below):
+            if _is_empty(cells):
+                empty.append(line)
+            elif len(cells) < least or not all(map(is_blank, cells[width:])):
+                raise BadInput(
+                    f"{self.origin}, row {line}: there are {len(cells)} cells, but the header "
+                    f"names {width} columns. Give each row a cell for every column, put quotes "
+                    "around a cell that holds the separator, and delete any notes."
+                )
+            elif (
+                can_repeat
+                and cell_text(cells[0]) == names[0]
+                and tuple(header_names(cells)) == names
+            ):
+                logger.info("Skipped row %d of %s, which repeats the header.", line, self.origin)
+            else:
+                lacking = width - len(cells)
+                yield line, [*cells[:width], *[""] * lacking] if lacking else cells
+        if empty:
+            logger.info("Skipped the empty rows of %s: %s.", self.origin, listed(empty, 100))
+
+    def _is_total(self, row: Row) -> bool:
+        """Its word is no category, and stands among numbers or before the sums of its columns."""
+        line, cells = row
+        word = next(at for at, cell in enumerate(cells) if not is_blank(cell))
+        read = partial(read_number, mark=self.numbers.mark or ".")
+        found = np.array([_number(cells[at], read) for at in self.header.features], float)
+        filled, (sums, sizes) = ~np.isnan(found), self._sums
+        adds_up = (abs(found - sums) <= 0.002 * sizes)[filled & (sizes > 0)]
+        only_the_word = sum(not is_blank(cell) for cell in cells) == 1
+        known = cell_text(cells[word]) in self._categories | self._request.categories
+        if (self._count > 1 and not known) and (
+            word in self.numeric or only_the_word or (adds_up.any() and adds_up.mean() >= 0.5)
+        ):
+            logger.warning(
+                "Skipped the last row of %s, row %d: it holds totals.", self.origin, line
+            )
+            return True
+        logger.info(
+            "Row %d of %s begins like a total but is none, so it is data.", line, self.origin
+        )
+        return False
 
 
-def _without_total(rows: Iterator[Row], origin: str) -> Iterator[Row]:
-    """Drop a last row that begins with a word such as Total, unless others begin so too."""
-    last: Row | None = None
-    totals = 0
-    is_total = False
-    for row in rows:
-        if last:
-            yield last
-        last = row
-        first = next(cell for cell in row[1] if not is_blank(cell))
-        is_total = isinstance(first, str) and bool(_TOTAL.fullmatch(first.strip()))
-        totals += is_total
-    if last and is_total and totals == 1:
-        logger.warning("Skipped the last row of %s, row %d: it holds totals.", origin, last[0])
-    elif last:
-        yield last
-
-
-def _chunk(
-    block: list[Row], header: Header, origin: str, request: ReadRequest, reader: NumberReader
+def table_chunk(
+    origin: str,
+    cells: Mapping[int, np.ndarray],
+    numbers: np.ndarray,
+    header: Header,
+    reader: NumberReader,
+    options: ReadOptions,
+    **position: Any,
 ) -> RawChunk:
-    lines = np.array([line for line, _ in block])
-    cells = np.array([row for _, row in block], object)
-    names = tuple(header.names[place] for place in header.features)
-    numbers, texts = reader.read(
-        cells.take(header.features, axis=1),  # Unlike indexing, this keeps each row together.
-        lambda row, column: f"{origin}, row {lines[row]}, column {names[column]!r}",
+    """Read into `numbers` the features among `cells`, which are columns by their place in a row."""
+    names = tuple(header.names[at] for at in header.features)
+    chunk = RawChunk(origin, numbers, names=names, types=header.types, **position)
+    written = {n: cells[at] for n, at in enumerate(header.features) if at in cells}
+    for n in [n for n in written if header.types.get(names[n], "number") != "number"]:
+        values, places = distinct(written.pop(n))
+        texts = ("" if text.lower() in MISSING else text for text in map(cell_text, values))
+        numbers[:, n], chunk.texts[n] = np.nan, np.fromiter(texts, object)[places]
+    if parsed := list(written):
+        block = np.stack(list(written.values()), axis=1)
+        numbers[:, parsed], found = reader.read(
+            block, lambda row, n: chunk.where(row, names[parsed[n]])
+        )
+        chunk.texts.update({parsed[n]: column for n, column in found.items()})
+    id_name = None if header.id is None else header.names[header.id]
+    return replace(
+        chunk,
+        labels=None if header.label is None else cells[header.label].copy(),
+        ids=None if header.id is None else list(map(cell_text, cells[header.id])),
+        options=replace(options, id_column=id_name, decimal=reader.mark),
     )
-    return RawChunk(
-        origin,
-        numbers,
-        labels=None if header.label is None else cells[:, header.label].copy(),
-        ids=None if header.id is None else [cell_text(cell) for cell in cells[:, header.id]],
-        names=names,
-        texts=texts,
-        lines=lines,
-        options=replace(
-            request.options,
-            id_column=None if header.id is None else header.names[header.id],
-            decimal=reader.mark,
-        ),
+
+
+def _is_empty(cells: Sequence[Cell]) -> bool:
+    return all(map(is_blank, cells)) or (len(cells) == 1 and str(cells[0]).startswith("```"))
+
+
+def _begins_like_a_total(cells: Sequence[Cell]) -> bool:
+    return bool(TOTAL.fullmatch(cell_text(next(cell for cell in cells if not is_blank(cell)))))
+
+
+def _holds_units(rows: Sequence[Sequence[Cell]]) -> bool:
+    """Whether the first row is a ruler, or has only brackets, some of them above numbers."""
+    texts = {at: text for at, text in enumerate(map(cell_text, rows[0] if rows else ())) if text}
+    units = [at for at, text in texts.items() if text.strip("-")]
+    if not units:
+        return bool(texts) and all(len(text) > 2 for text in texts.values())
+    return all(_UNIT.fullmatch(texts[at]) for at in units) and any(
+        is_number(row[at]) for row in rows[1:] for at in units if at < len(row)
     )
+
+
+def _number(cell: Cell, read: Callable[[str], float | None]) -> float | None:
+    return cell if isinstance(cell, int | float) else read(cell_text(cell))

@@ -1,83 +1,109 @@
-"""Excel workbooks."""
+"""Workbooks: Excel's, old and new, and OpenDocument's."""
 
-import warnings
+import re
 import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from itertools import islice
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING
 
 from ladder.base import BadInput, listed, logger, suggest
 from ladder.io._cells import is_blank
 from ladder.io._chunk import RawChunk, ReadRequest
 from ladder.io._header import HEAD_ROWS, find_header, match_names
 from ladder.io._numbers import NumberReader
-from ladder.io._table import Row, table_chunks
+from ladder.io._table import Row, Table
 
-Sheet: TypeAlias = Any  # openpyxl is imported only when it is needed.
+if TYPE_CHECKING:
+    from python_calamine import CalamineWorkbook
 
-_DAMAGE = (OSError, EOFError, LookupError, SyntaxError, TypeError, ValueError, zlib.error)
+_FORMULA = re.compile(
+    rb'<c r="([A-Z]+\d+)"[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v>([^<]*)</v>)?'
+)
 
 
 def read_workbook(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
-    if request.part == "test":
-        return
-    import openpyxl
+    from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
-    with path.open("rb") as file:  # Given a name, openpyxl would insist on its extension.
-        with _reading(path):
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        with closing(book):
-            sheet = _choose_sheet(book.worksheets, path, request)
-            numbers = NumberReader(request.options.decimal, point_is_usual=False)
-            yield from table_chunks(_rows(sheet, path), str(path), request, numbers, ragged=True)
-
-
-def _choose_sheet(sheets: list[Sheet], path: Path, request: ReadRequest) -> Sheet:
-    titles = [sheet.title for sheet in sheets]
-    if name := request.options.sheet:
-        (place,) = match_names([name], titles, str(path))
-        if place is None:
-            raise BadInput(f"{path} has no sheet {name!r} for `sheet`. {suggest(name, titles)}")
-        return sheets[place]
-    if len(sheets) == 1:
-        return sheets[0]
-    merits = [_merit(sheet, path, request) for sheet in sheets]
-    best = [place for place, merit in enumerate(merits) if merit == max(merits)]
-    if len(best) != 1:
+    try:
+        with path.open("rb") as file:  # Given a name, calamine would go by its extension.
+            book = CalamineWorkbook.from_filelike(file)
+        name = _choose_sheet(book, path, request)
+        rows = _rows(book, name)
+    except PasswordError:
+        raise BadInput(f"{path} has a password. Save it without one.") from None
+    except CalamineError as error:
         raise BadInput(
-            f"Any of the sheets {listed([repr(titles[place]) for place in best])} of {path} "
+            f"{path} is a damaged workbook, or none ({error}). Save it again."
+        ) from error
+    _refuse_formulas_without_values(path, book.sheet_names.index(name))
+    _warn_of_merged_rows_in_ods(path)
+    numbers = NumberReader(request.options.decimal, point_is_usual=False)
+    filled = [row for row in rows if not all(map(is_blank, row[1]))][:HEAD_ROWS]
+    return Table(filled, str(path), request, numbers, ragged=True).chunks(rows)
+
+
+def _choose_sheet(book: "CalamineWorkbook", path: Path, request: ReadRequest) -> str:
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    if name := request.options.sheet:
+        (place,) = match_names([name], book.sheet_names, str(path))
+        if place is None:
+            raise BadInput(
+                f"{path} has no sheet {name!r} for `sheet`. {suggest(name, book.sheet_names)}"
+            )
+        return book.sheet_names[place]
+    usual = SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible
+    shown = [each.name for each in book.sheets_metadata if (each.typ, each.visible) == usual]
+    if len(shown) == 1:
+        return shown[0]
+
+    def merit(name: str) -> tuple[bool, bool]:
+        """Whether a sheet has the shape of a table, and whether it has the expected header."""
+        head = [cells for _, cells in _rows(book, name, HEAD_ROWS)]
+        wide_rows = sum(sum(not is_blank(cell) for cell in row) > 1 for row in head)
+        return wide_rows > 1, find_header(head, request)[1] > len(request.columns or ()) // 2
+
+    merits = {name: merit(name) for name in shown}
+    if len(best := [name for name in shown if merits[name] == max(merits.values())]) != 1:
+        raise BadInput(
+            f"Any of the sheets {listed(list(map(repr, best or book.sheet_names)))} of {path} "
             "could be the table. Name one with `sheet`."
         )
-    logger.info("Reading the sheet %r of %s.", titles[best[0]], path)
-    return sheets[best[0]]
+    logger.info("Reading the sheet %r of %s.", best[0], path)
+    return best[0]
 
 
-def _merit(sheet: Sheet, path: Path, request: ReadRequest) -> tuple[bool, bool]:
-    """Whether a sheet has the shape of a table, and whether it has the expected header."""
-    head = [row for _, row in islice(_rows(sheet, path), HEAD_ROWS)]
-    wide_rows = sum(sum(not is_blank(cell) for cell in row) > 1 for row in head)
-    needed = len(request.columns or ()) // 2
-    return wide_rows > 1, find_header(head, request)[1] > needed
+def _rows(book: "CalamineWorkbook", name: str, most: int | None = None) -> list[Row]:
+    """A merged cell's value goes to every row that it spans."""
+    sheet = book.get_sheet_by_name(name)
+    rows = sheet.to_python(skip_empty_area=False, nrows=most)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return list(enumerate(rows, 1))
 
 
-def _rows(sheet: Sheet, path: Path) -> Iterator[Row]:
-    sheet.reset_dimensions()  # Some programs record a wrong size, which would cut the table short.
-    rows = enumerate(sheet.iter_rows(values_only=True), 1)
-    while True:
-        with _reading(path):
-            block = list(islice(rows, 256))
-        if not block:
-            return
-        yield from block
+def _refuse_formulas_without_values(path: Path, sheet: int) -> None:
+    """Programs that write formulas leave no value, or 0, for a spreadsheet to work out."""
+    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
+        formulas = _FORMULA.findall(archive.read(f"xl/worksheets/sheet{sheet + 1}.xml"))
+        unopened = b"fullCalcOnLoad" in archive.read("xl/workbook.xml")
+        values = {value for _, value in formulas}
+        if formulas and values <= ({b"", b"0"} if unopened else {b""}):
+            raise BadInput(
+                f"{path} has formulas that were never calculated, as in cell "
+                f"{formulas[0][0].decode()}. Open it in a spreadsheet, and save it again."
+            )
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # They concern styles and extensions.
-            yield
-    except (*_DAMAGE, zipfile.BadZipFile) as error:
-        raise BadInput(f"{path} is a damaged workbook ({error}). Save it again.") from error
+
+
+def _warn_of_merged_rows_in_ods(path: Path) -> None:
+    """Calamine gives the merged cells of Excel's formats only."""
+    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
+        if re.search(rb'number-rows-spanned="(?!1")', archive.read("content.xml")):
+            logger.warning(
+                f"{path} has merged cells, whose value only their first row gets. If they are in "
+                "the table, save it as .xlsx."
+            )

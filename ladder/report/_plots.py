@@ -1,9 +1,9 @@
-"""The report's figures, as `<img>` elements that hold their own pixels."""
+"""The report's figures, as pictures that a page can hold inline."""
 
 import base64
-import html
 import io
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -13,8 +13,16 @@ from ladder.base import SavedState
 Log = Sequence[SavedState]
 
 
-def curves(title: str, lines: Mapping[str, tuple[Log, str]], *, logarithmic: bool = True) -> str:
-    """One line for each label, of a record in a log. Empty if no log has its record."""
+class Picture(NamedTuple):
+    description: str
+    width: int
+    source: str
+
+
+def curves(
+    title: str, lines: Mapping[str, tuple[Log, str]], *, logarithmic: bool = True
+) -> Picture | None:
+    """One line for each label, of a record in a log. None if no log has its record."""
     figure = Figure((5.2, 3.4), layout="constrained")
     axes, labels, lowest = figure.subplots(), [], np.inf
     for label, (log, record) in lines.items():
@@ -25,7 +33,7 @@ def curves(title: str, lines: Mapping[str, tuple[Log, str]], *, logarithmic: boo
             labels.append(label)
             lowest = min(lowest, *(value for _, value in points))
     if not labels:
-        return ""
+        return None
     axes.set(
         title=title, xlabel="iteration", yscale="log" if logarithmic and lowest > 0 else "linear"
     )
@@ -33,10 +41,10 @@ def curves(title: str, lines: Mapping[str, tuple[Log, str]], *, logarithmic: boo
     if len(lines) > 1:
         for text in axes.legend(axes.lines, labels, fontsize="small").get_texts():
             text.set_parse_math(False)  # A folder's name is not a formula.
-    return _element(figure, title)
+    return _picture(figure, title)
 
 
-def examples(rows: Mapping[str, np.ndarray]) -> str:
+def examples(rows: Mapping[str, np.ndarray]) -> Picture:
     """A row of panels for each version of the same examples: pictures for images, else lines."""
     clean = rows["clean"]
     low, high = np.percentile(clean, [0.1, 99.9])
@@ -52,11 +60,10 @@ def examples(rows: Mapping[str, np.ndarray]) -> str:
             pixels = np.clip((example - low) / (high - low or 1), 0, 1)
             picture = pixels.transpose(1, 2, 0) if len(pixels) == 3 else pixels.mean(0)
             axes.imshow(picture, cmap="gray_r", vmin=0, vmax=1)
-    return _element(figure, "Corrupted, denoised and clean examples")
+    return _picture(figure, "Corrupted, denoised and clean examples")
 
 
-def _element(figure: Figure, description: str) -> str:
+def _picture(figure: Figure, description: str) -> Picture:
     figure.savefig(buffer := io.BytesIO(), format="png", dpi=160)
     source = "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
-    width = round(100 * figure.get_figwidth())
-    return f'<img alt="{html.escape(description)}" width="{width}" src="{source}">'
+    return Picture(description, round(100 * figure.get_figwidth()), source)

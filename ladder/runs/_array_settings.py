@@ -9,6 +9,7 @@ from ladder.datasets import named_shape
 
 _NEED_NO_FILE = (
     "input_shape",
+    "column_type",
     "log_every",
     "valid_batch_size",
     "max_skipped",

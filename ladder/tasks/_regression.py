@@ -63,8 +63,7 @@ class Regression(Task):
         return ["prediction"]
 
     def output_rows(self, answers: np.ndarray) -> Iterator[list[str | float]]:
-        # Seven digits would lose the differences among large numbers, such as time stamps.
-        return ([f"{number:.12g}"] for number in self.numbers(answers))
+        return ([number] for number in self.numbers(answers).tolist())
 
     def to_stored(self) -> StateDict:
         return asdict(self)

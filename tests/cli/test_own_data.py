@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 from ladder import LadderClassifier
@@ -53,7 +54,11 @@ def test_two_commands_lead_from_the_sample_table_to_predictions(ladder):
     assert all(row["confidence"] == row[f"p_{row['prediction']}"] for row in predictions)
     assert ladder.json("evaluate", "run", "--data", SAMPLE)["examples"] == 40
     assert "was trained on" in ladder.err
-    assert "-o out.csv" in ladder("predict", "run", NEW, "-o", "out.xlsx", status=2)
+    assert "-o out.csv" in ladder("predict", "run", NEW, "-o", "out.npz", status=2)
+    ladder("predict", "run", NEW, "-o", "out.parquet")
+    assert pl.read_parquet("out.parquet")["prediction"].to_list() == [
+        row["prediction"] for row in predictions
+    ]
 
     shutil.copy(SAMPLE, "moved.csv")
     assert ladder.json("train", "--data", "moved.csv", *words) == result

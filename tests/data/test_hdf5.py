@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import h5py
@@ -45,10 +47,30 @@ def test_reads_what_fuel_reads(shared, split, in_memory):
     } == expected
 
 
+def test_a_list_of_rows_is_sorted_as_in_fuel_unless_format_1_wrote_it(path):
+    with h5py.File(path, "r+") as file:
+        entry = next(entry for entry in file.attrs["split"] if entry["split"] == b"valid")
+        file[entry["indices"]][...] = [8, 1, 8]
+        file.attrs["ladder_data_format"] = 1
+    assert ids(H5PYDataset(path, "valid", sources=["features"], load_in_memory=True)) == [8, 1, 8]
+    with h5py.File(path, "r+") as file:
+        del file.attrs["ladder_data_format"]
+    assert ids(H5PYDataset(path, "valid", sources=["features"])) == [1, 8]
+
+
+def test_a_file_that_another_program_writes_is_called_locked(path):
+    hold = f"import h5py; file = h5py.File({str(path)!r}, 'r+'); print(flush=True); input()"
+    with subprocess.Popen([sys.executable, "-c", hold], stdin=-1, stdout=-1) as writer:
+        writer.stdout.readline()
+        with pytest.raises(BadInput, match="is locked by"):
+            H5PYDataset(path, "train")
+        writer.communicate(b"\n")
+
+
 def test_splits_by_range_and_by_index(path):
-    assert ids(H5PYDataset(path, "valid")) == [58, 51, 55]
-    assert ids(H5PYDataset(path, ("valid", "test"), subset=slice(2, 5))) == [55, 60, 61]
-    assert ids(H5PYDataset(path, "test", subset=[9, 0])) == [69, 60]
+    assert ids(H5PYDataset(path, "valid")) == [51, 55, 58]
+    assert ids(H5PYDataset(path, ("test", "valid"), subset=slice(2, 5))) == [58, 60, 61]
+    assert ids(H5PYDataset(path, "test", subset=[9, 0, 9])) == [60, 69]
     assert H5PYDataset(path, ("test", "test")).num_examples == 10
     assert H5PYDataset(path, "test").axis_labels == {"features": ("batch", "id"), "targets": ("",)}
 
@@ -108,7 +130,7 @@ def test_a_newer_format_and_a_split_beyond_the_data_are_refused(path):
     with pytest.raises(BadInput, match=r"'test'.*outside the 65"):
         H5PYDataset(path, "train")
     with h5py.File(path, "r+") as file:
-        file.attrs["ladder_data_format"] = 2
+        file.attrs["ladder_data_format"] = 3
     with pytest.raises(BadInput, match="Upgrade"):
         H5PYDataset(path, "train")
 

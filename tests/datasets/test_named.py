@@ -133,7 +133,7 @@ def test_a_download_moves_on_to_a_mirror_that_works(data_folder, mirror, monkeyp
 
 @pytest.mark.parametrize("name", ["mnist", "cifar10"])
 @pytest.mark.parametrize(
-    ("path", "why"), [("", "checksum"), ("/absent", "404"), ("/short", "3 of 1000")]
+    ("path", "why"), [("", "checksum"), ("/absent", "404"), ("/short", "3 bytes read")]
 )
 def test_a_failed_download_leaves_nothing(data_folder, mirror, name, path, why):
     with pytest.raises(BadInput, match=f"{why}.*`from`"):

@@ -11,6 +11,7 @@ from ladder.config import ReadOptions
 from ladder.data import take
 from ladder.datasets._named import NamedData
 from ladder.features import Codec, examples_from_arrays, read_examples
+from ladder.io import write_csv
 
 TRAIN = "key,size,same,colour,kind\n007,1,5,red,cat\n008,3,5,blue,dog\n009,,5,red,\n"
 PIXELS = np.random.RandomState(0).randint(0, 256, (4, 1, 5, 5))
@@ -101,7 +102,7 @@ def test_predictions_keep_text_as_text(read):
     codec = read("key,x,label\na,1,-5\nb,2,=1+1\n", id_column="key").codec
     out = io.StringIO()
     chunks = [(["007", "@SUM(A1)"], np.array([[0.75, 0.25], [0, 1]])), (["a,b"], np.eye(2)[:1])]
-    codec.write_predictions(out, chunks)
+    write_csv(out, *codec.predictions_table(chunks))
     assert out.getvalue().splitlines() == [
         "key,prediction,confidence,p_-5,p_=1+1",
         "007,-5,0.75,0.75,0.25",

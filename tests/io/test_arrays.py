@@ -148,3 +148,10 @@ def test_a_fuel_file_keeps_its_splits_apart(tmp_path):
     assert (examples.test[0].ravel() * 8).tolist() == [5, 6]
     (chunk,) = examples.codec.read(tmp_path / "rows.h5", with_labels=True)
     assert chunk.labels.tolist() == examples.test[1].tolist() == [1, 2]
+
+
+def test_svmlights_own_convention_has_0_for_no_label(read):
+    found = read("+1 1:1\n-1 2:1\n0 1:2\n", "train.svm")
+    assert (found.codec.classes, found.labels.tolist()) == ((-1, 1), [1, 0, -1])
+    with pytest.raises(BadInput, match="labels -1, 0 and 1"):
+        read("1 1:1\n-1 2:1\n0 1:2\n", "train.svm")

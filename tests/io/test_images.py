@@ -68,3 +68,58 @@ def test_a_damaged_image_is_named(folder):
     path.write_bytes(path.read_bytes()[:80])
     with pytest.raises(BadInput, match=r"cat/1.png cannot be read"):
         read_examples(folder, ReadOptions())
+
+
+def save_pair(folder, suffix, first, second, **options):
+    for name, image in (("a", first), ("b", second)):
+        (folder / name).mkdir()
+        image.save(folder / name / f"1.{suffix}", **options)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("suffix", "kind", "top"), [("tif", "f4", 0.75), ("tif", "i4", 300_000), ("png", "u2", 200)]
+)
+def test_deep_pixels_keep_their_values(tmp_path, suffix, kind, top):
+    pixels = np.linspace(0, top, 32).astype(kind).reshape(2, 4, 4)
+    found = read_examples(save_pair(tmp_path, suffix, *map(Image.fromarray, pixels)), ReadOptions())
+    np.testing.assert_allclose(found.features[:, 0] / found.features.max(), pixels / top, 1e-5)
+
+
+def test_a_palette_gives_its_colours(tmp_path):
+    images = [Image.fromarray(pixels).quantize() for pixels in PIXELS[:2]]
+    found = read_examples(save_pair(tmp_path, "png", *images), ReadOptions())
+    np.testing.assert_allclose(found.features * 255, PIXELS[:2].transpose(0, 3, 1, 2), atol=1e-4)
+
+
+@pytest.mark.parametrize("suffix", ["tif", "gif", "png"])
+def test_several_pages_are_refused(tmp_path, suffix):
+    images = list(map(Image.fromarray, PIXELS))
+    save_pair(tmp_path, suffix, *images[:2], save_all=True, append_images=images[2:])
+    with pytest.raises(BadInput, match="4 pages or frames"):
+        read_examples(tmp_path, ReadOptions())
+
+
+def test_sixteen_bit_colour_is_refused(folder):
+    (folder / "train/cat/deep.ppm").write_bytes(b"P6 7 6 65535\n" + bytes(7 * 6 * 6))
+    with pytest.raises(BadInput, match=r"deep\.ppm has 16 bits"):
+        read_examples(folder, ReadOptions())
+
+
+def test_thumbnails_are_no_examples(folder):
+    for name in ("cat/@eaDir/1.png", "cat/.thumbnails/1.png", "cat/thumbs/1.png", "dog/Folder.jpg"):
+        (path := folder / "train" / name).parent.mkdir(exist_ok=True)
+        Image.fromarray(PIXELS[0]).save(path)
+    assert read_examples(folder, ReadOptions()).labels.tolist() == [0, 1, -1, -1]
+
+
+def test_a_table_may_list_the_images(folder):
+    rows = [f"{name},{label}" for name, label in zip(NAMES, ["cat", "dog", "", ""], strict=False)]
+    (listing := folder / "pets.csv").write_text("\n".join(["photo,label", *rows]))
+    found, expected = (read_examples(path, ReadOptions()) for path in (listing, folder))
+    np.testing.assert_array_equal(found.features, expected.features)
+    np.testing.assert_array_equal(found.labels, expected.labels)
+    assert next(found.codec.read(listing, with_labels=False)).ids == NAMES[:4]
+    (folder / NAMES[1]).unlink()
+    with pytest.raises(BadInput, match="row 3, column 'photo': there is no image"):
+        read_examples(listing, ReadOptions())

@@ -105,7 +105,6 @@ def test_however_it_was_saved_it_reads_the_same(read, save, streamed, form):
         (CLEAN.replace("34,b", "about 34,b"), "row 3, column 'count': 'about 34' is not a number"),
         (CLEAN.replace("34,b", "3_4,b"), "row 3, column 'count': '3_4' is not a number"),
         (CLEAN.replace("\na,", "\n,mm,n,,\na,"), "row 2, column 'width'.*units"),
-        (CLEAN.replace("0.5", "inf"), "row 5, column 'width'.*infinite"),
         (CLEAN.replace("0.5", "1e200"), "row 5, column 'width'.*beyond float32"),
         (CLEAN.replace("0.5", "0,5"), "row 5: there are 6 cells"),
         (CLEAN + "e,1\n", "row 6: there are 2 cells"),
@@ -113,7 +112,7 @@ def test_however_it_was_saved_it_reads_the_same(read, save, streamed, form):
         (GERMAN.replace("0,5", "0.5"), "row 5, column 'width'.*decimal mark"),
         ("a;label\n1.234;x\n5;y\n", "row 2, column 'a'.*`decimal="),
         ('a,label\n"1,234",x\n5,y\n', "row 2, column 'a'.*`decimal="),
-        (CLEAN.replace("blüe", "синий").encode("cp1251"), "row 3.*`encoding="),
+        (CLEAN.replace("blüe", "青、水色").encode("shift_jis"), "`encoding="),
         (table(mass=[f"{n} kg" for n in range(20)]), "row 2, column 'mass': '0 kg'"),
         (table(a=[*range(40), *["<LOD"] * 60]), "row 42, column 'a': '<LOD'"),
         ("a,b,class\n1,2,label\n3,4,y\n5,1,z\n", "no column 'label'"),
@@ -156,7 +155,7 @@ def test_columns_that_cannot_teach_are_left_out_or_flagged(read, capsys):
         table(
             ID=range(100, 112),
             name=[f"n{n}" for n in range(12)],
-            day=["2024-01-31", "2024-02-01"] * 6,
+            day=["01/02/2024", "02/01/2024"] * 6,
             same=[3] * 12,
             order=range(12),
             checked=[1, 1] + [""] * 10,
@@ -173,7 +172,7 @@ def test_columns_that_cannot_teach_are_left_out_or_flagged(read, capsys):
 
 
 def test_times_between_tabs_are_not_taken_for_svmlight(read):
-    assert read("n\tat\tlabel\n1\t12:30\tx\n2\t12:31\ty\n").codec.columns == ("n",)
+    assert read("n\tat\tlabel\n1\t12:30\tx\n2\t12:31\ty\n").codec.columns == ("n", "at")
 
 
 def test_small_differences_in_large_numbers_survive(read):
@@ -215,5 +214,11 @@ def test_a_word_that_may_mean_zero_is_flagged(read, capsys):
 
 def test_a_header_that_begins_like_parquet_is_a_header(read):
     assert read("PAR1,label\n1,x\n2,y\n").codec.columns == ("PAR1",)
-    with pytest.raises(BadInput, match="Parquet"):
+    with pytest.raises(BadInput, match="damaged"):
         read(b"PAR1\x15\x04")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("word", ["≤0.5", "ÀÁÂÃÄÅ", "★☆★☆", "青"])
+def test_text_that_looks_unnatural_keeps_its_letters(read, encoding, word):
+    assert word in read(f"a,label\n1,x\n2,{word}\n".encode(encoding)).codec.classes

@@ -53,7 +53,7 @@ def test_a_run_keeps_its_features_when_a_release_scales_otherwise(ladder, monkey
     straight = ladder.json(*words)["parameters_sha256"]
     ladder(*words, "--run-dir", "old", "--max-iterations", 3)
     with monkeypatch.context() as later:
-        later.setitem(_registry.FEATURIZERS, 2, (Halved,))
+        later.setitem(_registry.FEATURIZERS, 3, (Halved,))
         assert ladder.json("resume", "old")["parameters_sha256"] == straight
         assert ladder.json("evaluate", "old", "--data-type", "train")["examples"] == 40
         assert ladder.json(*words, "--run-dir", "new")["parameters_sha256"] != straight

@@ -1,0 +1,48 @@
+"""Dates and times, as seconds by the wall clock. Day and month are never guessed."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime
+
+_EPOCH = datetime(1970, 1, 1)
+_DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?!\d)")
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    r"|\d\d?[ -][^\W\d]{3,9}[ -]\d{2,4}|[^\W\d]{3,9} \d\d?, \d{4})([ T]\d.*)?|\d\d?:\d\d(:\d\d.*)?"
+)
+_MORE_DATES = re.compile(
+    r"(\d\d?[-.]\d\d?[-.]\d\d|([A-Z][a-z]{2,8},? )?([A-Z][a-z]{2,8}\.? \d\d?(st|nd|rd|th)?"
+    r"|\d\d?(st|nd|rd|th)? [A-Z][a-z]{2,8}),? \d{4})(,? \d.*)?|\d\d?:\d\d ?[AaPp][Mm]"
+)
+
+
+def looks_like_date(text: str, *, as_at_first: bool = False) -> bool:
+    """`as_at_first` knows only the spellings that the first version of the features left out."""
+    return bool(_DATE.fullmatch(text) or (not as_at_first and _MORE_DATES.fullmatch(text)))
+
+
+def date_orders(texts: Iterable[str]) -> set[str] | None:
+    """Which of `dmy` and `mdy` fit all these dates; None if no date needs either."""
+    if not (found := list(filter(None, map(_DAY_AND_MONTH.match, texts)))):
+        return None
+    day_first = all(int(each[3]) <= 12 for each in found)
+    # Nobody puts the month first between full stops.
+    month_first = all(int(each[1]) <= 12 and each[2] != "." for each in found)
+    return {order for order, fits in (("dmy", day_first), ("mdy", month_first)) if fits}
+
+
+def seconds_of(text: str, order: str | None) -> float | None:
+    """None if the text is no date in that order."""
+    from dateutil import parser
+
+    if (orders := date_orders([text])) is not None and order not in orders:
+        return None
+    try:
+        when = datetime.fromisoformat(text)
+    except ValueError:
+        try:
+            day_first = orders is not None and order == "dmy"
+            when = parser.parse(text, default=_EPOCH, dayfirst=day_first, ignoretz=True)
+        except (ValueError, OverflowError):
+            return None
+    return (when.replace(tzinfo=None) - _EPOCH).total_seconds()

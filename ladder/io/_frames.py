@@ -1,0 +1,128 @@
+"""Tables whose columns have types: pandas and Polars frames, Parquet, Feather and JSON Lines."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ladder.base import BadInput, UserRows
+from ladder.config import ReadOptions
+from ladder.io._bytes import open_bytes
+from ladder.io._cells import cell_text
+from ladder.io._chunk import RawChunk, ReadRequest
+from ladder.io._header import Header, assign_columns, match_names
+from ladder.io._numbers import NumberReader
+from ladder.io._table import table_chunk
+
+_CHUNK_CELLS = 1 << 21
+_FRACTION = re.compile(r"[+-]?\d*[.,]\d+")
+
+Frame: TypeAlias = Any  # Polars is imported only when it is needed, and pandas never.
+
+
+def read_parquet(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
+    return _read("read_parquet", path, request)
+
+
+def read_feather(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
+    return _read("read_ipc", path, request)
+
+
+def read_json_lines(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
+    return _read("read_ndjson", path, request, infer_schema_length=None)
+
+
+def is_frame(x: UserRows) -> bool:
+    return hasattr(x, "get_columns") or (hasattr(x, "iloc") and x.ndim == 2)
+
+
+def frame_chunk(frame: Frame, options: ReadOptions) -> RawChunk:
+    return columns_chunk([cell_text(name) for name in frame.columns], *_columns_of(frame), options)
+
+
+def columns_chunk(
+    names: Sequence[str],
+    columns: Sequence[np.ndarray],
+    declared: Mapping[int, str],
+    options: ReadOptions,
+) -> RawChunk:
+    """A program's `X`, all of whose columns are features."""
+    match_names(names, names, "X")
+    header = Header(tuple(names), list(range(len(names))), None, None, options.column_types)
+    return _chunk("X", columns, declared, header, options)
+
+
+def _read(function: str, path: Path, request: ReadRequest, **arguments: None) -> Iterator[RawChunk]:
+    import polars as pl
+
+    try:
+        with open_bytes(path) as file:
+            frame = getattr(pl, function)(file.read().removeprefix(b"\xef\xbb\xbf"), **arguments)
+    except pl.exceptions.PolarsError as error:
+        raise BadInput(f"{path} is damaged, or no flat table ({error}). Save it again.") from error
+    frame = frame.drop(name for name in frame.columns if name.startswith("__index_level_"))
+    header = assign_columns([cell_text(name) for name in frame.columns], request, str(path))
+    if not len(frame):
+        raise BadInput(f"{path} has a header but no rows below it.")
+    size = max(1, _CHUNK_CELLS // frame.width)
+    for start in range(0, len(frame), size):
+        columns, declared = _columns_of(frame[start : start + size])
+        yield _chunk(str(path), columns, declared, header, request.options, first_index=start)
+
+
+def _columns_of(frame: Frame) -> tuple[list[np.ndarray], dict[int, str]]:
+    """Each column as real numbers or else as objects, and the types that some are declared as."""
+    columns, declared = [], {}
+    is_pandas = hasattr(frame, "iloc")
+    for at, column in enumerate((c for _, c in frame.items()) if is_pandas else frame):
+        kind = str(column.dtype).lower()
+        if re.match(r"u?int\d|float|double|bool|decimal|sparse", kind) and is_pandas:
+            columns.append(column.to_numpy(float, na_value=np.nan))
+        elif re.match(r"u?int\d|float|bool|decimal", kind):
+            columns.append((column.cast(float) if kind[0] in "bd" else column).to_numpy())
+        else:
+            cells = column.to_numpy(object) if is_pandas else column.to_list()
+            columns.append(np.fromiter(cells, object, len(cells)))
+        if re.match("categor|enum|dictionary", kind):
+            declared[at] = "category"
+        elif re.match("str|large_str", kind) and not any(
+            isinstance(c, str) and _FRACTION.fullmatch(c) for c in columns[-1]
+        ):
+            declared[at] = "string"  # With fractions, it is a column that its reader gave up on.
+    return columns, declared
+
+
+def _chunk(
+    origin: str,
+    columns: Sequence[np.ndarray],
+    declared: Mapping[int, str],
+    header: Header,
+    options: ReadOptions,
+    first_index: int = 0,
+) -> RawChunk:
+    numbers = np.empty((len(columns[0]) if columns else 0, len(header.features)))
+    cells = {at: columns[at] for at in (header.label, header.id) if at is not None}
+    for n, at in enumerate(header.features):
+        if columns[at].dtype == object or header.names[at] in header.types:
+            cells[at] = columns[at].astype(object)
+        else:
+            numbers[:, n] = columns[at]
+    categories = {
+        header.names[at]: "declared" for at, kind in declared.items() if kind == "category"
+    }
+    header = replace(header, types=categories | header.types)
+    reader = NumberReader(options.decimal, point_is_usual=True)
+    try:
+        chunk = table_chunk(
+            origin, cells, numbers, header, reader, options, first_index=first_index
+        )
+    except TypeError as error:
+        raise BadInput(
+            f"Each cell of {origin} must be a string or a number, and not a list or a record "
+            f"({error}). Flatten such a column, or leave it out."
+        ) from error
+    strings = {header.names[at]: kind for at, kind in declared.items() if kind == "string"}
+    return replace(chunk, types=strings | chunk.types)

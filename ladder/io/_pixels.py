@@ -1,0 +1,135 @@
+"""The pixels of image files, with their values kept or else refused."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ladder.base import BadInput, logger
+from ladder.data import ComputedRows
+from ladder.io._chunk import RawChunk, ReadRequest
+
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
+_GREY_MODES = ("1", "L", "LA")
+_MAX_PIXELS = 2048 * 2048
+_KEPT_VALUES = 1 << 28
+_ORIENTATION_TAG = 274
+_BITS_TAG = 258
+
+
+def images_chunk(origin: str, files: list[Path], request: ReadRequest, **about: Any) -> RawChunk:
+    shape, full_scale = _settle_shape(files, request.shape or request.options.input_shape)
+
+    def read(rows: np.ndarray) -> np.ndarray:
+        block = np.empty(
+            (len(rows), *shape), np.min_scalar_type(full_scale) if full_scale else "f4"
+        )
+        for place, row in enumerate(rows):
+            block[place] = _pixels(files[row], shape, full_scale)
+        return block
+
+    # Decoding is slow, and training reads each image many times.
+    keep = request.part != "new" and len(files) * np.prod(shape) <= _KEPT_VALUES
+    x = read(np.arange(len(files))) if keep else ComputedRows((len(files), *shape), read)
+    axes = "batch", "channel", "height", "width"
+    return RawChunk(origin, x, axes=axes, full_scale=full_scale, **about)
+
+
+def _bits(image: Any, file: Path) -> int:
+    """8, 16 or 32. What Pillow would read only a part of is refused."""
+    if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":  # That is a camera's preview.
+        raise BadInput(
+            f"{file} has {image.n_frames} pages or frames. Save each as a file of its own."
+        )
+    stored = max(image.tag_v2.get(_BITS_TAG, (8,))) if image.format == "TIFF" else 8
+    arguments = image.tile[0][3] if image.tile else ""
+    deep_netpbm = image.format == "PPM" and isinstance(arguments[-1], int) and arguments[-1] > 255
+    is_deep = stored > 8 or deep_netpbm or (image.format == "PNG" and ";16" in arguments)
+    if image.mode == "F" or image.mode.startswith("I"):
+        return 32 if image.mode == "F" or stored > 16 else 16
+    if is_deep:
+        raise BadInput(
+            f"{file} has 16 bits or more in each of several channels, which cannot be read whole. "
+            "Save the images in grey, in 8 bits, or as an .npz file."
+        )
+    return 8
+
+
+def _settle_shape(
+    files: list[Path], wanted: tuple[int, ...] | None
+) -> tuple[tuple[int, ...], int | None]:
+    """The shape to give every image, and the value of white in them if their format fixes it."""
+    sizes: Counter[tuple[int, int]] = Counter()
+    example: dict[object, Path] = {}
+    depths: dict[int, Path] = {}
+    colour = False
+    for file in files:
+        with _opened(file) as image:
+            # Asking a PNG for its orientation decodes it, unless the header had one.
+            tagged = "exif" in image.info and image.getexif().get(_ORIENTATION_TAG, 1) > 4
+            size = image.size if tagged else image.size[::-1]
+            depths.setdefault(bits := _bits(image, file), file)
+            colour |= bits == 8 and image.mode not in _GREY_MODES
+        sizes[size] += 1
+        example.setdefault(size, file)
+    if len(depths) > 1:
+        found = " and ".join(f"{file} has {bits} bits" for bits, file in sorted(depths.items()))
+        raise BadInput(f"{found}. Save all alike.")
+    full_scale = {8: 255, 16: 65_535}.get(min(depths))
+    (usual, _), *unusual = sizes.most_common()
+    channels = 3 if colour else 1
+    if wanted is None:
+        if unusual or usual[0] * usual[1] > _MAX_PIXELS:
+            odd = f", but {example[unusual[0][0]]} is {unusual[0][0]}" if unusual else ", too large"
+            raise BadInput(
+                f"The height and width of {example[usual]} are {usual}{odd}. Give a size to "
+                f"resize all to, as in `input_shape={channels},64,64`."
+            )
+        return (channels, *usual), full_scale
+    if len(wanted) != 3 or wanted[0] not in (1, 3):
+        raise BadInput(
+            f"{files[0]} is an image, which needs an input shape of 1 or 3 channels, height and "
+            f"width, not {wanted}."
+        )
+    if resized := len(files) - sizes[wanted[1], wanted[2]]:
+        logger.info("Resizing %d images to height %d and width %d.", resized, *wanted[1:])
+    if colour and wanted[0] == 1:
+        logger.info("Turning colour images grey.")
+    return wanted, full_scale
+
+
+def _pixels(file: Path, shape: tuple[int, ...], full_scale: int | None) -> np.ndarray:
+    from PIL import Image, ImageOps
+
+    with _opened(file) as opened:
+        image = ImageOps.exif_transpose(opened)
+        if full_scale != 255:
+            image = image.convert("F")
+        else:
+            if image.has_transparency_data:
+                white = Image.new("RGBA", image.size, "white")
+                image = Image.alpha_composite(white, image.convert("RGBA"))
+            image = image.convert("RGB" if shape[0] == 3 else "L")
+        pixels = np.asarray(image.resize((shape[2], shape[1]), Image.Resampling.BILINEAR))
+    return np.atleast_3d(pixels).transpose(2, 0, 1)
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[Any]:
+    try:
+        from PIL import Image
+    except ImportError:
+        raise BadInput("Reading images needs Pillow: pip install pillow.") from None
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
+            yield image
+    except BadInput:
+        raise
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise BadInput(
+            f"{file} cannot be read as an image ({error}). Replace or remove it."
+        ) from error
