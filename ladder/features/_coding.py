@@ -32,7 +32,7 @@ def coded(
 ) -> RawChunk:
     """A table with exactly `columns`, with categories as their numbers and dates as seconds.
 
-    A blank is NaN, and so is a category that `columns` lacks.
+    A blank is NaN, and so is a category that `columns` lacks. This uses `chunk` up.
     """
     if chunk.columns is not None and list(chunk.columns.items()) == list(columns.items()):
         return chunk
@@ -106,17 +106,19 @@ def _code(
     notices: Notices,
 ) -> np.ndarray:
     x = np.asarray(chunk.x)
-    if places != list(range(x.shape[1])) or chunk.texts or any(columns.values()):
-        x = x[:, [place or 0 for place in places]]
+    moved = places != list(range(x.shape[1]))
+    if moved or chunk.texts or any(columns.values()):
+        if moved or not chunk.texts:  # Beside texts, the numbers are a reader's own array.
+            x = x.take([place or 0 for place in places], axis=1)
         for at, ((name, kind), place) in enumerate(zip(columns.items(), places, strict=True)):
             if place is None or name in optional:
                 x[:, at] = np.nan
-            elif kind is None:
-                x[:, at] = numbers_in(chunk, place, name)
             elif isinstance(kind, str):
                 x[:, at] = _seconds(chunk, place, name, kind)
-            else:
+            elif kind is not None:
                 x[:, at] = _category_numbers(chunk, place, name, kind, notices)
+            elif place in chunk.texts:
+                x[:, at] = numbers_in(chunk, place, name)
     if (infinite := np.isinf(x)).any():
         row, at = np.argwhere(infinite)[0]
         where, x = chunk.where(row, name := list(columns)[at]), np.where(infinite, np.nan, x)
@@ -166,8 +168,9 @@ def _category_numbers(
 def _cells(chunk: RawChunk, place: int) -> tuple[list[str], np.ndarray]:
     """A column's distinct cells as text, and each row's place among them."""
     numbers = np.asarray(chunk.x)[:, place]
-    texts = chunk.texts.get(place, np.full(len(chunk), "", object))
-    values, places = distinct(np.where(np.isnan(numbers), texts, numbers.astype(object)))
+    cells = chunk.texts[place].copy() if place in chunk.texts else np.full(len(chunk), "", object)
+    cells[~np.isnan(numbers)] = numbers[~np.isnan(numbers)]
+    values, places = distinct(cells)
     return list(map(cell_text, values)), places
 
 

@@ -61,7 +61,7 @@ def gather_files(
 
 
 def gather(
-    chunks: Sequence[RawChunk], classes: Task, shape: tuple[int, ...] | None, version: int | None
+    chunks: list[RawChunk], classes: Task, shape: tuple[int, ...] | None, version: int | None
 ) -> UnscaledData:
     notices = Notices()
     numbers = [classes.targets(chunk, notices) for chunk in chunks]
@@ -79,7 +79,8 @@ def gather(
             for chunk in chunks if columns.get(name) else ():
                 numbers_in(chunk, place, name)  # Signals and images have no categories.
     if columns is not None:
-        chunks = [coded(chunk, columns, (), notices) for chunk in chunks]
+        for place, chunk in enumerate(chunks):  # In place, or the table would be held twice.
+            chunks[place] = coded(chunk, columns, (), notices)
     layout = find_layout(chunks[0], shape)
     if chunks[0].open_ended and shape is None:
         layout = Layout((max(chunk.x.shape[1] for chunk in chunks),))

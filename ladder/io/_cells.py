@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import defaultdict
+from itertools import count
 from numbers import Integral, Real
 
 import numpy as np
@@ -50,6 +52,6 @@ def distinct(cells: np.ndarray) -> tuple[list[Cell], np.ndarray]:
     if cells.dtype != object:
         values, places = np.unique(cells, return_inverse=True)
         return values.tolist(), places
-    seen: dict[Cell, int] = {}
-    places = np.array([seen.setdefault(cell, len(seen)) for cell in cells.tolist()], np.int64)
+    seen: dict[Cell, int] = defaultdict(count().__next__)
+    places = np.fromiter(map(seen.__getitem__, cells.tolist()), np.int64, len(cells))
     return list(seen), places

@@ -24,7 +24,7 @@ from ladder.io._table import TOTAL, Row, Table
 
 _SEPARATORS = "\t;|, "  # Earlier ones win a tie, since commas and spaces also occur inside cells.
 _EXCEL_HINT = re.compile(r'\ufeff?"?sep=(.)"?\s*', re.I)
-_FIRST_BLOCK, _BLOCK = 1 << 16, 1 << 23  # The first shows what each column holds.
+_FIRST_BLOCK, _BLOCK = 1 << 16, 1 << 24  # The first shows what each column holds.
 _EMPTY = "\t;|, \r\n\0\x1a`"
 _USUAL_BLANKS = ["NA", "N/A", "n/a", "null", "NULL", "?", "#N/A", ""]
 
@@ -59,32 +59,39 @@ def _block(text: IO[str], size: int) -> str:
 
 def _quickly(block: str, line: int, separator: str, table: Table) -> RawChunk | None:
     """The block's chunk, if each of its lines is a row of data with a cell for every column."""
-    names, features, mark = table.header.names, table.header.features, table.numbers.mark
-    data, edge = block.encode(), re.escape(separator)
-    bare = re.sub(f'"(?<![^\n{edge}]")(?:[^"\n]|"")*"(?![^\r\n{edge}])'.encode(), b"", data)
-    rows = data.count(b"\n", 0, -1) + 1
+    import polars as pl
+
+    names, mark = table.header.names, table.numbers.mark
+    data = bare = block.encode()
+    if b'"' in data:
+        edge = re.escape(separator)
+        bare = re.sub(f'"(?<![^\n{edge}]")(?:[^"\n]|"")*"(?![^\r\n{edge}])'.encode(), b"", data)
+    rows = _count("\n", data) + (not data.endswith(b"\n"))
     if (
-        not (table.numeric and (mark or table.numbers.point_is_usual))
+        not (table.numeric and (mark or table.numbers.point_is_usual) and separator.isascii())
         or b'"' in bare
-        or bare.count(separator.encode()) != rows * (len(names) - 1)
-        or TOTAL.search(block, block.rfind("\n", 0, -1))
+        or _count(separator, bare) != rows * (len(names) - 1)
+        or TOTAL.search(block, max(0, block.rfind("\n", 0, -1)))
     ):
         return None
     frame = _parsed(data, separator, len(names), table.numeric, mark)
-    numeric = [int(name) for name, kind in frame.schema.items() if kind.is_float()]
-    if len(frame) != rows or not numeric:
+    if len(frame) != rows:
         return None
-    found = frame[:, numeric].to_numpy(order="c", writable=True)
-    others = {at: frame[:, at].to_numpy() for at in set(range(len(names))) - set(numeric)}
+    texts = [frame.to_series(at) for at, kind in enumerate(frame.dtypes) if kind == pl.String]
+    others = {int(column.name): column.to_numpy() for column in texts}
+    for at in others:
+        frame.replace_column(at, pl.Series(str(at), np.full(rows, np.nan)))
+    found = frame[list(map(str, table.header.features))].to_numpy(order="c", writable=True)
     may_be_empty = np.isnan(found[np.isnan(found[:, 0])]).all(axis=1).any()
-    if may_be_empty or any((cells == names[at]).any() for at, cells in others.items()):
+    if may_be_empty or any((column == names[int(column.name)]).any() for column in texts):
         return None
     if mark is None and (np.modf(found)[0] != 0)[np.isfinite(found)].any():
         table.numbers.mark = "."
-    if numeric != features:
-        found, only = np.empty((rows, len(features))), found
-        found[:, np.argsort(features)[np.searchsorted(sorted(features), numeric)]] = only
     return table.chunk(np.arange(line, line + rows), others, found)
+
+
+def _count(letter: str, data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(letter)))  # Thrice as fast.
 
 
 def _parsed(data: bytes, separator: str, width: int, numeric: list[int], mark: str | None) -> Frame:

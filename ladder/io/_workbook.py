@@ -97,8 +97,6 @@ def _refuse_formulas_without_values(path: Path, sheet: int) -> None:
             )
 
 
-
-
 def _warn_of_merged_rows_in_ods(path: Path) -> None:
     """Calamine gives the merged cells of Excel's formats only."""
     with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
