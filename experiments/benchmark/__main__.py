@@ -23,6 +23,7 @@ sys.path.insert(1, str(ROOT))
 # Several processes share the GPU.
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
+import h5py
 import jax
 import jax_peer
 import numpy as np
@@ -172,6 +173,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["LADDER_DATA_PATH"] = scratch
         write_random_images("mnist", Path(scratch), 60_000)
+        with h5py.File(Path(scratch, "mnist.hdf5"), "r+") as file:
+            del file.attrs["ladder_data_format"]  # Any release reads a plain Fuel file.
         checkouts = {OURS: ROOT}
         if args.against:
             checkouts[f"ladder at {args.against}"] = unpack(args.against, Path(scratch, "earlier"))

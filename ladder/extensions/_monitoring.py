@@ -1,6 +1,9 @@
 """Writes training and validation metrics to the log."""
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
+from itertools import chain
+from operator import add
 from typing import Unpack
 
 from ladder.base import BatchTree, SavedState, StateDict
@@ -35,10 +38,12 @@ class TrainingDataMonitoring(SimpleExtension):
         self._counts: dict[str, int] = {}
 
     def on_reports(self, loop: MainLoop, reports: Sequence[StepReport]) -> None:
-        for report in reports:
-            for name, value in report.metrics.items():
-                self._sums[name] = self._sums.get(name, 0.0) + float(value)
-                self._counts[name] = self._counts.get(name, 0) + 1
+        metrics = [report.metrics for report in reports]
+        for name in dict.fromkeys(chain.from_iterable(metrics)):
+            values = [float(step[name]) for step in metrics if name in step]
+            # One at a time, so that the sum does not depend on how the steps were grouped.
+            self._sums[name] = reduce(add, values, self._sums.get(name, 0.0))
+            self._counts[name] = self._counts.get(name, 0) + len(values)
 
     def do(self, loop: MainLoop) -> None:
         loop.sync()

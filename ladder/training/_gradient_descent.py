@@ -240,11 +240,12 @@ class GradientDescent(TrainingAlgorithm):
     def _settle(self) -> None:
         """Wait for the pending steps, and keep their outcome for `_collect`."""
         completed, failed = self._pipeline.check()
-        for step in completed:
-            self._steps_done += 1
-            metrics = step.metrics if step.status == Status.UPDATED else {}
-            skipped = step.skipped and self._diverged(self._steps_done, *step.skipped)
-            self._reports_due.append(StepReport(self._steps_done, metrics, skipped or None))
+        updated = Status.UPDATED.value
+        self._reports_due += [
+            StepReport(n, metrics if status == updated else {}, skip and self._diverged(n, *skip))
+            for n, (status, metrics, skip) in enumerate(completed, self._steps_done + 1)
+        ]
+        self._steps_done += len(completed)
         if failed:
             self._failure = self._explain(self._steps_done + 1, failed)
 

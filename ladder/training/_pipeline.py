@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from itertools import repeat
 from typing import NamedTuple
 
 import jax
@@ -162,11 +163,12 @@ def _read(
     # Waiting for the last result first wakes the host once, and not for each.
     after.block_until_ready()
     outcomes = jax.device_get([outcome for _, outcome in pending])
-    return [
-        Completed(int(status), dict(zip(outcome.names, values, strict=True)))
-        for (staged, _), outcome in zip(pending, outcomes, strict=True)
-        for status, *values in outcome.values[staged.first : staged.first + staged.size].tolist()
-    ]
+    completed: list[Completed] = []
+    for (staged, _), outcome in zip(pending, outcomes, strict=True):
+        lines = outcome.values[staged.first : staged.first + staged.size]
+        metrics = map(dict, map(zip, repeat(outcome.names), lines[:, 1:].tolist()))
+        completed += map(Completed, lines[:, 0].astype(int).tolist(), metrics)
+    return completed
 
 
 @jax.jit

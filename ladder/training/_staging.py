@@ -81,7 +81,9 @@ def select(
     table = np.zeros((capacity_for(rows), sizes[:, 0].sum()), np.int32)
     spans, shapes, start = [], {}, 0
     for name, size in zip(rows, sizes[:, 0].tolist(), strict=True):
-        table[:count, start : start + size] = rows[name][:count]
+        table[:count, start : start + size] = np.concatenate(rows[name][:count]).reshape(
+            count, size
+        )
         spans.append((name, start, start := start + size))
         shapes[name] = _shape_and_type((size, *arrays[name].shape[1:]), arrays[name].dtype)
     inputs = Selection(arrays, placement.put(table), np.array([0, count], np.int32), tuple(spans))
