@@ -10,7 +10,7 @@ from ladder.data import Rows, blocks
 from ladder.features._featurizer import Featurizer, Transform
 from ladder.features._moments import measure, rounded
 from ladder.features._scaling import standardised
-from ladder.features._table_warnings import warn_of_blanks, warn_of_other_units
+from ladder.features._table_warnings import warn_of_blanks, warn_of_other_units, warn_of_wild_values
 from ladder.io import Columns, Notices, RawChunk
 
 MAX_ONE_HOT = 1_000
@@ -62,6 +62,7 @@ class TableFeaturizer(Featurizer):
         )
         indicator = (sizes > 0) | ticked | stats.binary
         names = np.array(list(columns or range(width)), object)
+        warn_of_wild_values(x, stats, names, used & ~indicator)
         for what, chosen in {
             "Standardised": used & ~indicator,
             "Kept as 0 or 1": used & stats.binary & (sizes == 0) & ~ticked,

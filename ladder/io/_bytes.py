@@ -56,10 +56,11 @@ def _encoding_of(path: Path) -> str:
     with open_bytes(path) as file:  # Plain ASCII tells nothing, and a cut letter would mislead.
         blocks = iter(lambda: file.read(1 << 20), b"")
         sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    sample = sample.rstrip(bytes(range(128, 256))) if len(sample) == 1 << 20 else sample
+    wide = sample.rstrip(b"\0").count(0) > sample.count(b"\n")
+    if len(sample) == 1 << 20 and not wide:
+        sample = sample.rstrip(bytes(range(128, 256)))
     # A table is no prose, so how natural it looks must neither rule out nor outrank valid UTF-8.
-    possible = _WIDE if b"\0" in sample.rstrip(b"\0") else _NARROW
-    matches = from_bytes(sample, cp_isolation=possible, threshold=math.inf)
+    matches = from_bytes(sample, cp_isolation=_WIDE if wide else _NARROW, threshold=math.inf)
     if (match := max(matches, key=lambda m: m.encoding == "utf_8", default=None)) is None:
         raise _not_text(path, "not in a format that can be read, or not Unicode or Western text")
     if match.encoding == "cp1252":

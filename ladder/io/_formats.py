@@ -69,7 +69,7 @@ def _reader_for(path: Path) -> Reader:
     if start.startswith(b"PK\x03\x04"):
         return _zip_reader(path)
     for magic, reader in _READERS.items():
-        if start.removeprefix(b"\xef\xbb\xbf").startswith(magic):
+        if start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(magic):
             return reader
     if start[257:262] == b"ustar":
         raise BadInput(f"{path} is an archive. Unpack it, and name the file or folder inside.")

@@ -1,9 +1,11 @@
 """Tables whose columns have types: pandas and Polars frames, Parquet, Feather and JSON Lines."""
 
+import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,15 +26,21 @@ Frame: TypeAlias = Any  # Polars is imported only when it is needed, and pandas 
 
 
 def read_parquet(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
-    return _read("read_parquet", path, request)
+    return _read(lambda pl, content: pl.read_parquet(content), path, request)
 
 
 def read_feather(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
-    return _read("read_ipc", path, request)
+    return _read(lambda pl, content: pl.read_ipc(content), path, request)
 
 
 def read_json_lines(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
-    return _read("read_ndjson", path, request, infer_schema_length=None)
+    def parse(pl: ModuleType, content: bytes) -> Frame:
+        # Polars' own reader refuses the NaN that Python writes.
+        lines = filter(str.strip, content.decode("utf-8-sig").split("\n"))
+        records = json.loads("[" + ",\n".join(lines) + "]")
+        return pl.from_dicts(records, infer_schema_length=None, strict=False)
+
+    return _read(parse, path, request)
 
 
 def is_frame(x: UserRows) -> bool:
@@ -55,13 +63,17 @@ def columns_chunk(
     return _chunk("X", columns, declared, header, options)
 
 
-def _read(function: str, path: Path, request: ReadRequest, **arguments: None) -> Iterator[RawChunk]:
+def _read(
+    parse: Callable[[ModuleType, bytes], Frame], path: Path, request: ReadRequest
+) -> Iterator[RawChunk]:
     import polars as pl
 
     try:
         with open_bytes(path) as file:
-            frame = getattr(pl, function)(file.read().removeprefix(b"\xef\xbb\xbf"), **arguments)
-    except pl.exceptions.PolarsError as error:
+            frame = parse(pl, file.read())
+    except BadInput:
+        raise
+    except (pl.exceptions.PolarsError, ValueError, TypeError) as error:
         raise BadInput(f"{path} is damaged, or no flat table ({error}). Save it again.") from error
     frame = frame.drop(name for name in frame.columns if name.startswith("__index_level_"))
     header = assign_columns([cell_text(name) for name in frame.columns], request, str(path))
@@ -70,6 +82,8 @@ def _read(function: str, path: Path, request: ReadRequest, **arguments: None) ->
     size = max(1, _CHUNK_CELLS // frame.width)
     for start in range(0, len(frame), size):
         columns, declared = _columns_of(frame[start : start + size])
+        if header.id is not None:  # Beside a blank, a long id would be rounded to a float.
+            columns[header.id] = np.array(frame[start : start + size, header.id].to_list(), object)
         yield _chunk(str(path), columns, declared, header, request.options, first_index=start)
 
 
@@ -79,7 +93,9 @@ def _columns_of(frame: Frame) -> tuple[list[np.ndarray], dict[int, str]]:
     is_pandas = hasattr(frame, "iloc")
     for at, column in enumerate((c for _, c in frame.items()) if is_pandas else frame):
         kind = str(column.dtype).lower()
-        if re.match(r"u?int\d|float|double|bool|decimal|sparse", kind) and is_pandas:
+        if re.match("timedelta|duration", kind):
+            columns.append(np.asarray(column.dt.total_seconds(), float))
+        elif re.match(r"u?int\d|float|double|bool|decimal|sparse", kind) and is_pandas:
             columns.append(column.to_numpy(float, na_value=np.nan))
         elif re.match(r"u?int\d|float|bool|decimal", kind):
             columns.append((column.cast(float) if kind[0] in "bd" else column).to_numpy())

@@ -106,3 +106,10 @@ def test_a_converted_table_keeps_its_dates(read, save, tmp_path, streamed):
 
 def test_the_first_version_of_the_features_has_no_dates(save):
     assert read_examples(save(table(DAYS)), ReadOptions(), version=1).codec.columns == ("b",)
+
+
+@pytest.mark.parametrize("wild", [[], [99999999], [-9999] * 5])
+def test_values_that_flatten_their_column_are_named(read, capsys, wild):
+    read(table([*wild, *np.random.RandomState(0).lognormal(size=100).round(2), ""]))
+    log = capsys.readouterr().err
+    assert f"'a' has values such as {wild[0]}," in log if wild else "look alike" not in log

@@ -55,6 +55,7 @@ SAVED = {
     "UTF-16": CLEAN.encode("utf-16"),
     "unmarked UTF-16": CLEAN.encode("utf-16-le"),
     "Windows": GERMAN.replace("\n", "\r\n").encode("cp1252"),
+    "stray NUL": CLEAN.replace("green", "gre\0en"),
     "old Mac": CLEAN.replace("\n", "\r"),
     "gzip": gzip.compress(CLEAN.encode()),
     "title": "Pets, by width\n\nExported,today\n" + CLEAN,

@@ -1,5 +1,5 @@
 import io
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import openpyxl
@@ -80,6 +80,24 @@ def test_a_frames_types_are_believed(frame):
     found = examples_from_arrays(frame, [0, 1, 0, 1])
     assert found.features.tolist() == np.eye(3)[[0, 1, 0, 2]].tolist()
     assert found.codec.transform(pd.DataFrame({"zip": [30]})).tolist() == [[0, 0, 1]]
+
+
+def test_json_lines_as_python_writes_them(read):
+    lines = '\ufeff\n{"a": 1, "label": "x"}\n\n{"a": NaN}\n{"label": "y", "a": 3.0}\n'
+    assert read(lines).features[:, 0].tolist() == [-1, 0, 1]
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_duration_is_a_number(library):
+    frame = library.DataFrame({"wait": [timedelta(hours=1), None, timedelta(hours=3)]})
+    assert examples_from_arrays(frame, [0, 1, 0]).features[:, 0].tolist() == [-1, 0, 1]
+
+
+def test_a_long_id_keeps_its_digits(read, save):
+    table = pl.DataFrame({"id": [2**60 + 1, None], "a": [1, 2], "label": [0, 1]})
+    table.write_parquet(file := io.BytesIO())
+    codec = read(file.getvalue(), id_column="id").codec
+    assert next(codec.read(save(file.getvalue()), with_labels=False)).ids == [str(2**60 + 1), ""]
 
 
 def test_a_nested_column_is_refused(read):
