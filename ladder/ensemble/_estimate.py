@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ladder.base import SavedState, StateDict
-
-_LADDER_SHARES = np.linspace(0, 1, 21)
+from ladder.ensemble._mixing import LADDER_SHARES, mix
 
 
 def judge(
@@ -15,28 +14,18 @@ def judge(
     """From each variant's probabilities for held-out rows, their weights and the findings."""
     from scipy.stats import binomtest
 
-    supervised = answers["supervised"]
-    ladder = answers.get("ladder", supervised)
-    share = _ladder_share(ladder, supervised, labels) if "ladder" in answers else 0.0
-    weights = {"ladder": share, "supervised": 1 - share}
-    findings: StateDict = {"held_out_labels": len(labels), "ladder_weight": share}
+    weights, findings, mixed = mix(answers, labels, folds, _ladder_share)
     if not len(labels):
         return weights, findings | {"unlabeled_rows_helped": "cannot tell"}
 
-    # Each fold is scored with a weight chosen without it, so choosing flatters nothing.
-    wrong = 0
-    for fold in np.unique(folds):
-        own, rest = folds == fold, folds != fold
-        weight = _ladder_share(ladder[rest], supervised[rest], labels[rest])
-        mixed = weight * ladder[own] + (1 - weight) * supervised[own]
-        wrong += int((mixed.argmax(1) != labels[own]).sum())
+    wrong = int((mixed.argmax(1) != labels).sum())
     interval = binomtest(wrong, len(labels)).proportion_ci(method="wilson")
     findings["estimated_error_percent"] = 100 * wrong / len(labels)
     findings["estimated_error_interval"] = [100 * float(end) for end in interval]
     if "ladder" not in answers:
         return weights, findings
 
-    ladder_wrong, twin_wrong = ladder.argmax(1) != labels, supervised.argmax(1) != labels
+    ladder_wrong, twin_wrong = (answers[v].argmax(1) != labels for v in ("ladder", "supervised"))
     gained, lost = int((twin_wrong & ~ladder_wrong).sum()), int((ladder_wrong & ~twin_wrong).sum())
     clear = gained != lost and binomtest(gained, gained + lost).pvalue < 0.05
     return weights, findings | {
@@ -53,9 +42,9 @@ def _ladder_share(ladder: np.ndarray, supervised: np.ndarray, labels: np.ndarray
     """
     truth = np.eye(ladder.shape[1])[labels]
     losses = np.array(
-        [np.square(w * ladder + (1 - w) * supervised - truth).sum() for w in _LADDER_SHARES]
+        [np.square(w * ladder + (1 - w) * supervised - truth).sum() for w in LADDER_SHARES]
     )
-    return float(np.average(_LADDER_SHARES, weights=np.exp(losses.min() - losses)))
+    return float(np.average(LADDER_SHARES, weights=np.exp(losses.min() - losses)))
 
 
 def describe_findings(findings: SavedState) -> str:
