@@ -70,13 +70,10 @@ def numbers_in(chunk: RawChunk, place: int, name: str) -> np.ndarray:
         return numbers
     values, places = distinct(chunk.texts[place])
     found = np.array([limit_in(text, chunk.options.decimal) for text in values], float)
-    for at in (
-        at
-        for at, text in enumerate(values)
-        if np.isnan(found[at]) and loosely(text) not in NO_NUMBER
-    ):
-        if chunk.types.get((chunk.names or ())[place]) != "number":
-            raise not_a_number(chunk, int(np.argmax(places == at)), name, values[at])
+    if chunk.types.get((chunk.names or ())[place]) != "number":
+        for at, text in enumerate(values):
+            if np.isnan(found[at]) and loosely(text) not in NO_NUMBER:
+                raise not_a_number(chunk, int(np.argmax(places == at)), name, text)
     return np.where(np.isnan(numbers), found[places], numbers)
 
 

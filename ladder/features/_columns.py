@@ -132,8 +132,9 @@ def _date_kind(name: str, counts: Counter[str], given: str | None) -> str | None
     texts = [text for text in counts if loosely(text) not in NO_NUMBER]
     stated, orders = (given or "").partition(":")[2], date_orders(texts)
     order = stated or (min(orders) if orders and len(orders) == 1 else None)
-    unread = next((text for text in texts if seconds_of(text, order) is None), None)
-    if unread is None or (given or "").startswith("date"):  # The cell at fault is then refused.
+    # In a column that is said to hold dates, coding refuses the cell at fault.
+    to_try = () if (given or "").startswith("date") else texts
+    if (unread := next((text for text in to_try if seconds_of(text, order) is None), None)) is None:
         return f"date:{order}" if order else "date"
     logger.warning(
         f"The column {name!r} is left out: {unread!r} is no date, or either of its day and month "

@@ -81,9 +81,9 @@ def _read(
         raise BadInput(f"{path} has a header but no rows below it.")
     size = max(1, _CHUNK_CELLS // frame.width)
     for start in range(0, len(frame), size):
-        columns, declared = _columns_of(frame[start : start + size])
+        columns, declared = _columns_of(part := frame[start : start + size])
         if header.id is not None:  # Beside a blank, a long id would be rounded to a float.
-            columns[header.id] = np.array(frame[start : start + size, header.id].to_list(), object)
+            columns[header.id] = np.array(part[:, header.id].to_list(), object)
         yield _chunk(str(path), columns, declared, header, request.options, first_index=start)
 
 
@@ -103,7 +103,7 @@ def _columns_of(frame: Frame) -> tuple[list[np.ndarray], dict[int, str]]:
             cells = column.to_numpy(object) if is_pandas else column.to_list()
             columns.append(np.fromiter(cells, object, len(cells)))
         if re.match("categor|enum|dictionary", kind):
-            declared[at] = "category"
+            declared[at] = "declared"
         elif re.match("str|large_str", kind) and not any(
             isinstance(c, str) and _FRACTION.fullmatch(c) for c in columns[-1]
         ):
@@ -126,9 +126,7 @@ def _chunk(
             cells[at] = columns[at].astype(object)
         else:
             numbers[:, n] = columns[at]
-    categories = {
-        header.names[at]: "declared" for at, kind in declared.items() if kind == "category"
-    }
+    categories = {header.names[at]: kind for at, kind in declared.items() if kind == "declared"}
     header = replace(header, types=categories | header.types)
     reader = NumberReader(options.decimal, point_is_usual=True)
     try:

@@ -77,7 +77,7 @@ class NumberReader:
                 numbers[:, column] = plain
                 continue
             values, places = distinct(cells[:, column])
-            parsed = [self._read_cell(value) for value in values]
+            parsed = [self.read_cell(value) for value in values]
             for place, (_, text) in enumerate(parsed):
                 if text and self.mark and read_number(text, _other(self.mark)) is not None:
                     raise BadInput(
@@ -105,7 +105,7 @@ class NumberReader:
             return np.fromiter(map(float, flat), float, len(flat)).reshape(cells.shape)
         return None
 
-    def _read_cell(self, cell: Cell) -> tuple[float, str]:
+    def read_cell(self, cell: Cell) -> tuple[float, str]:
         if isinstance(cell, Real):
             return float(cell), ""
         text = cell_text(cell)

@@ -1,9 +1,8 @@
 """Turning the rows of a text table or a sheet into chunks, leaving out only what cannot be data."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -14,7 +13,7 @@ from ladder.config import ReadOptions
 from ladder.io._cells import cell_text, distinct, is_blank
 from ladder.io._chunk import RawChunk, ReadRequest
 from ladder.io._header import Header, assign_columns, find_header, header_names, is_data
-from ladder.io._numbers import MISSING, NumberReader, is_number, read_number
+from ladder.io._numbers import MISSING, NumberReader, is_number
 
 Row = tuple[int, Sequence[Cell]]  # Its number in the file, and its cells.
 
@@ -138,8 +137,7 @@ class Table:
         """Its word is no category, and stands among numbers or before the sums of its columns."""
         line, cells = row
         word = next(at for at, cell in enumerate(cells) if not is_blank(cell))
-        read = partial(read_number, mark=self.numbers.mark or ".")
-        found = np.array([_number(cells[at], read) for at in self.header.features], float)
+        found = np.array([self.numbers.read_cell(cells[at])[0] for at in self.header.features])
         filled, (sums, sizes) = ~np.isnan(found), self._sums
         adds_up = (abs(found - sums) <= 0.002 * sizes)[filled & (sizes > 0)]
         only_the_word = sum(not is_blank(cell) for cell in cells) == 1
@@ -206,7 +204,3 @@ def _holds_units(rows: Sequence[Sequence[Cell]]) -> bool:
     return all(_UNIT.fullmatch(texts[at]) for at in units) and any(
         is_number(row[at]) for row in rows[1:] for at in units if at < len(row)
     )
-
-
-def _number(cell: Cell, read: Callable[[str], float | None]) -> float | None:
-    return cell if isinstance(cell, int | float) else read(cell_text(cell))

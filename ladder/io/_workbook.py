@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,7 +40,7 @@ def read_workbook(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
     _refuse_formulas_without_values(path, book.sheet_names.index(name))
     _warn_of_merged_rows_in_ods(path)
     numbers = NumberReader(request.options.decimal, point_is_usual=False)
-    filled = [row for row in rows if not all(map(is_blank, row[1]))][:HEAD_ROWS]
+    filled = list(islice((row for row in rows if not all(map(is_blank, row[1]))), HEAD_ROWS))
     return Table(filled, str(path), request, numbers, ragged=True).chunks(rows)
 
 
