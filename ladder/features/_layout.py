@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -56,8 +57,8 @@ def find_layout(chunk: RawChunk, input_shape: tuple[int, ...] | None) -> Layout:
 
 def arranged(chunk: RawChunk, layout: Layout, notices: Notices) -> Rows:
     """A chunk's examples in `layout`, with NaN for padding. They are checked as they are read."""
-    for place in chunk.texts:
-        numbers_in(chunk, place, (chunk.names or ())[place])
+    for place in chunk.texts:  # Beside texts, the numbers are a reader's own array.
+        cast(np.ndarray, chunk.x)[:, place] = numbers_in(chunk, place, (chunk.names or ())[place])
     x, shape = _widened(chunk, layout, notices), layout.shape
     stored = x.shape[1:]
     move = _must_move_channels(chunk, stored, layout)

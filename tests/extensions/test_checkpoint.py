@@ -186,12 +186,12 @@ def test_a_file_system_without_locks_works_and_still_refuses_a_live_holder(tmp_p
         raise OSError(errno.ENOLCK, "No locks available")
 
     monkeypatch.setattr(fcntl, "flock", unsupported)
-    (tmp_path / ".lock").write_text(f"process {os.getppid()} on {socket.gethostname()}")
+    (tmp_path / ".holder").write_text(f"process {os.getppid()} on {socket.gethostname()}")
     with pytest.raises(BadInput, match="in use"):
         train(tmp_path, 2)
-    (tmp_path / ".lock").write_text("process 1 on another-node")
+    (tmp_path / ".holder").write_text("process 1 on another-node")
     assert train(tmp_path, 2).iterations_done == 2
-    assert not (tmp_path / ".lock").exists()
+    assert not (tmp_path / ".holder").exists()
 
 
 def test_load_starts_a_new_run_from_old_weights(tmp_path):
