@@ -14,8 +14,10 @@ from ladder.data import Rows, blocks
 from ladder.ensemble import Blend, Member
 from ladder.features import Codec, ImagePreprocessing
 from ladder.learners import PREDICTORS, Inference
+from ladder.pretrained import Shelf
 
-MODEL_FORMAT = storage.Format("ladder-model", 1)
+#: Version 1 holds ladders alone, whose probabilities are averaged.
+MODEL_FORMAT = storage.Format("ladder-model", 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,7 @@ class Model:
     training: SavedState = field(default_factory=dict)
 
     def answers(self, features: Rows) -> np.ndarray:
-        """The task's answers for rows that the codec has scaled."""
+        """The task's answers for rows that the codec has scaled; NaN for an unreadable photo."""
         return self._blockwise(self.blend.predict, features)
 
     def learned_features(self, features: Rows) -> np.ndarray:
@@ -37,8 +39,14 @@ class Model:
         return self._blockwise(self.blend.features, features)
 
     def with_settings(self, changes: Settings) -> Self:
-        """The same model, such as on another `device`."""
-        return replace(self, config=Config.of({**self.config.settings(), **changes}))
+        """The same model, such as on another `device` or with a `pretrained` copy."""
+        config = Config.of({**self.config.settings(), **changes})
+        shelf, device = (
+            Shelf(changes.get("pretrained", ()), config.launch.device),
+            config.launch.device,
+        )
+        codec = self.codec.with_embeddings(lambda each: each.placed(device, shelf.named))
+        return replace(self, config=config, codec=codec)
 
     def save(self, path: Path) -> None:
         storage.write_file(path, self.to_bytes())
@@ -48,7 +56,10 @@ class Model:
         return cls._from_contents(storage.load(path, MODEL_FORMAT))
 
     def to_bytes(self) -> bytes:
-        layout, scaling = self.codec.to_stored()
+        codec = self.codec
+        if self.config.cadence.pack_weights:
+            codec = codec.with_embeddings(lambda each: each.with_files())
+        layout, scaling = codec.to_stored()
         settings = self.config.stored_settings()
         for location in ("data", "unlabeled_data", "test_data", "init_from"):
             settings.pop(location, None)  # The file travels; the author's paths should not.
@@ -60,7 +71,10 @@ class Model:
             "codec": layout,
             "scaling": scaling,
             "preprocessing": self.preprocessing.to_arrays(),
-            "members": [m.predictor.to_arrays() | {"weight": m.weight} for m in members],
+            "members": [
+                m.predictor.to_arrays() | {"weight": m.weight, "span": m.span} for m in members
+            ],
+            "blend": {name: value for name, value in vars(self.blend).items() if name != "members"},
             "learners": [m.predictor.kind for m in members],
             "training": self.training,
         }
@@ -77,16 +91,24 @@ class Model:
         kinds = contents.get("learners", ["ladder"] * len(contents["members"]))
         members = [
             Member(
-                PREDICTORS[kind].from_arrays(own, config.network, codec.input_shape), own["weight"]
+                PREDICTORS[kind].from_arrays(own, config.network, codec.input_shape),
+                own["weight"],
+                own.get("span"),
             )
             for kind, own in zip(kinds, contents["members"], strict=True)
         ]
         preprocessing = ImagePreprocessing.from_arrays(contents["preprocessing"])
-        return cls(config, codec, preprocessing, Blend(members), contents.get("training", {}))
+        blend = Blend(members, **contents.get("blend", {}))
+        return cls(config, codec, preprocessing, blend, contents.get("training", {}))
 
     def _blockwise(self, compute: Callable[..., np.ndarray], features: Rows) -> np.ndarray:
         inference = inference_for(self.config.launch, self.config.cadence)
-        parts = [compute(self.preprocessing.apply(x), inference) for x in blocks(features)]
+        parts = []
+        for x in blocks(features):
+            unread = np.isnan(x[:, 0]) if self.codec.reads_photos() else np.zeros(len(x), bool)
+            x = np.nan_to_num(x) if unread.any() else x
+            parts.append(compute(self.preprocessing.apply(x), inference))
+            parts[-1][unread] = np.nan
         return np.concatenate(parts) if parts else np.empty((0, self.codec.task.num_outputs))
 
 

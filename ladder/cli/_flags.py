@@ -66,7 +66,7 @@ def add_settings(
             options = {"action": "store_const", "const": ["true"]}
         elif setting.default is False:
             options["nargs"] = "*"  # Alone, the flag means True.
-        elif setting.name in ("ignore_columns", "column_type"):
+        elif setting.name in ("ignore_columns", "column_type", "text_columns"):
             options |= {"nargs": "+", "action": "extend"}
         shown = sweep and setting.default not in (None, ()) and "const" not in options
         default = f" (default: {setting.spell(setting.default)})" if shown else ""

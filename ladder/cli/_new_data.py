@@ -12,7 +12,7 @@ from ladder.config import ReadOptions, group_of
 if TYPE_CHECKING:
     from ladder.artifacts import Model
 
-_RUNNING = ("device", "valid_batch_size")
+_RUNNING = ("device", "valid_batch_size", "pretrained")
 # These describe a file, not the data, so the training file's values do not carry over.
 _FILE_FORMAT = ("decimal", "encoding", "sheet")
 

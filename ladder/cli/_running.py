@@ -25,7 +25,8 @@ from ladder.config import SETTINGS, LaunchSettings, group_of, varying
 if TYPE_CHECKING:
     from ladder.runs import Job, Launch
 
-_ERRORS = ("valid_error_percent", "estimated_error_percent", "test_error_percent")
+_ERRORS: tuple[str, ...] = ("valid_error_percent", "estimated_error_percent", "test_error_percent")
+_ERRORS += ("valid_rmse", "estimated_rmse", "test_rmse")
 _EXIT_STATUSES_BEST_FIRST = (0, 75, 3, 2, 1)
 
 
@@ -91,7 +92,8 @@ def _summary(configs: Mapping[str, Settings], results: Sequence[SavedState]) -> 
             if len(values := [m[key] for m in members if m[key] is not None]) > 1:
                 lines.append(
                     f"{shared} {key.removesuffix('_percent').replace('_', ' ')}: "
-                    f"{statistics.mean(values):.2f} ± {statistics.stdev(values):.2f}% "
+                    f"{statistics.mean(values):.2f} ± {statistics.stdev(values):.2f}"
+                    f"{'%' * key.endswith('percent')} "
                     f"(mean ± standard deviation over {len(values)} seeds)".strip()
                 )
     return "\n".join(lines)

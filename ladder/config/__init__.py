@@ -13,6 +13,7 @@ from ladder.config._files import (
     settings_for_one_run,
 )
 from ladder.config._groups import (
+    BlendSettings,
     CadenceSettings,
     FileSettings,
     LaunchSettings,
@@ -29,6 +30,7 @@ from ladder.config._setting import Group, Role, Setting, flag_for
 __all__ = [
     "FORMAT_VERSION",
     "SETTINGS",
+    "BlendSettings",
     "CadenceSettings",
     "Config",
     "FileSettings",

@@ -6,6 +6,7 @@ from typing import Self, TypeVar, get_type_hints
 
 from ladder.base import BadInput, Settings, SettingValue, suggest
 from ladder.config._groups import (
+    BlendSettings,
     CadenceSettings,
     FileSettings,
     LaunchSettings,
@@ -30,6 +31,7 @@ class Config:
     procedure: ProcedureSettings
     rows: RowSettings
     preprocessing: PreprocessingSettings
+    blend: BlendSettings
     files: FileSettings
     reading: ReadOptions
     cadence: CadenceSettings

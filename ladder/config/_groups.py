@@ -10,6 +10,7 @@ from ladder.config._setting import Group, Role, setting
 from ladder.config._values import (
     ListOf,
     boolean,
+    class_share,
     column_and_type,
     numbers,
     one_of,
@@ -89,6 +90,8 @@ class MethodSettings(Group):
         "mirror half of the training images left to right")
     warp: float = setting(0.0, real(),
         "bend each training image smoothly, by about this many pixels")
+    whiten_inputs: bool = setting(False, boolean,
+        "whiten a table's features by the differences between neighbouring rows")
 
 
 @dataclass(frozen=True)
@@ -98,8 +101,8 @@ class ProcedureSettings(Group):
     heading, role = "training", Role.RECIPE
 
     folds: int = setting(0, whole(0, 20),
-        "train this many networks and supervised twins, each with some labels held out, to "
-        "estimate the error and combine them; 0 trains one network")
+        "fit each learner this many times with some labels held out, to weigh the learners and "
+        "estimate the error; 0 trains one network")
     patience: int | None = setting(None, whole(1),
         "finish when the validation error has not improved for this many epochs")
     weights: str | None = setting(None, one_of("last", "best", "average"),
@@ -146,13 +149,33 @@ class PreprocessingSettings(Group):
 
 
 @dataclass(frozen=True)
+class BlendSettings(Group):
+    """Which learners make up the model, and how long they may take."""
+
+    heading, role = "the blend", Role.RECIPE
+
+    effort: str | None = setting(None, one_of("quick", "normal", "best"),
+        "time against accuracy, for the settings that --data chooses: quick, normal or best")
+    learners: tuple[str, ...] = setting((), ListOf(text),
+        "kinds to blend: ladder, forest, boosting, kernel, graph, learned-graph, mixture, bayes, "
+        "propagation")
+    class_prior: tuple[str, ...] = setting((), ListOf(class_share),
+        "each class's share of new rows, as in cat=9,dog=1, or auto to estimate them from the "
+        "unlabelled rows; by default, its share of the labels")
+
+    @property
+    def has_ladder(self) -> bool:
+        return "ladder" in self.learners or not self.learners
+
+
+@dataclass(frozen=True)
 class FileSettings(Group):
     """Where the user's data are."""
 
     heading, role = "your own files", Role.LOCATION
 
     data: str | None = setting(None, text,
-        "train on this file or folder of images; settings left unset are chosen for it")
+        "train on this file, or folder of images or texts; settings left unset are chosen for it")
     unlabeled_data: str | None = setting(None, text,
         "a second file, all of whose rows are unlabelled")
     test_data: str | None = setting(None, text,
@@ -166,7 +189,7 @@ class ReadOptions(Group):
     heading, role = "reading your own files", Role.READING
 
     label_column: str | None = setting(None, text,
-        "the column of classes; by default, label")
+        "the column of labels; by default, label")
     id_column: str | None = setting(None, text,
         "a column that is no feature, and is copied to the predictions")
     ignore_columns: tuple[str, ...] = setting((), ListOf(text),
@@ -184,10 +207,17 @@ class ReadOptions(Group):
     column_type: tuple[str, ...] = setting((), ListOf(column_and_type),
         "NAME=number, category, date or text, in place of a guess; date:dmy or date:mdy settles "
         "which of day and month is first")
+    task: str | None = setting(None, one_of("classification", "regression"),
+        "classification or regression; by default, regression if a label has a fraction")
+    pretrained: tuple[str, ...] = setting((), ListOf(text),
+        "the frozen network that reads photos or free text: auto, none, a hub name or a folder")
+    text_columns: tuple[str, ...] = setting((), ListOf(text),
+        "the columns of free text, in place of a guess")
 
     @property
     def column_types(self) -> dict[str, str]:
-        return dict(each.rpartition("=")[::2] for each in self.column_type)
+        given = dict(each.rpartition("=")[::2] for each in self.column_type)
+        return given | dict.fromkeys(self.text_columns, "text")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -220,6 +250,8 @@ class CadenceSettings(Group):
         "rows in a batch when evaluating")
     max_skipped: int = setting(0, whole(0, 2**31 - 1),
         "skip up to this many non-finite batches before stopping")
+    pack_weights: bool = setting(False, boolean,
+        "put the pretrained network inside model.h5, for machines that cannot download it")
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from ladder.base import SettingValue
 
@@ -60,6 +61,13 @@ def column_and_type(value: SettingValue) -> str:
     if not re.fullmatch(r".+=(number|category|text|date(:dmy|:mdy)?)", str(value), re.S):
         raise ValueError("NAME=number, NAME=category, NAME=date or NAME=text")
     return str(value)
+
+
+def class_share(value: SettingValue) -> str:
+    with suppress(ValueError):
+        if value == "auto" or real(positive=True)(str(value).rpartition("=")[2]):
+            return str(value)
+    raise ValueError("CLASS=SHARE with a share above 0, or the one word auto")
 
 
 def seconds(value: SettingValue) -> float:

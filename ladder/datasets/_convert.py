@@ -3,7 +3,6 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
@@ -38,6 +37,11 @@ def convert(
             raise BadInput(f"The output would replace the input, {path}. Choose another name.")
     make_writable_folder(target.parent)
     data = gather_files(source, options, unlabeled)
+    if not isinstance(task := data.classes, Classification):
+        raise BadInput(
+            f"The labels of {source} are continuous, and a data set holds classes. Train on the "
+            "file itself."
+        )
     request = ReadRequest(
         options if test in (None, source) else replace(options, sheet=None),
         "test" if test is None else "new",
@@ -50,7 +54,6 @@ def convert(
         held_out = [coded(chunk, data.columns, (), notices) for chunk in held_out]
     chunks = [*data.chunks, *held_out]
     x = join([data.x, *(arranged(chunk, data.layout, notices) for chunk in held_out)])
-    task = cast(Classification, data.classes)
     classes, test_labels = _test_labels(task, held_out)
     sources: dict[str, Rows] = {"targets": np.concatenate([data.labels, *test_labels])[:, None]}
     if has_ids := chunks[0].ids is not None:

@@ -27,14 +27,18 @@ class Source:
     def fingerprint(self) -> str:
         """It covers the features, so it can be compared only within one version of those."""
         examples = self.examples
-        rows = map(fingerprint_rows, (examples.features, examples.labels))
-        return digest_of(*rows, examples.codec.task.identity())
+        features = examples.identity or [fingerprint_rows(examples.features)]
+        return digest_of(
+            *features, fingerprint_rows(examples.labels), examples.codec.task.identity()
+        )
 
 
-def load_source(dataset: str, files: FileSettings, reading: ReadOptions, version: int) -> Source:
+def load_source(
+    dataset: str, files: FileSettings, reading: ReadOptions, version: int, device: str | None = None
+) -> Source:
     if files.data is None:
         return _load_named(dataset)
-    return _load_own(files.data, reading, files.unlabeled_data, version)
+    return _load_own(files.data, reading, files.unlabeled_data, version, device)
 
 
 def forget_sources() -> None:
@@ -49,9 +53,13 @@ def _load_named(name: str) -> Source:
 
 
 @functools.lru_cache(1)
-def _load_own(path: str, options: ReadOptions, unlabeled_path: str | None, version: int) -> Source:
+def _load_own(
+    path: str, options: ReadOptions, unlabeled_path: str | None, version: int, device: str | None
+) -> Source:
     with transcript() as notes:
-        examples = read_examples(path, options, unlabeled_path=unlabeled_path, version=version)
+        examples = read_examples(
+            path, options, unlabeled_path=unlabeled_path, version=version, device=device
+        )
     return Source(examples, own=True, notes=tuple(notes))
 
 

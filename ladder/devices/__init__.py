@@ -1,6 +1,6 @@
 """Choice of device, precision, several processes and the compilation cache."""
 
-from ladder.devices._cache import use_compilation_cache
+from ladder.devices._cache import cache_root, use_compilation_cache
 from ladder.devices._choice import (
     GPU_ADVICE,
     Device,

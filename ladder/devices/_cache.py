@@ -31,11 +31,10 @@ def use_compilation_cache() -> Path | None:
     if not jax.config.values["jax_enable_compilation_cache"]:
         return None
     try:
-        root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ladder"
-        own = root / _processor_tag()
+        own = _root() / _processor_tag()
         folder = Path(jax.config.values["jax_compilation_cache_dir"] or own)
         if folder == own:
-            root.mkdir(mode=0o700, parents=True, exist_ok=True)  # The entries are trusted code.
+            cache_root()
             make_writable_folder(own)
             _remove_least_used(own)
             jax.config.update("jax_compilation_cache_dir", str(own))
@@ -47,6 +46,16 @@ def use_compilation_cache() -> Path | None:
     # An entry that another process is still writing, or a full disk, costs one compilation.
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
     return folder
+
+
+def cache_root() -> Path:
+    """The folder of all the caches, made private, since some entries are trusted code."""
+    _root().mkdir(mode=0o700, parents=True, exist_ok=True)
+    return _root()
+
+
+def _root() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ladder"
 
 
 def _remove_torn_entries(folder: Path) -> None:

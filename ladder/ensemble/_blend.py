@@ -1,73 +1,99 @@
-"""Fitted learners, combined by weights that held-out labels choose."""
+"""Fitted learners, and how their answers are put together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ladder.base import BadInput, StateDict
-from ladder.data import Rows, subset
-from ladder.ensemble._estimate import judge
-from ladder.ensemble._estimate_numbers import judge_numbers
-from ladder.ensemble._folds import Folds
-from ladder.learners import Inference, Predictor, TrainingData
-from ladder.tasks import Regression
+from ladder.base import BadInput
+from ladder.data import ComputedRows, Rows, take
+from ladder.learners import Inference, Predictor, softmax
+
+#: Shared by all classes, this is added to a learner's probabilities, so that none has a veto.
+FLOOR = 1e-3
 
 
 class Member(NamedTuple):
     predictor: Predictor
     weight: float = 1.0
+    #: The start and end of the features that it reads, if not all.
+    span: tuple[int, int] | None = None
+
+    def view(self, x: Rows) -> Rows:
+        if self.span is None:
+            return x
+        start, stop = self.span
+        return ComputedRows((x.shape[0], stop - start), lambda rows: take(x, rows)[:, start:stop])
 
 
 @dataclass(frozen=True, eq=False)
 class Blend:
+    """For classes it gives probabilities; for a number, that and the ends of its interval.
+
+    Attributes:
+        product: Whether probabilities are multiplied, each to the power of its weight, and not
+            averaged. The weights then calibrate too.
+        odds: For each class, a factor that corrects for the share of the labels that it had.
+        margin: Half an interval is `margin[0] + margin[1] *` the members' disagreement.
+    """
+
     members: Sequence[Member]
+    product: bool = False
+    odds: np.ndarray | None = None
+    margin: tuple[float, float] = (np.nan, np.nan)
 
     def predict(self, x: Rows, inference: Inference) -> np.ndarray:
-        """The weighted mean of the members' answers."""
-        each = [member.predictor.predict(x, inference) for member in self._counted]
-        mixed = np.average(np.asarray(each, float), 0, [member.weight for member in self._counted])
-        if not np.isfinite(mixed).all():
+        each = np.asarray([m.predictor.predict(m.view(x), inference) for m in self.counted], float)
+        if not np.isfinite(each).all():
             raise BadInput(
                 "The network overflows on some rows, whose values lie far outside those that it "
                 "was trained on. Check their units."
             )
-        return mixed / mixed.sum(1, keepdims=True) if mixed.shape[1] > 1 else mixed
+        weights = np.array([member.weight for member in self.counted])
+        mixed = pooled(each, weights, product=self.product)
+        if mixed.shape[1] > 1:
+            return corrected(mixed, self.odds)
+        return with_interval(mixed, disagreement(each, weights), self.margin)
 
     def features(self, x: Rows, inference: Inference) -> np.ndarray:
-        return np.hstack([member.predictor.features(x, inference) for member in self._counted])
+        """Those that the networks have learnt; without a network, the inputs."""
+        learnt = [member.predictor.features(member.view(x), inference) for member in self.counted]
+        return np.hstack(learnt) if self.num_features else np.array(x).reshape(x.shape[0], -1)
 
     @property
     def num_features(self) -> int:
-        return sum(member.predictor.num_features for member in self._counted)
+        return sum(member.predictor.num_features for member in self.counted)
 
     @property
-    def _counted(self) -> list[Member]:
+    def counted(self) -> list[Member]:
         return [member for member in self.members if member.weight]
 
 
-def blend_of(
-    predictors: Mapping[str, Sequence[Predictor]],
-    data: TrainingData,
-    folds: Folds,
-    inference: Inference,
-) -> tuple[Blend, StateDict]:
-    """The blend of each variant's predictors, and whatever held-out labels say of its error."""
-    if not folds.count:
-        return Blend([Member(each) for own in predictors.values() for each in own]), {}
-    held = folds.assigned >= 0
-    rows, assigned = data.split.labeled[held], folds.assigned[held]
-    answers = {variant: np.zeros((len(rows), data.task.num_outputs)) for variant in predictors}
-    for variant, own in predictors.items():
-        for fold in np.unique(assigned):
-            unseen = subset(data.x, rows[assigned == fold])
-            answers[variant][assigned == fold] = Blend([Member(own[fold])]).predict(
-                unseen, inference
-            )
-    if isinstance(data.task, Regression):
-        weights, findings = judge_numbers(answers, data.y[rows], assigned, data.task)
-    else:
-        weights, findings = judge(answers, data.y[rows], assigned)
-    members = [Member(each, weights[name]) for name, own in predictors.items() for each in own]
-    return Blend(members), findings
+def evidence(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(probabilities + FLOOR / probabilities.shape[-1])
+
+
+def pooled(each: np.ndarray, weights: np.ndarray, *, product: bool) -> np.ndarray:
+    """One answer for each row, from answers of shape (members, rows, outputs)."""
+    if product:
+        return softmax(np.tensordot(weights, evidence(each), 1))
+    return np.tensordot(weights, each, 1)
+
+
+def corrected(probabilities: np.ndarray, odds: np.ndarray | None) -> np.ndarray:
+    weighted = probabilities if odds is None else probabilities * odds
+    return weighted / weighted.sum(axis=1, keepdims=True)
+
+
+def disagreement(each: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted standard deviation of the members' numbers, of shape (rows, 1)."""
+    shares = weights / weights.sum()
+    return np.sqrt(np.tensordot(shares, np.square(each - np.tensordot(shares, each, 1)), 1))
+
+
+def with_interval(
+    numbers: np.ndarray, spread: np.ndarray, margin: tuple[float, float]
+) -> np.ndarray:
+    half = margin[0] + margin[1] * spread
+    return np.hstack([numbers, numbers - half, numbers + half])

@@ -1,74 +1,118 @@
-"""Held-out labels weigh the ladder against its supervised twin, and estimate the error."""
+"""What held-out answers say of a model's error."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from ladder.base import SavedState, StateDict
-from ladder.ensemble._mixing import LADDER_SHARES, mix
+from ladder.base import StateDict
+from ladder.tasks import Classification, Regression, Task
+
+_Z = 1.959964
+_MOST_CLASSES_CONFUSED = 100
 
 
-def judge(
-    answers: Mapping[str, np.ndarray], labels: np.ndarray, folds: np.ndarray
-) -> tuple[dict[str, float], StateDict]:
-    """From each variant's probabilities for held-out rows, their weights and the findings."""
-    from scipy.stats import binomtest
+class Trial(NamedTuple):
+    """Held-out answers: the blend's, those of its supervised learners alone, and each one's."""
 
-    weights, findings, mixed = mix(answers, labels, folds, _ladder_share)
-    if not len(labels):
-        return weights, findings | {"unlabeled_rows_helped": "cannot tell"}
+    targets: np.ndarray
+    answers: np.ndarray
+    supervised: np.ndarray | None
+    learners: Mapping[str, np.ndarray]
+    weights: np.ndarray
+    #: How much more common each class is among new rows than among the labels.
+    odds: np.ndarray | None = None
 
-    wrong = int((mixed.argmax(1) != labels).sum())
-    interval = binomtest(wrong, len(labels)).proportion_ci(method="wilson")
-    findings["estimated_error_percent"] = 100 * wrong / len(labels)
-    findings["estimated_error_interval"] = [100 * float(end) for end in interval]
-    if "ladder" not in answers:
-        return weights, findings
 
-    ladder_wrong, twin_wrong = (answers[v].argmax(1) != labels for v in ("ladder", "supervised"))
-    gained, lost = int((twin_wrong & ~ladder_wrong).sum()), int((ladder_wrong & ~twin_wrong).sum())
-    clear = gained != lost and binomtest(gained, gained + lost).pvalue < 0.05
-    return weights, findings | {
-        "ladder_error_percent": 100 * float(ladder_wrong.mean()),
-        "supervised_error_percent": 100 * float(twin_wrong.mean()),
-        "unlabeled_rows_helped": ("yes" if gained > lost else "no") if clear else "cannot tell",
+def findings_of(trial: Trial, task: Task) -> StateDict:
+    weights = dict(zip(trial.learners, trial.weights.tolist(), strict=True))
+    findings: StateDict = {
+        "held_out_labels": len(trial.targets),
+        "ladder_weight": weights.get("ladder", 0.0),
+    }
+    if not len(trial.targets):
+        return findings | {"unlabeled_rows_helped": "cannot tell"}
+    has_classes, score = isinstance(task, Classification), task.headline
+    importance = np.ones(len(trial.targets)) if trial.odds is None else trial.odds[trial.targets]
+
+    def losses(answers: np.ndarray) -> np.ndarray:
+        if has_classes:
+            return 100.0 * (answers.argmax(axis=1) != trial.targets)
+        return np.square(cast(Regression, task).spread * (answers[:, 0] - trial.targets))
+
+    def error(answers: np.ndarray) -> float:
+        return float(np.average(losses(answers), weights=importance) ** (1 if has_classes else 0.5))
+
+    findings[f"estimated_{score}"] = error(trial.answers)
+    findings["learners"] = {
+        name: {score: error(answers), "weight": weights[name]}
+        for name, answers in trial.learners.items()
+    }
+    if "ladder" in trial.learners:
+        findings[f"ladder_{score}"] = error(trial.learners["ladder"])
+    if trial.supervised is not None:
+        findings[f"supervised_{score}"] = error(trial.supervised)
+        findings["unlabeled_rows_helped"] = _verdict(
+            losses(trial.supervised) - losses(trial.answers)
+        )
+    if isinstance(task, Regression):
+        squares = losses(trial.answers)
+        # On the scale of logarithms, the skew of squared errors matters least.
+        factor = np.exp(_Z * squares.std() / (squares.mean() + 1e-300) / len(squares) ** 0.5 / 2)
+        return findings | {
+            "estimated_rmse_interval": [float(error(trial.answers) * factor**k) for k in (-1, 1)],
+            "mean_rmse": task.spread * float(trial.targets.std()),
+        }
+    names, effective = (
+        cast(Classification, task).names,
+        importance.sum() ** 2 / (importance**2).sum(),
+    )
+    shares = np.bincount(trial.targets, importance, len(names)) / importance.sum()
+    findings["estimated_error_interval"] = _wilson(error(trial.answers) / 100, effective)
+    findings["commonest_class_error_percent"] = 100 * float(1 - shares.max())
+    if trial.odds is not None:
+        findings["class_shares"] = shares.tolist()
+    return findings | figures_by_class(trial.answers, trial.targets, names)
+
+
+def figures_by_class(
+    answers: np.ndarray, targets: np.ndarray, names: Sequence[str | int]
+) -> StateDict:
+    """`confusion` counts by true class and then by predicted one. New classes are left out."""
+    from scipy.sparse import coo_array
+
+    known = targets < len(names)
+    pairs = targets[known], answers.argmax(axis=1)[known]
+    confusion = coo_array((np.ones(known.sum(), int), pairs), (len(names),) * 2).tocsr()
+    counts, right = confusion.sum(axis=1), confusion.diagonal()
+    errors = 1 - right / np.maximum(counts, 1)
+    return {
+        "balanced_error_percent": 100 * float(errors[counts > 0].mean()) if known.any() else None,
+        "by_class": [
+            {
+                "class": name,
+                "labels": count,
+                "error_percent": 100 * share if count else None,
+                "interval": _wilson(share, count) if count else None,
+            }
+            for name, count, share in zip(names, counts.tolist(), errors.tolist(), strict=True)
+        ],
+        "confusion": confusion.toarray().tolist() if len(names) <= _MOST_CLASSES_CONFUSED else None,
     }
 
 
-def _ladder_share(ladder: np.ndarray, supervised: np.ndarray, labels: np.ndarray) -> float:
-    """The posterior mean of the ladder's weight, scoring mixtures by their squared error.
-
-    With few labels it stays near a half; with many it approaches the best mixture.
-    """
-    truth = np.eye(ladder.shape[1])[labels]
-    losses = np.array(
-        [np.square(w * ladder + (1 - w) * supervised - truth).sum() for w in LADDER_SHARES]
-    )
-    return float(np.average(LADDER_SHARES, weights=np.exp(losses.min() - losses)))
+def _wilson(share: float, count: float) -> list[float]:
+    """The 95% interval, in percent."""
+    middle = share + _Z**2 / (2 * count)
+    half = _Z * np.sqrt(max(share * (1 - share), 0) / count + _Z**2 / (4 * count**2))
+    ends = ((middle + sign * half) / (1 + _Z**2 / count) for sign in (-1, 1))
+    return [round(100 * float(np.clip(end, 0, 1)), 9) for end in ends]
 
 
-def describe_findings(findings: SavedState) -> str:
-    if "estimated_rmse" in findings:
-        return (
-            f"Estimated error: {findings['estimated_rmse']:.4g} in root mean square, from "
-            f"{findings['held_out_labels']} labels, each held out of the network that predicted it."
-        )
-    if "estimated_error_percent" not in findings:
-        return (
-            "The error cannot be estimated, nor whether the unlabelled rows helped: that takes "
-            "a class with two labels or more."
-        )
-    low, high = findings["estimated_error_interval"]
-    lines = [
-        f"Estimated error: {findings['estimated_error_percent']:.1f}% (95% interval {low:.1f}% to "
-        f"{high:.1f}%), from {findings['held_out_labels']} labels, each held out of the network "
-        "that predicted it."
-    ]
-    if "ladder_error_percent" in findings:
-        lines.append(
-            f"Did the unlabelled rows help? {findings['unlabeled_rows_helped'].capitalize()}: "
-            f"{findings['ladder_error_percent']:.1f}% error with them and "
-            f"{findings['supervised_error_percent']:.1f}% without. The model combines both, with "
-            f"weight {findings['ladder_weight']:.2f} on the ladder."
-        )
-    return "\n".join(lines)
+def _verdict(gains: np.ndarray) -> str:
+    """By a sign test at 5%."""
+    from scipy.special import bdtr
+
+    better, worse = int((gains > 0).sum()), int((gains < 0).sum())
+    clear = better != worse and 2 * bdtr(min(better, worse), better + worse, 0.5) < 0.05
+    return ("yes" if better > worse else "no") if clear else "cannot tell"

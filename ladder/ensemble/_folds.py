@@ -1,8 +1,12 @@
-"""Which labels each network of an ensemble is not shown."""
+"""Which labels each fit of a learner is not shown."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from ladder.learners import TrainingData
+from ladder.data import subset
+from ladder.ensemble._blend import Member
+from ladder.learners import Inference, Predictor, TrainingData
 
 _MIN_PARTS = 5
 _MAX_HELD_OUT = 2000
@@ -16,6 +20,23 @@ class Folds:
         #: For each labelled row, the fold that holds it out, or -1.
         self.assigned = assign_folds(data.task.strata(data.y[labeled]), count, seed)
         self.label_sets = [labeled[self.assigned != fold] for fold in range(count)] or [labeled]
+        self.held_rows, held = labeled[self.assigned >= 0], self.assigned[self.assigned >= 0]
+        #: For each fold that holds any out, which of `held_rows` those are.
+        self.held_masks = [held == fold for fold in np.unique(held)]
+        self._data = data
+
+    def answers(
+        self,
+        predictors: Sequence[Predictor],
+        inference: Inference,
+        span: tuple[int, int] | None = None,
+    ) -> np.ndarray:
+        """For each held-out row, the answer of the predictor that has not seen its label."""
+        found = np.zeros((len(self.held_rows), self._data.task.num_outputs))
+        for predictor, own in zip(predictors, self.held_masks, strict=False):
+            x = Member(predictor, span=span).view(subset(self._data.x, self.held_rows[own]))
+            found[own] = predictor.predict(x, inference)
+        return found
 
 
 def assign_folds(labels: np.ndarray, folds: int, seed: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What the classifier and the regressor share."""
 
+import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from os import PathLike
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ladder.artifacts import Model
 from ladder.base import BadInput, Settings, StateDict, UserRows, logger, quietly
-from ladder.config import parse_settings
+from ladder.config import ReadOptions, parse_settings
 from ladder.data import Rows
 from ladder.datasets import Source
 from ladder.devices import choose_devices
@@ -43,6 +44,7 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         preset: str | None = None,
         run_dir: str | PathLike[str] | None = None,
         extensions: Sequence[Extension] = (),
+        effort: str | None = None,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
         self.noise = noise
@@ -54,9 +56,13 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         self.preset = preset
         self.run_dir = run_dir
         self.extensions = extensions
+        self.effort = effort
 
     def transform(self, X: UserRows) -> np.ndarray:
-        """The learned features: the activations below the softmax, of each network in turn."""
+        """The learned features: the activations below the softmax, of each network in turn.
+
+        A model without a network gives its scaled inputs.
+        """
         with self._messages():
             return self._ready_model().learned_features(self._features(X))
 
@@ -109,15 +115,14 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def _fit(self, X: UserRows, y: np.ndarray, num_outputs: int) -> None:
         given = self._settings(num_outputs, X.shape[1:])
 
-        def read(version: int) -> Source:
-            shape = given.get("input_shape")
+        def read(options: ReadOptions, version: int) -> Source:
             examples = examples_from_arrays(
                 X,
                 y,
-                input_shape=shape,
-                column_type=given.get("column_type", ()),
+                options=options,
+                device=given.get("device"),
                 version=version,
-                continuous=num_outputs == 1,
+                task=self._task.kind,
             )
             names = getattr(self, "feature_names_in_", np.array([])).tolist()
             return Source(examples, own=True, inputs={"count": X.shape[1], "names": names})
@@ -139,7 +144,7 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def _adopt(self, model: Model) -> None:
         self._model, self._loaded = model, False
         self.estimate_ = dict(model.training.get("findings", {}))
-        self._n_features_out = model.blend.num_features
+        self._n_features_out = model.blend.num_features or math.prod(model.codec.input_shape)
 
     def _messages(self) -> AbstractContextManager[None]:
         return nullcontext() if self.verbose else quietly()
@@ -158,6 +163,7 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             "f_local_noise_std": self.noise,
             "num_epochs": self.max_epochs,
             "device": self.device,
+            "effort": self.effort,
         }
         given = settings_for_arrays(
             self.preset, self.config, example_shape, has_folder=self.run_dir is not None

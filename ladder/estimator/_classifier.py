@@ -41,6 +41,7 @@ class LadderClassifier(ClassifierMixin, LadderEstimator):
         run_dir: A folder for the log and the checkpoints. After a kill, the same `fit` carries on;
             after the end, it loads the model.
         extensions: Your own, for the main loop.
+        effort: Time against accuracy: `quick`, `normal` or `best`.
 
     Attributes:
         classes_: The labels, in the order of the columns of `predict_proba`.

@@ -15,10 +15,13 @@ from ladder.base import BadInput, SavedState, StateDict, UserRows
 from ladder.config import ReadOptions
 from ladder.data import ComputedRows, Rows, block_rows, fingerprint_rows, take
 from ladder.features._coding import coded
-from ladder.features._featurizer import Featurizer
+from ladder.features._contents import Content, cells_in
+from ladder.features._embeddings import Embedding
+from ladder.features._featurizer import Featurizer, Transform
 from ladder.features._images import BuiltInImageFeaturizer
 from ladder.features._layout import Layout, arranged
-from ladder.features._registry import featurizer_named
+from ladder.features._registry import CONTENTS, featurizer_named
+from ladder.features._tables import TableFeaturizer
 from ladder.io import (
     Cells,
     Columns,
@@ -33,7 +36,7 @@ from ladder.tasks import TASKS, Classification, Task
 
 IN_MEMORY_VALUES = 160_000_000  # 640 MB as float32, which takes in CIFAR-10.
 
-#: Version 2 may have dates, large categories and numbers.
+#: Version 2 may have dates, large categories, texts, photos, and numbers as labels.
 _FORMAT_VERSION = 2
 
 
@@ -57,6 +60,7 @@ class Codec:
     label_column: str | None = None
     id_column: str | None = None
     decimal: str | None = None
+    contents: tuple[Content, ...] = ()
 
     @property
     def classes(self) -> tuple[str | int, ...]:
@@ -73,12 +77,44 @@ class Codec:
         return self.featurizer.kind
 
     @property
+    def is_table(self) -> bool:
+        return isinstance(self.featurizer, TableFeaturizer)
+
+    @property
     def input_shape(self) -> tuple[int, ...]:
         """The shape of one example as the model gets it."""
-        return self.featurizer.output_shape(self.layout.shape)
+        shape = self.featurizer.output_shape(self.layout.shape)
+        return (shape[0] + sum(len(each.mean) for each in self.contents), *shape[1:])
+
+    @property
+    def spans(self) -> dict[str | None, tuple[int, int]]:
+        """Where the features of each column of text or photos lie; under None, all the others."""
+        start = self.featurizer.output_shape(self.layout.shape)[0]
+        spans: dict[str | None, tuple[int, int]] = {None: (0, start)} if start else {}
+        for each in self.contents:
+            spans[each.column] = start, (start := start + len(each.mean))
+        return spans
+
+    @property
+    def embeddings(self) -> list[Embedding]:
+        return [each for each in self.contents if isinstance(each, Embedding)]
+
+    def with_embeddings(self, change: Callable[[Embedding], Embedding]) -> Self:
+        changed = (change(each) if isinstance(each, Embedding) else each for each in self.contents)
+        return replace(self, contents=tuple(changed))
+
+    def reads_photos(self, files: Sequence[Path] = ()) -> bool:
+        return any(each.reads == "image" for each in self.contents)
+
+    def joined(self, table: np.ndarray, vectors: Sequence[np.ndarray]) -> np.ndarray:
+        """A missing vector is the mean one, unless it is a photo and all that the row has."""
+        features = np.hstack([table, *map(np.nan_to_num, vectors)], dtype=np.float32)
+        if len(self.table or ()) == 1 and self.reads_photos():
+            features[np.isnan(vectors[0][:, 0])] = np.nan
+        return features
 
     def to_stored(self) -> tuple[StateDict, dict[str, np.ndarray]]:
-        """The codec as a dict that JSON can hold and a dict of numeric arrays."""
+        """The codec as a dict that a stored file can hold, and the featurizer's arrays."""
         meta = {
             "version": _FORMAT_VERSION,
             "kind": self.kind,
@@ -89,6 +125,7 @@ class Codec:
             "label_column": self.label_column,
             "id_column": self.id_column,
             "decimal": self.decimal,
+            "contents": [each.to_stored() for each in self.contents],
         }
         return meta, self.featurizer.to_arrays()
 
@@ -107,6 +144,7 @@ class Codec:
                 meta["label_column"],
                 meta["id_column"],
                 meta.get("decimal"),
+                tuple(CONTENTS[own["kind"]].from_stored(own) for own in meta.get("contents", ())),
             )
         except (KeyError, TypeError) as error:
             raise BadInput(f"This model's preprocessing is damaged, at {error}.") from error
@@ -126,9 +164,8 @@ class Codec:
     def features(self, chunk: RawChunk) -> Rows:
         """The features of one chunk of new data."""
         notices = Notices()
-        x, check = self._unscaled(chunk, notices), self.featurizer.for_new_data(self.table, notices)
-        lazy = hasattr(chunk.x, "indptr")
-        return self._scaled(x, lambda rows: check(take(x, rows), rows, chunk), lazy=lazy)
+        x, read = self._reader(chunk, self.featurizer.for_new_data(self.table, notices), notices)
+        return self._scaled(x, read, lazy=hasattr(chunk.x, "indptr"))
 
     def training_features(self, x: Rows) -> Rows:
         """The features of the rows that the featurizer was fitted on."""
@@ -144,6 +181,7 @@ class Codec:
                 given,
                 label_column=given.label_column or self.label_column,
                 id_column=given.id_column or self.id_column,
+                text_columns=tuple(each.column for each in self.contents),
             ),
             part="new",
             labels=with_labels,
@@ -152,6 +190,7 @@ class Codec:
             categories=frozenset().union(*(c for c in kinds if isinstance(c, tuple))),
             shape=self.layout.shape,
             training_decimal=self.decimal,
+            by_network=self.reads_photos,
         )
         notices = Notices()
         transform = self.featurizer.for_new_data(self.table, notices)
@@ -159,11 +198,11 @@ class Codec:
             if chunk.ids is None and request.options.id_column and not with_labels:
                 absent = f"{chunk.origin} has no {request.options.id_column!r}"
                 notices.warn("no ids", "", f"{absent}, so the predictions have no ids.")
-            x = self._unscaled(chunk, notices)
+            _, read = self._reader(chunk, transform, notices)
             labels = self.task.targets(chunk, notices) if with_labels else None
             for rows in self._blocks(len(chunk)):
                 yield FeatureChunk(
-                    transform(take(x, rows), rows, chunk),
+                    read(rows),
                     None if labels is None else labels[rows],
                     None if chunk.ids is None else list(chunk.ids[rows[0] : rows[-1] + 1]),
                 )
@@ -180,6 +219,26 @@ class Codec:
             for row, cells in enumerate(self.task.output_rows(np.asarray(answers)))
         )
         return [*header, *self.task.output_columns()], rows
+
+    def _reader(
+        self, chunk: RawChunk, transform: Transform, notices: Notices
+    ) -> tuple[Rows, Callable[[np.ndarray], np.ndarray]]:
+        """A chunk's unscaled rows, and what gives the features of some of them."""
+        for each in self.contents:
+            if (found := chunk.types.get(each.column)) == "image" and each.reads != found:
+                raise BadInput(f"{chunk.origin} holds photos, but the model reads text.")
+        cells = [cells_in(chunk, each.column, each.reads) for each in self.contents]
+        x = self._unscaled(chunk, notices)
+
+        def read(rows: np.ndarray) -> np.ndarray:
+            features = transform(take(x, rows), rows, chunk)
+            vectors = [
+                each.scaled(each.vectors([own[row] for row in rows]))
+                for each, own in zip(self.contents, cells, strict=True)
+            ]
+            return self.joined(features, vectors) if vectors else features
+
+        return x, read
 
     def _unscaled(self, chunk: RawChunk, notices: Notices) -> Rows:
         """A chunk of new data with the columns and layout of the training data."""

@@ -11,6 +11,7 @@ from ladder.base import BadInput, listed, logger
 from ladder.data import ComputedRows, take
 from ladder.features._dates import date_orders, seconds_of
 from ladder.io import (
+    CONTENT_TYPES,
     Columns,
     Notices,
     RawChunk,
@@ -110,6 +111,9 @@ def _code(
         for at, ((name, kind), place) in enumerate(zip(columns.items(), places, strict=True)):
             if place is None or name in optional:
                 x[:, at] = np.nan
+            elif kind in CONTENT_TYPES:  # The table keeps only whether the cell is filled.
+                values, found = distinct_cells(chunk, place)
+                x[:, at] = np.where(np.array(values, object) == "", np.nan, 1)[found]
             elif isinstance(kind, str):
                 x[:, at] = _seconds(chunk, place, name, kind)
             elif kind is not None:
@@ -126,7 +130,7 @@ def _code(
 def _seconds(chunk: RawChunk, place: int, name: str, kind: str) -> np.ndarray:
     if chunk.names is None:  # A converted file has them as seconds.
         return np.asarray(chunk.x)[:, place]
-    values, places = _cells(chunk, place)
+    values, places = distinct_cells(chunk, place)
     stated = chunk.types.get(chunk.names[place], "").partition(":")[2]
     order, orders = stated or kind.partition(":")[2], date_orders(values) or set()
     if not order or (not stated and orders and order not in orders):
@@ -147,7 +151,7 @@ def _seconds(chunk: RawChunk, place: int, name: str, kind: str) -> np.ndarray:
 def _category_numbers(
     chunk: RawChunk, place: int, name: str, categories: tuple[str, ...], notices: Notices
 ) -> np.ndarray:
-    values, places = _cells(chunk, place)
+    values, places = distinct_cells(chunk, place)
     exact, alike = _lookup(categories)
     codes = np.array([exact.get(text, np.nan) for text in values], float)
     for at in (at for at in np.flatnonzero(np.isnan(codes)) if values[at]):
@@ -162,7 +166,7 @@ def _category_numbers(
     return codes[places]
 
 
-def _cells(chunk: RawChunk, place: int) -> tuple[list[str], np.ndarray]:
+def distinct_cells(chunk: RawChunk, place: int) -> tuple[list[str], np.ndarray]:
     """A column's distinct cells as text, and each row's place among them."""
     numbers = np.asarray(chunk.x)[:, place]
     cells = chunk.texts[place].copy() if place in chunk.texts else np.full(len(chunk), "", object)

@@ -15,8 +15,13 @@ _FEW = 30
 _WITH_UNIT = re.compile(r"[<>~]?\s*[-+]?\d[\d.,]*\s*[^\d\s]{1,8}")
 
 
-def find_columns(chunks: Sequence[RawChunk], labeled: np.ndarray, version: int | None) -> Columns:
-    """The columns worth learning from. The chunks have the same columns, in the same order."""
+def find_columns(
+    chunks: Sequence[RawChunk], labeled: np.ndarray, version: int | None, contents: Columns
+) -> Columns:
+    """The columns worth learning from. The chunks have the same columns, in the same order.
+
+    `contents` are those already known to hold free text or photos.
+    """
     names = chunks[0].names or ()
     columns: Columns = {}
     filled = np.zeros((2, len(names)), np.int64)
@@ -29,6 +34,9 @@ def find_columns(chunks: Sequence[RawChunk], labeled: np.ndarray, version: int |
         filled += cells[has_label].sum(0), cells[~has_label].sum(0)
         start += len(chunk)
     for place, name in enumerate(names):
+        if name in contents:
+            columns[name] = contents[name]
+            continue
         given = chunks[0].types.get(name)
         given = None if given == "string" and version == 1 else given
         counts = _categories(chunks, place, name, given)

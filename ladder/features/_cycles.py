@@ -9,7 +9,7 @@ import numpy as np
 from ladder.base import listed, logger
 from ladder.data import Rows, blocks
 from ladder.features._tables import TableFeaturizer, one_hot_size
-from ladder.io import Columns
+from ladder.io import CONTENT_TYPES, Columns
 
 _DAY = 86_400
 #: Each a period in seconds, and the step that the time is first rounded down to. Three harmonics
@@ -33,18 +33,15 @@ class CyclicTableFeaturizer(TableFeaturizer):
     of its own, and those that begin alike, as neighbouring postcodes do, have similar ones.
     """
 
-    kind = "cyclic table"
     wave_source: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     period: np.ndarray = field(default_factory=lambda: np.zeros(0))
     step: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     @classmethod
-    def suits(cls, x: Rows, columns: Columns | None) -> bool:
-        return len(x.shape) == 2 and bool(_cyclic(columns))
-
-    @classmethod
     def fit(cls, x: Rows, columns: Columns | None) -> Self:
         plain, cyclic = TableFeaturizer.fit(x, columns), _cyclic(columns)
+        if not cyclic:
+            return cls(**plain.to_arrays())
         values = np.concatenate([block[:, list(cyclic)] for block in blocks(x)]).T
         waves = [
             (at, period, step)
@@ -59,6 +56,8 @@ class CyclicTableFeaturizer(TableFeaturizer):
         return cls(**plain.to_arrays(), wave_source=source.astype(int), period=period, step=step)
 
     def apply(self, block: np.ndarray) -> np.ndarray:
+        if not len(self.period):
+            return super().apply(block)
         features, trends = super().apply(block), np.isin(self.source, self.wave_source)
         features[:, trends] = features[:, trends].clip(-_FARTHEST_TREND, _FARTHEST_TREND)
         turns = block[:, self.wave_source] // self.step * self.step % self.period / self.period
@@ -76,5 +75,5 @@ def _cyclic(columns: Columns | None) -> dict[int, list[tuple[float, int]]]:
         if isinstance(kind, str)
         else [(len(kind) / 2**n, 1) for n in range(len(kind).bit_length() - 1)]
         for at, kind in enumerate((columns or {}).values())
-        if kind and not one_hot_size(kind)
+        if kind and not one_hot_size(kind) and kind not in CONTENT_TYPES
     }

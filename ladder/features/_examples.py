@@ -1,6 +1,7 @@
 """The user's own data, from a file or from arrays, made ready for a model."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,12 +9,13 @@ import numpy as np
 
 from ladder.base import BadInput, UserLabels, UserRows, logger
 from ladder.config import ReadOptions
-from ladder.data import Rows, take
+from ladder.data import Rows, fingerprint_rows, stacked, take
 from ladder.features._codec import Codec
 from ladder.features._gathering import UnscaledData, gather, gather_files
-from ladder.features._registry import fit_featurizer
+from ladder.features._registry import fit_content, fit_featurizer
 from ladder.io import Notices, ReadRequest, array_chunk, read_chunks
-from ladder.tasks import ClassFinder, Regression
+from ladder.pretrained import Shelf
+from ladder.tasks import find_task
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,16 @@ class Examples:
             otherwise lazy rows for `take`.
         labels: Class numbers as int32, with -1 for a row without a label.
         test: The features and labels of the file's test part, if it has one with labels.
+        identity: What stands for the features of texts and photos, in the data's digest.
+        unreadable: The rows that are nothing but a photo which cannot be read.
     """
 
     features: Rows
     labels: np.ndarray
     codec: Codec
     test: tuple[Rows, np.ndarray] | None = None
+    identity: tuple[str, ...] = ()
+    unreadable: tuple[int, ...] = ()
 
     @property
     def kind(self) -> str:
@@ -43,19 +49,22 @@ def read_examples(
     *,
     unlabeled_path: str | os.PathLike[str] | None = None,
     version: int | None = None,
+    device: str | None = None,
 ) -> Examples:
-    """Read a file or a folder of images, and optionally a second one of unlabelled rows.
+    """Read a file or a folder, and optionally a second one of unlabelled rows.
 
     `version` is that of the features; by default the newest.
     """
-    examples = _scale(gather_files(path, options, unlabeled_path, version), version)
-    codec = examples.codec
-    for chunk in read_chunks(
-        Path(path), ReadRequest(options, "test", shape=codec.layout.shape, version=version)
-    ):
-        labels = codec.task.targets(chunk, Notices())
+    shelf = _shelf(options, version, device)
+    examples = _scale(gather_files(path, options, unlabeled_path, version, shelf), version, shelf)
+    codec, notices = examples.codec, Notices()
+    request = ReadRequest(
+        options, "test", shape=codec.layout.shape, version=version, by_network=codec.reads_photos
+    )
+    if chunks := list(read_chunks(Path(path), request)):
+        labels = np.concatenate([codec.task.targets(chunk, notices) for chunk in chunks])
         if codec.task.has_label(labels).any():
-            return replace(examples, test=(codec.features(chunk), labels))
+            return replace(examples, test=(stacked(list(map(codec.features, chunks))), labels))
         logger.info("The test part of %s has no labels, so it is not used.", path)
     return examples
 
@@ -64,26 +73,28 @@ def examples_from_arrays(
     X: UserRows,
     y: UserLabels,
     *,
-    input_shape: tuple[int, ...] | None = None,
-    column_type: tuple[str, ...] = (),
+    options: ReadOptions | None = None,
+    device: str | None = None,
     version: int | None = None,
-    continuous: bool = False,
+    task: str = "classification",
 ) -> Examples:
     """Take an array, a sparse matrix or a frame. None, NaN, "" and the class -1 are no label."""
     if y is None:
         raise BadInput("Training requires y to be passed, but the target y is None.")
-    options = ReadOptions(input_shape=input_shape, column_type=column_type)
-    shape = options.input_shape
-    chunk, finder = array_chunk(X, y, options=options), ClassFinder(from_file=False)
+    options = options or ReadOptions()
+    shape, shelf = options.input_shape, _shelf(options, version, device)
+    chunk = array_chunk(X, y, options=options)
     for name in options.column_types.keys() - set(chunk.names or ()):
         raise BadInput(f"X has no column {name!r}, which `column_type` names.")
-    if continuous:
-        return _scale(gather([chunk], Regression.of(chunk), shape, version), version)
-    finder.add(chunk)
-    return _scale(gather([chunk], finder.classes(), shape, version), version)
+    found = find_task([chunk], task, from_file=False)
+    return _scale(gather([chunk], found, shape, version, shelf), version, shelf)
 
 
-def _scale(data: UnscaledData, version: int | None) -> Examples:
+def _shelf(options: ReadOptions, version: int | None, device: str | None) -> Shelf | None:
+    return None if version == 1 else Shelf(options.pretrained or ("none",), device)
+
+
+def _scale(data: UnscaledData, version: int | None, shelf: Shelf | None) -> Examples:
     first = data.chunks[0]
     stored = take(first.x, np.arange(0)).dtype
     if stored != np.float32 and first.lines is None and first.columns is None:
@@ -97,4 +108,28 @@ def _scale(data: UnscaledData, version: int | None) -> Examples:
         None if first.ids is None else first.options.id_column,
         next((chunk.options.decimal for chunk in data.chunks if chunk.options.decimal), None),
     )
-    return Examples(codec.training_features(data.x), data.labels, codec)
+    notices = Notices()
+    for chunk in data.chunks:
+        codec.featurizer.remark_on(chunk, data.columns, notices)
+    examples = Examples(codec.training_features(data.x), data.labels, codec)
+    if shelf:
+        examples = _with_contents(examples, data.cells, shelf) if data.cells else examples
+        shelf.refuse_unused()
+    return examples
+
+
+def _with_contents(examples: Examples, cells: Mapping[str, list[str]], shelf: Shelf) -> Examples:
+    kinds, table = (
+        examples.codec.table or {},
+        take(examples.features, np.arange(len(examples.labels))),
+    )
+    contents, vectors = zip(
+        *(fit_content(name, str(kinds[name]), own, shelf) for name, own in cells.items()),
+        strict=True,
+    )
+    codec = replace(examples.codec, contents=contents)
+    features = codec.joined(table, vectors)
+    unreadable = np.flatnonzero(np.isnan(features[:, 0])).tolist()
+    identity = fingerprint_rows(table), *(each.identity(cells[each.column]) for each in contents)
+    features[unreadable] = 0
+    return Examples(features, examples.labels, codec, None, identity, tuple(unreadable))

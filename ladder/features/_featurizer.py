@@ -44,6 +44,10 @@ class Featurizer(ABC):
         """`apply` for one new file, with any checks that it is like the training data."""
         return lambda block, rows, chunk: self.apply(block)
 
+    def remark_on(self, chunk: RawChunk, columns: Columns | None, notices: Notices) -> None:
+        """Warn of any doubtful cells in a chunk of the training data."""
+        return None
+
     def output_shape(self, raw: tuple[int, ...]) -> tuple[int, ...]:
         """The shape of one example's features."""
         return raw

@@ -1,7 +1,7 @@
 """Gathering everything that training reads into one unscaled source with numbered classes."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,9 +12,12 @@ from ladder.config import ReadOptions
 from ladder.data import Rows, stacked
 from ladder.features._coding import coded, numbers_in
 from ladder.features._columns import find_columns
+from ladder.features._content_columns import find_contents
+from ladder.features._contents import cells_in
 from ladder.features._layout import Layout, arranged, find_layout
-from ladder.io import Columns, Notices, RawChunk, ReadRequest, read_chunks
-from ladder.tasks import ClassFinder, Task
+from ladder.io import Columns, Notices, RawChunk, ReadRequest, are_photos, read_chunks
+from ladder.pretrained import Shelf
+from ladder.tasks import Task, find_task
 
 MAX_TABLE_CELLS = 500_000_000
 
@@ -29,6 +32,8 @@ class UnscaledData:
     columns: Columns | None
     layout: Layout
     chunks: Sequence[RawChunk]
+    #: Those of each column of free text or of photos.
+    cells: Mapping[str, list[str]]
 
 
 def gather_files(
@@ -36,11 +41,21 @@ def gather_files(
     options: ReadOptions,
     unlabeled: str | os.PathLike[str] | None,
     version: int | None = None,
+    shelf: Shelf | None = None,
 ) -> UnscaledData:
-    """Read the training part of a file, and of a second file whose rows get no labels."""
-    finder = ClassFinder(from_file=True)
-    chunks = _collect(read_chunks(Path(path), ReadRequest(options, version=version)), finder)
-    classes = finder.classes()
+    """Read the training part of a file, and of a second file whose rows get no labels.
+
+    Without a `shelf`, images are pixels and free text is left out.
+    """
+
+    def by_network(files: Sequence[Path]) -> bool:
+        if shelf is None or not (shelf.is_named("image") or are_photos(files)):
+            return False
+        return shelf.network("image") is not None
+
+    request = ReadRequest(options, version=version, by_network=by_network)
+    chunks = _collect(read_chunks(Path(path), request))
+    classes = find_task(chunks, options.task, from_file=True)
     if unlabeled is not None:
         first = chunks[0]
         request = ReadRequest(
@@ -49,19 +64,25 @@ def gather_files(
             version=version,
             columns=first.names or tuple(first.columns or ()) or None,
             shape=find_layout(first, options.input_shape).shape,
+            by_network=lambda _: first.names is not None,
         )
-        more = _collect(read_chunks(Path(unlabeled), request), None)
+        more = _collect(read_chunks(Path(unlabeled), request))
         if any(
-            p.labels is not None and (classes.targets(p, _NoNotices()) >= 0).any() for p in more
+            p.labels is not None and classes.has_label(classes.targets(p, _NoNotices())).any()
+            for p in more
         ):
             logger.warning("%s is the `unlabeled_data`, so its labels are not used.", unlabeled)
         names = first.names
         chunks += [replace(p, labels=None, names=p.names and (names or p.names)) for p in more]
-    return gather(chunks, classes, options.input_shape, version)
+    return gather(chunks, classes, options.input_shape, version, shelf)
 
 
 def gather(
-    chunks: list[RawChunk], classes: Task, shape: tuple[int, ...] | None, version: int | None
+    chunks: list[RawChunk],
+    classes: Task,
+    shape: tuple[int, ...] | None,
+    version: int | None,
+    shelf: Shelf | None,
 ) -> UnscaledData:
     notices = Notices()
     numbers = [classes.targets(chunk, notices) for chunk in chunks]
@@ -70,11 +91,15 @@ def gather(
     logger.info(
         f"{count} rows: {known} labelled and {count - known} unlabelled. {classes.summary(labels)}"
     )
-    columns = chunks[0].columns
+    columns, cells = chunks[0].columns, {}
     if chunks[0].names is not None:
         tables = [place for place, chunk in enumerate(chunks) if chunk.names is not None]
         labeled = classes.has_label(np.concatenate([numbers[place] for place in tables]))
-        columns = find_columns([chunks[place] for place in tables], labeled, version)
+        named = [chunks[place] for place in tables]
+        contents = find_contents(named, shelf) if shelf and not shape else {}
+        columns = find_columns(named, labeled, version, contents)
+        for name, reads in contents.items():
+            cells[name] = [cell for chunk in chunks for cell in cells_in(chunk, name, str(reads))]
         for place, name in enumerate(chunks[0].names if shape and len(shape) > 1 else ()):
             for chunk in chunks if columns.get(name) else ():
                 numbers_in(chunk, place, name)  # Signals and images have no categories.
@@ -91,7 +116,7 @@ def gather(
             *layout.shape,
         )
     x = join([arranged(chunk, layout, notices) for chunk in chunks])
-    return UnscaledData(x, labels, classes, columns, layout, chunks)
+    return UnscaledData(x, labels, classes, columns, layout, chunks, cells)
 
 
 def join(parts: Sequence[Rows]) -> Rows:
@@ -103,11 +128,9 @@ def join(parts: Sequence[Rows]) -> Rows:
     return stacked(parts)
 
 
-def _collect(chunks: Iterable[RawChunk], finder: ClassFinder | None) -> list[RawChunk]:
+def _collect(chunks: Iterable[RawChunk]) -> list[RawChunk]:
     collected, cells = [], 0
     for chunk in chunks:
-        if finder:
-            finder.add(chunk)
         cells += len(chunk) * len(chunk.names or ())
         if cells > MAX_TABLE_CELLS:
             raise BadInput(

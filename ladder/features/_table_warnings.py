@@ -1,17 +1,9 @@
 """Warnings about a table that can be read, but whose predictions deserve doubt."""
 
-from itertools import islice
-
 import numpy as np
 
 from ladder.base import logger
-from ladder.data import Rows, take
-from ladder.features._moments import Moments
 from ladder.io import Columns, Notices, RawChunk
-
-_ROWS_SAMPLED = 200
-#: A standard deviation this many times the range of the middle 80% of a column.
-_FLATTENING = 10
 
 
 def warn_of_blanks(
@@ -43,14 +35,11 @@ def warn_of_other_units(
     sources: np.ndarray,
     table: Columns | None,
     chunk: RawChunk,
-    notices: Notices,
 ) -> None:
     """`sources` gives the column that each of the standardised `features` came from."""
-    if not notices.is_new("units checked"):
-        return
     # In training, a column's median lies within one deviation of its mean.
-    distance = abs(np.median(features[:1000], axis=0))
-    if distance.max() > (3 if len(features) >= 20 else 10):
+    distance = abs(np.median(features, axis=0))
+    if distance.max(initial=0) > (3 if len(features) >= 20 else 10):
         at = int(sources[distance.argmax()])
         logger.warning(
             "%s: the column %r is typically %.0f standard deviations from its mean in "
@@ -58,21 +47,4 @@ def warn_of_other_units(
             chunk.origin,
             list(table)[at] if table else at,
             distance.max(),
-        )
-
-
-def warn_of_wild_values(x: Rows, stats: Moments, names: np.ndarray, measured: np.ndarray) -> None:
-    """A few far values leave the rest of a standardised column with almost no spread."""
-    count = min(_ROWS_SAMPLED, max(10, (1 << 21) // x.shape[1]))
-    rows = np.unique(np.linspace(0, x.shape[0] - 1, count).astype(int))
-    places = np.flatnonzero(measured)
-    ordered = np.sort(take(x, rows)[:, places].astype(float), axis=0)  # NaN goes last.
-    ranks = np.outer([0.1, 0.9], (~np.isnan(ordered)).sum(axis=0)).astype(int)
-    low, high = np.take_along_axis(ordered, ranks, axis=0)
-    flattened = (high > low) & (stats.std[places] > _FLATTENING * (high - low))
-    for at, usual in islice(zip(places[flattened], low[flattened], strict=True), 5):
-        far = max(stats.lowest[at], stats.highest[at], key=lambda value: abs(value - usual))
-        logger.warning(
-            f"The column {names[at]!r} has values such as {far:.10g}, so far from the rest that "
-            "these all look alike to the model. If they are mistyped or mean missing, empty them."
         )

@@ -10,10 +10,11 @@ from ladder.data import Rows, blocks
 from ladder.features._featurizer import Featurizer, Transform
 from ladder.features._moments import measure, rounded
 from ladder.features._scaling import standardised
-from ladder.features._table_warnings import warn_of_blanks, warn_of_other_units, warn_of_wild_values
-from ladder.io import Columns, Notices, RawChunk
+from ladder.features._table_warnings import warn_of_blanks, warn_of_other_units
+from ladder.io import CONTENT_TYPES, Columns, Notices, RawChunk
 
 MAX_ONE_HOT = 1_000
+_ROWS_FOR_UNITS = 1_000
 
 
 def one_hot_size(kind: tuple[str, ...] | str | None) -> int:
@@ -52,7 +53,9 @@ class TableFeaturizer(Featurizer):
         # A column with one value and blanks, like a tick box, says whether it was filled.
         ticked = (sizes == 0) & ~stats.varies & gaps & (stats.count > 0)
         used = stats.varies | (gaps & (stats.count > 0))
-        if not used.any():
+        kinds = columns.values() if columns else [None] * width
+        is_content = np.array([kind in CONTENT_TYPES for kind in kinds])
+        if not (used | is_content).any():
             raise BadInput("Every column is constant or empty, so there is nothing to learn from.")
         repeats = np.maximum(sizes, 1) * used
         source = np.repeat(np.arange(width), repeats)
@@ -62,14 +65,13 @@ class TableFeaturizer(Featurizer):
         )
         indicator = (sizes > 0) | ticked | stats.binary
         names = np.array(list(columns or range(width)), object)
-        warn_of_wild_values(x, stats, names, used & ~indicator)
         for what, chosen in {
             "Standardised": used & ~indicator,
             "Kept as 0 or 1": used & stats.binary & (sizes == 0) & ~ticked,
             "One-hot encoded": used & (sizes > 0),
             "Read as filled or blank": ticked,
             "Missing values replaced by the mean in": gaps & stats.varies & (sizes == 0),
-            "Left out as constant or empty": ~used,
+            "Left out as constant or empty": ~used & ~is_content,
         }.items():
             if count := chosen.sum():
                 logger.info(
@@ -88,8 +90,12 @@ class TableFeaturizer(Featurizer):
             np.where(indicator, stats.mean + stats.offset, 0)[source],
         )
 
+    def unscaled(self, block: np.ndarray) -> np.ndarray:
+        """For each feature, the values of its column."""
+        return rounded(block.take(self.source, axis=1), self.offset)
+
     def apply(self, block: np.ndarray) -> np.ndarray:
-        values = rounded(block.take(self.source, axis=1), self.offset)
+        values = self.unscaled(block)
         one_hot = np.flatnonzero(~np.isnan(self.equals))
         hot = values[:, one_hot] == self.equals[one_hot].astype(np.float32)
         features = standardised(values, self.centre, self.spread, self.fill)
@@ -100,18 +106,22 @@ class TableFeaturizer(Featurizer):
         unused = self.unused_columns(columns)
 
         def transform(block: np.ndarray, rows: np.ndarray, chunk: RawChunk) -> np.ndarray:
-            features = self.apply(block)
             warn_of_blanks(block, rows, columns, unused, chunk, notices)
-            warn_of_other_units(
-                features[:, : len(self.source)], self.source, columns, chunk, notices
-            )
-            return features
+            if notices.is_new("units checked"):
+                first = TableFeaturizer.apply(self, block[:_ROWS_FOR_UNITS])
+                warn_of_other_units(first * self._deviations(), self.source, columns, chunk)
+            return self.apply(block)
 
         return transform
+
+    def _deviations(self) -> np.ndarray:
+        """How many standard deviations each feature's `spread` is."""
+        return np.ones(len(self.source))
 
     def output_shape(self, raw: tuple[int, ...]) -> tuple[int, ...]:
         return self.source.shape
 
     def unused_columns(self, columns: Columns | None) -> frozenset[str]:
         used = set(self.source.tolist())
-        return frozenset(name for at, name in enumerate(columns or ()) if at not in used)
+        unused = (pair for at, pair in enumerate((columns or {}).items()) if at not in used)
+        return frozenset(name for name, kind in unused if kind not in CONTENT_TYPES)

@@ -2,25 +2,32 @@
 
 from ladder.io._arrays import array_chunk
 from ladder.io._cells import cell_text, distinct, lookalikes, loosely
-from ladder.io._chunk import Columns, RawChunk, ReadRequest, columns_from_stored
+from ladder.io._chunk import CONTENT_TYPES, Columns, RawChunk, ReadRequest, columns_from_stored
 from ladder.io._formats import read_chunks
 from ladder.io._frames import is_frame
 from ladder.io._fuel import SPARSE_PARTS, stored_json
 from ladder.io._header import match_names, require_columns
+from ladder.io._images import IMAGE_SUFFIXES
 from ladder.io._notices import Notices
-from ladder.io._numbers import MISSING, read_number
+from ladder.io._numbers import MISSING, NumberReader, read_number
+from ladder.io._pixels import are_photos, centre_square
 from ladder.io._writing import Cells, write_csv, write_table
 
 __all__ = [
+    "CONTENT_TYPES",
+    "IMAGE_SUFFIXES",
     "MISSING",
     "SPARSE_PARTS",
     "Cells",
     "Columns",
     "Notices",
+    "NumberReader",
     "RawChunk",
     "ReadRequest",
+    "are_photos",
     "array_chunk",
     "cell_text",
+    "centre_square",
     "columns_from_stored",
     "distinct",
     "is_frame",

@@ -1,7 +1,8 @@
 """What every reader is asked for, and what it hands back: a file's rows in unscaled chunks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -11,8 +12,10 @@ from ladder.config import ReadOptions
 from ladder.data import Rows
 
 #: A table's columns in order. Each has its categories, None for numbers, or `date`, which
-#: `:dmy` or `:mdy` follows if the training file showed which of day and month is first.
+#: `:dmy` or `:mdy` follows if the training file showed which of day and month is first; or one of
+#: the `CONTENT_TYPES`.
 Columns = dict[str, tuple[str, ...] | str | None]
+CONTENT_TYPES = ("text", "image")
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class ReadRequest:
         shape: The shape of one example, where a model or another file has settled it.
         training_decimal: The decimal mark of the file that the model was trained on.
         version: That of the features, for which a file must read as it always did.
+        by_network: Whether some image files are to be listed, for a network, and not decoded.
     """
 
     options: ReadOptions
@@ -38,6 +42,7 @@ class ReadRequest:
     shape: tuple[int, ...] | None = None
     training_decimal: str | None = None
     version: int | None = None
+    by_network: Callable[[Sequence[Path]], bool] = lambda files: False
 
 
 @dataclass(frozen=True)
@@ -82,10 +87,10 @@ class RawChunk:
 
     def where(self, row: int, column: str | None = None) -> str:
         """The place of an example as its owner would look for it."""
-        place = (
-            f"index {self.first_index + row}" if self.lines is None else f"row {self.lines[row]}"
-        )
-        return f"{self.origin}, {place}" + (f", column {column!r}" if column else "")
+        return f"{self.origin}, {self.place(row)}" + (f", column {column!r}" if column else "")
+
+    def place(self, row: int) -> str:
+        return f"index {self.first_index + row}" if self.lines is None else f"row {self.lines[row]}"
 
 
 def columns_from_stored(pairs: Iterable[tuple[str, Storable]] | None) -> Columns | None:

@@ -8,9 +8,10 @@ from ladder.base import BadInput, suggest
 from ladder.io._bytes import open_bytes
 from ladder.io._chunk import RawChunk, ReadRequest
 from ladder.io._delimited import read_delimited
+from ladder.io._folders import read_folder
 from ladder.io._frames import read_feather, read_json_lines, read_parquet
 from ladder.io._fuel import read_fuel
-from ladder.io._images import IMAGE_SUFFIXES, read_images, with_listed_images
+from ladder.io._images import IMAGE_SUFFIXES, with_listed_images
 from ladder.io._numpy_files import read_npy, read_npz
 from ladder.io._svmlight import looks_like_svmlight, read_svmlight
 from ladder.io._workbook import read_workbook
@@ -53,7 +54,7 @@ def read_chunks(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
 
 def _reader_for(path: Path) -> Reader:
     if path.is_dir():
-        return read_images
+        return read_folder
     if not path.exists():
         nearby = [str(entry) for entry in path.parent.glob("*") if entry.stem[:1] == path.stem[:1]]
         raise BadInput(
@@ -79,7 +80,7 @@ def _reader_for(path: Path) -> Reader:
     if start.startswith(b"\x89HDF") or suffix in (".h5", ".hdf5"):
         return read_fuel
     if suffix in IMAGE_SUFFIXES:
-        return read_images
+        return read_folder
     if suffix in _SVMLIGHT_SUFFIXES or looks_like_svmlight(start):
         return read_svmlight
     return read_delimited

@@ -2,8 +2,8 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from ladder.io._chunk import RawChunk, ReadRequest
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 _GREY_MODES = ("1", "L", "LA")
 _MAX_PIXELS = 2048 * 2048
+_PHOTO_SIDE, _GREY_PHOTO_SIDE = 32, 96
 _KEPT_VALUES = 1 << 28
 _ORIENTATION_TAG = 274
 _BITS_TAG = 258
@@ -37,6 +38,16 @@ def images_chunk(origin: str, files: list[Path], request: ReadRequest, **about: 
     x = read(np.arange(len(files))) if keep else ComputedRows((len(files), *shape), read)
     axes = "batch", "channel", "height", "width"
     return RawChunk(origin, x, axes=axes, full_scale=full_scale, **about)
+
+
+def are_photos(files: Sequence[Path]) -> bool:
+    """By a few of them. Icons and small grey images, such as digits, are none."""
+    for file in files[:: 1 + len(files) // 20]:
+        with suppress(BadInput), _opened(file) as image:
+            is_grey = image.mode in (*_GREY_MODES, "F") or image.mode.startswith("I")
+            if min(image.size) >= (_GREY_PHOTO_SIDE if is_grey else _PHOTO_SIDE):
+                return True
+    return False
 
 
 def _bits(image: Any, file: Path) -> int:
@@ -82,8 +93,11 @@ def _settle_shape(
     full_scale = {8: 255, 16: 65_535}.get(min(depths))
     (usual, _), *unusual = sizes.most_common()
     channels = 3 if colour else 1
+    is_awkward = unusual or usual[0] * usual[1] > _MAX_PIXELS
+    if wanted is None and is_awkward and are_photos(files):
+        wanted = channels, _PHOTO_SIDE, _PHOTO_SIDE
     if wanted is None:
-        if unusual or usual[0] * usual[1] > _MAX_PIXELS:
+        if is_awkward:
             odd = f", but {example[unusual[0][0]]} is {unusual[0][0]}" if unusual else ", too large"
             raise BadInput(
                 f"The height and width of {example[usual]} are {usual}{odd}. Give a size to "
@@ -110,12 +124,39 @@ def _pixels(file: Path, shape: tuple[int, ...], full_scale: int | None) -> np.nd
         if full_scale != 255:
             image = image.convert("F")
         else:
-            if image.has_transparency_data:
-                white = Image.new("RGBA", image.size, "white")
-                image = Image.alpha_composite(white, image.convert("RGBA"))
-            image = image.convert("RGB" if shape[0] == 3 else "L")
+            image = _on_white(image).convert("RGB" if shape[0] == 3 else "L")
         pixels = np.asarray(image.resize((shape[2], shape[1]), Image.Resampling.BILINEAR))
     return np.atleast_3d(pixels).transpose(2, 0, 1)
+
+
+def centre_square(file: Path, shorter_side: int, side: int) -> np.ndarray:
+    """The middle of a photo that is resized to `shorter_side`, as (side, side, 3) bytes."""
+    from PIL import Image, ImageOps
+
+    with _opened(file) as opened:
+        is_deep = opened.mode == "F" or opened.mode.startswith("I")
+        # A large JPEG decodes many times faster at a fraction of its size.
+        opened.draft(None, (3 * shorter_side, 3 * shorter_side))
+        image = ImageOps.exif_transpose(opened)
+        if is_deep:
+            values = np.nan_to_num(np.asarray(image, np.float32))
+            values = (values - values.min()) * 255 / (np.ptp(values) or 1)
+            image = Image.fromarray(values.astype(np.uint8))
+        sizes = np.array(image.size)
+        resized = sizes * shorter_side // sizes.min()
+        corner = (resized - side) // 2
+        box = np.concatenate([corner, corner + side]) * np.tile(sizes / resized, 2)
+        box = np.minimum(box, np.tile(sizes, 2)).tolist()
+        image = _on_white(image).convert("RGB")
+        return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC, tuple(box)))
+
+
+def _on_white(image: Any) -> Any:
+    from PIL import Image
+
+    if not image.has_transparency_data:
+        return image
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
 
 
 @contextmanager

@@ -41,7 +41,10 @@ def write_table(path: Path, suffix: str, header: Sequence[str], rows: Cells) -> 
             raise BadInput(
                 f"Two of the columns {listed(header)} share a name. Rename the id column."
             )
-        pl.DataFrame(list(rows), schema=list(header), orient="row").write_parquet(path)
+        table = [[None if cell == "" else cell for cell in row] for row in rows]
+        pl.DataFrame(table, list(header), orient="row", infer_schema_length=None).write_parquet(
+            path
+        )
     else:
         with path.open("w", encoding="utf-8", newline="") as out:
             write_csv(out, header, rows)

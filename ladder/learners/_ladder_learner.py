@@ -36,6 +36,7 @@ from ladder.learners._networks import LossResult, Networks, SingleNetwork, Stack
 from ladder.learners._optimizer import optimizer_for
 from ladder.learners._propagating import PropagateLabels
 from ladder.learners._warm_start import StartFrom
+from ladder.learners._whitened_inputs import WhitenedInputs
 from ladder.model import DeclaredShapes, describe_layers, incoming_axes
 from ladder.training import Extension, GradientDescent, MainLoop
 
@@ -45,7 +46,7 @@ _AVERAGE_POWER = 20
 
 
 class LadderLearner(Learner):
-    """Fits the variant `ladder`. With folds, also a twin, `supervised`, on the labels alone."""
+    """Fits the variant `ladder`. With folds and `twin`, also `supervised`, on the labels alone."""
 
     def __init__(
         self,
@@ -57,12 +58,16 @@ class LadderLearner(Learner):
         methods: MethodSettings,
         procedure: ProcedureSettings,
         inference: Inference,
+        twin: bool,
     ) -> None:
+        self._whitened = WhitenedInputs(data) if methods.whiten_inputs else None
+        data = replace(data, x=self._whitened.of(data.x)) if self._whitened else data
         super().__init__(data, label_sets)
         self._network, self._schedule, self._inference = network, schedule, inference
         self.steps_per_epoch = math.ceil(len(data.split.train) / schedule.batch_size)
-        self._networks = networks = self._build_networks(methods, procedure)
+        self._networks = networks = self._build_networks(methods, procedure, twin)
         self.ladder = networks.ladders[networks.main]
+        self.uses_unlabeled_rows = reads_unlabeled_rows(self.ladder.cost_terms)
         self._encoder = encoder_for(network, data.x.shape[1:])
 
         params, state = networks.init(schedule.seed)
@@ -103,9 +108,15 @@ class LadderLearner(Learner):
         self, weights: Params | None = None, *, rough: bool = False
     ) -> dict[str, list[Predictor]]:
         """`rough` takes the statistics of fewer rows, as befits a look during training."""
+        return {
+            variant: [self._whitened.absorbed_by(each) if self._whitened else each for each in own]
+            for variant, own in self._measured(weights, rough=rough).items()
+        }
+
+    def _measured(self, weights: Params | None, *, rough: bool) -> dict[str, list[LadderPredictor]]:
         weights = jax.device_get(self.weights if weights is None else weights)
         batches = _ROUGH_STATISTICS_BATCHES if rough else _STATISTICS_BATCHES
-        found: dict[str, list[Predictor]] = {}
+        found: dict[str, list[LadderPredictor]] = {}
         for variant, ladder in self._networks.ladders.items():
             # The statistics of all rows are surer, if the classifier has learnt on them.
             on_all = any(term.labels_unlabeled_rows for term in ladder.cost_terms)
@@ -119,7 +130,9 @@ class LadderLearner(Learner):
             ]
         return found
 
-    def _build_networks(self, methods: MethodSettings, procedure: ProcedureSettings) -> Networks:
+    def _build_networks(
+        self, methods: MethodSettings, procedure: ProcedureSettings, twin: bool
+    ) -> Networks:
         steps = self._schedule.num_epochs * self.steps_per_epoch
         terms = cost_terms_for(methods, self.data, steps)
         build = partial(
@@ -132,12 +145,14 @@ class LadderLearner(Learner):
         ladder = build(self._network, cost_terms=terms)
         if not procedure.folds:
             return SingleNetwork({"ladder": ladder})
-        twin = build(
+        if not twin:
+            return StackedNetworks({"ladder": ladder}, len(self.label_sets))
+        supervised = build(
             replace(self._network, denoising_cost_x=(0.0,)),
             cost_terms=[term for term in terms if not reads_unlabeled_rows([term])],
         )
         semi_supervised = {"ladder": ladder} if reads_unlabeled_rows(ladder.cost_terms) else {}
-        return StackedNetworks(semi_supervised | {"supervised": twin}, len(self.label_sets))
+        return StackedNetworks(semi_supervised | {"supervised": supervised}, len(self.label_sets))
 
     def _loss(
         self, params: Params, state: ModelState, batch: BatchTree, key: jax.Array
@@ -152,7 +167,7 @@ class LadderLearner(Learner):
         data, schedule = self.data, self._schedule
         size = schedule.labeled_batch_size or schedule.batch_size
         wanted = {
-            "x_unlabeled": reads_unlabeled_rows(self.ladder.cost_terms),
+            "x_unlabeled": self.uses_unlabeled_rows,
             "row_unlabeled": methods.propagation_rounds,
         }
         stream = _IdentifiedStream(
@@ -180,7 +195,7 @@ class LadderLearner(Learner):
 
         return ShapeAssertions(outputs, declared.shapes, rules=declared.rules)
 
-    def _predictor(self, params: Params, rows: np.ndarray, max_batches: int) -> Predictor:
+    def _predictor(self, params: Params, rows: np.ndarray, max_batches: int) -> LadderPredictor:
         x, size = self.data.x, self._schedule.batch_size
         if len(rows) < FEW_LABELS:  # Training saw the statistics of noisy copies.
             copies = take(x, np.resize(rows, size))
@@ -192,7 +207,7 @@ class LadderLearner(Learner):
         return LadderPredictor.measured(self._encoder, params, x, batches, self._inference)
 
     def _learnt_features(self) -> Rows:
-        (predictor,), x = self.predictors(rough=True)["ladder"], self.data.x
+        (predictor,), x = self._measured(None, rough=True)["ladder"], self.data.x
         return ComputedRows(
             (x.shape[0], predictor.num_features),
             lambda rows: predictor.features(subset(x, rows), self._inference),

@@ -11,6 +11,7 @@ from ladder.learners._learner import TrainingData
 from ladder.methods import Distortion, InputSparsity, PropagatedLabels, PseudoLabels
 from ladder.model import CostTerm, Dense, Ladder
 
+MAX_WHITENED_FEATURES = 1024
 #: `Ladder`'s arguments, by the names that the original program gave them.
 _SETTING_NAMES = {
     "layers": "encoder_layers",
@@ -81,6 +82,12 @@ def checked_ladder(
         raise BadInput("`pseudo_labels` and `propagation_rounds` need classes. Set them to 0.")
     if methods.input_sparsity and not isinstance(ladder.architecture.layer(1), Dense):
         raise BadInput("`input_sparsity` needs a fully connected first layer. Set it to 0.")
+    is_flat = len(input_shape) == 1 and isinstance(ladder.architecture.layer(1), Dense)
+    if methods.whiten_inputs and not (is_flat and input_shape[0] <= MAX_WHITENED_FEATURES):
+        raise BadInput(
+            f"`whiten_inputs` needs a table of at most {MAX_WHITENED_FEATURES} features, and a "
+            "fully connected first layer. Leave it out."
+        )
     if distortion_for(methods) and len(input_shape) != 3:
         raise BadInput(
             f"`shift`, `flip` and `warp` need images, but an example has the shape {input_shape}. "

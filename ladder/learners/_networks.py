@@ -97,7 +97,9 @@ class StackedNetworks(Networks):
             variant: jax.tree.map(jnp.mean, (cost, metrics))
             for variant, (cost, (_, metrics)) in each.items()
         }
-        metrics = means[self.main][1] | {"supervised_cost": means["supervised"][0]}
+        metrics = means[self.main][1]
+        if "supervised" in means:
+            metrics["supervised_cost"] = means["supervised"][0]
         following = {"step": state["step"] + 1, "objective": own}
         return cast(jax.Array, sum(cost for cost, _ in means.values())), (following, metrics)
 

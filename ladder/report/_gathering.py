@@ -44,8 +44,8 @@ def view_of(folder: RunFolder) -> RunView:
         trainer = Trainer(plan)
         if model := folder.finished_model(plan):
             view.status = "finished"
-        elif found := newest_good(folder.checkpoints):
-            trainer.loop.algorithm.load_state_dict(found[1]["algorithm"])
+        elif trainer.network and (found := newest_good(folder.checkpoints)):
+            trainer.network.loop.algorithm.load_state_dict(found[1]["algorithm"])
             model = trainer.model({})
         else:
             raise BadInput(f"{folder.checkpoints} holds no checkpoint yet.")
@@ -82,7 +82,10 @@ def _confusion(trainer: Trainer, model: Model) -> tuple[str, np.ndarray]:
 
 
 def _examples(trainer: Trainer, model: Model) -> dict[str, np.ndarray] | None:
-    ladder, plan = trainer.learner.ladder, trainer.plan
+    plan = trainer.plan
+    if trainer.network is None or plan.config.methods.whiten_inputs:
+        return None
+    ladder = trainer.network.learner.ladder
     if 0 not in ladder.architecture.costed:
         return None
     x = take(trainer.data.x, plan.split.train[: plan.config.schedule.batch_size])

@@ -10,6 +10,9 @@ from ladder.datasets import named_shape
 _NEED_NO_FILE = (
     "input_shape",
     "column_type",
+    "pretrained",
+    "text_columns",
+    "pack_weights",
     "log_every",
     "valid_batch_size",
     "max_skipped",

@@ -8,6 +8,7 @@ import numpy as np
 
 from ladder.base import Settings, SettingValue
 from ladder.config import (
+    BlendSettings,
     NetworkSettings,
     ProcedureSettings,
     RowSettings,
@@ -18,8 +19,9 @@ from ladder.config import (
 )
 from ladder.data import take
 from ladder.features import Examples
-from ladder.learners import ladder_for
+from ladder.learners import MAX_WHITENED_FEATURES, ladder_for
 from ladder.model import initial_parameters
+from ladder.runs._lineup import choose_learners
 
 _MAX_FIRST_LAYER_WEIGHTS = 1_600_000
 #: A step holds some dozens of dense arrays of this many values.
@@ -29,15 +31,55 @@ _SMALL_NETWORK = 400_000
 #: Multiplications in a whole run: about a minute on two cores.
 _BUDGET = 3e12
 _MIN_STEPS, _USUAL_STEPS, _MAX_EPOCHS = 300, 2000, 400
+_LENGTHS = {"quick": 0.25, "normal": 1, "best": 3}
 _MAX_VALIDATION_ROWS = 2000
-_SHAPE_OF_WEIGHTS = ("encoder_layers", "act", "decoder_spec", "denoising_cost_x", "top_c")
+_OF_PIXELS = ("input_shape", "contrast_norm", "whiten_zca", "shift", "flip", "warp")
+_SHAPE_OF_WEIGHTS = (
+    "pretrained",
+    "encoder_layers",
+    "act",
+    "decoder_spec",
+    "denoising_cost_x",
+    "top_c",
+    "whiten_inputs",
+)
 #: These would let held-out labels reach the networks that are scored on them.
 SEE_EVERY_LABEL = ("init_from", "propagation_rounds")
 
 
 def choose_settings(given: Settings, examples: Examples) -> dict[str, SettingValue]:
     """Values for the settings that `given` leaves unset. Each yields to those that are set."""
-    is_image = examples.kind == "image"
+    # Whoever has spelt out the whole ladder wants that network, not an ensemble.
+    single = _is_spelt_out(given) or any(given.get(name) for name in SEE_EVERY_LABEL)
+    as_named = single or given.get("folds") == 0
+    blend = {} if as_named else {"learners": choose_learners(given, examples.codec)}
+    if group_of(BlendSettings, {**blend, **given}).has_ladder:
+        settings = _for_the_ladder({**blend, **given}, examples, single=single)
+    else:
+        settings = blend | {"folds": _folds(given), "valid_set_size": 0}
+    if networks := tuple(dict.fromkeys(each.name for each in examples.codec.embeddings)):
+        settings["pretrained"] = networks
+    return {name: value for name, value in settings.items() if name not in given}
+
+
+def pretrained_for(given: Settings) -> tuple[str, ...]:
+    """No network, for whoever has spoken of pixels or has spelt out the whole ladder."""
+    if given.get("init_from"):
+        return _inherited_network(given).get("pretrained", ("none",))
+    of_pixels = any(given.get(name) for name in _OF_PIXELS)
+    if of_pixels or _is_spelt_out(given) or _is_convolutional(given.get("encoder_layers", ())):
+        return ("none",)
+    return ("auto",)
+
+
+def _is_spelt_out(given: Settings) -> bool:
+    return {"encoder_layers", "denoising_cost_x"} <= given.keys()
+
+
+def _for_the_ladder(
+    given: Settings, examples: Examples, *, single: bool
+) -> dict[str, SettingValue]:
+    is_image, codec = examples.kind == "image", examples.codec
     most_rows = max(16, _MAX_BATCH_VALUES // math.prod(examples.codec.input_shape))
     settings = {
         "encoder_layers": _layers(given, examples),
@@ -53,8 +95,17 @@ def choose_settings(given: Settings, examples: Examples) -> dict[str, SettingVal
         settings.setdefault("labeled_batch_size", min(100, most_rows))
     settings = _denoising(settings, examples) | settings
     is_dense = settings["encoder_layers"][0].removeprefix("fc:").isdecimal()
-    if examples.kind == "table" and is_dense and examples.codec.input_shape[0] >= 50:
-        settings.setdefault("input_sparsity", 0.02)
+    if codec.contents and is_dense and not single:
+        settings = {"unit_norm": True, "pseudo_labels": float(bool(codec.classes))} | settings
+    elif codec.is_table and is_dense:
+        width = codec.input_shape[0]
+        if width >= 50 or not single:
+            settings.setdefault("input_sparsity", 0.02)
+        if not single:
+            settings = {
+                "unit_norm": True,
+                "whiten_inputs": width <= MAX_WHITENED_FEATURES,
+            } | settings
     # Whoever sets the costs or the decoders has said how the unlabelled rows are to be used.
     if is_image and is_dense and not {"denoising_cost_x", "decoder_spec"} & given.keys():
         settings = {
@@ -63,17 +114,24 @@ def choose_settings(given: Settings, examples: Examples) -> dict[str, SettingVal
         } | settings
     if not examples.codec.classes:  # Noise on the output would pull every answer towards the mean.
         settings.setdefault(
-            "f_local_noise_std", (0.0, *[0.1] * (len(settings["encoder_layers"]) - 1), 0.0)
+            "f_local_noise_std", (0.0, *[0.3] * (len(settings["encoder_layers"]) - 1), 0.0)
         )
 
     cost = _multiplications(group_of(NetworkSettings, settings), examples)
-    # Whoever has spelt out the whole ladder wants that network, not an ensemble.
-    spelt_out = {"encoder_layers", "denoising_cost_x"} <= given.keys()
-    single = spelt_out or any(given.get(name) for name in SEE_EVERY_LABEL)
-    settings.setdefault("folds", 0 if single else 5 if cost <= _SMALL_NETWORK else 2)
+    affordable = cost <= _SMALL_NETWORK or _has_company(settings)
+    settings.setdefault("folds", 0 if single else _folds(given) if affordable else 2)
     epochs = _epochs(settings, examples, cost)
     settings.setdefault("num_epochs", max(epochs, given.get("propagation_rounds", 0)))
-    return {name: value for name, value in settings.items() if name not in given}
+    return settings
+
+
+def _folds(given: Settings) -> int:
+    return 10 if given.get("effort") == "best" else 5
+
+
+def _has_company(settings: Settings) -> bool:
+    """Beside other learners, a longer training of the ladder changes the blend little."""
+    return len(settings.get("learners", ())) > 1
 
 
 def validation_rows_for(given: Settings, examples: Examples) -> int:
@@ -130,7 +188,8 @@ def _input_noise(examples: Examples) -> float:
     count, inputs = len(examples.labels), math.prod(examples.codec.input_shape)
     rows = np.linspace(0, count - 1, np.clip(10**7 // inputs, 2, 1000)).astype(int)
     spread = math.sqrt(take(examples.features, rows).var(axis=0, dtype=float).mean())
-    share = 0.6 if examples.codec.classes else 0.2  # Noise blurs a number more than a class.
+    share = 0.5 if examples.codec.is_table else 0.6
+    share = share if examples.codec.classes else 0.2  # Noise blurs a number more than a class.
     return float(f"{np.clip(share * spread, 0.001, 0.5):.2g}")
 
 
@@ -147,6 +206,8 @@ def _denoising(settings: Settings, examples: Examples) -> dict[str, SettingValue
     else:
         on_input = 100 * max(1, 0.25 / max(settings["super_noise_std"], 0.01)) ** 2
         costs = [float(f"{on_input:.2g}"), 10.0, *[0.1] * len(layers)]
+        if not examples.codec.classes:  # Or they would drown the small squared error.
+            costs = [float(f"{cost / 40:.2g}") for cost in costs]
     decoders = settings.get("decoder_spec", ("gauss",))
     decoders = decoders if len(decoders) == len(layers) + 1 else decoders[:1] * (len(layers) + 1)
     kept = (cost * (decoder != "0") for cost, decoder in zip(costs, decoders, strict=False))
@@ -172,7 +233,9 @@ def _epochs(settings: Settings, examples: Examples, multiplications: int) -> int
     rows = 3 * (3 * schedule.batch_size + 2 * labeled_batch) * max(settings["folds"], 1)
     usual = 600 if _is_convolutional(settings["encoder_layers"]) else _USUAL_STEPS
     wanted = max(usual * (1.5 if examples.kind == "image" else 1), 30 * labels / labeled_batch)
-    steps = max(_MIN_STEPS, min(wanted, _BUDGET / (rows * max(multiplications, 1))))
+    steps = min(wanted, _BUDGET / (rows * max(multiplications, 1)))
+    steps *= _LENGTHS[settings.get("effort", "normal")] / (4 if _has_company(settings) else 1)
+    steps = max(_MIN_STEPS, steps)
     steps_per_epoch = math.ceil(
         (counts.unlabeled_samples or len(examples.labels)) / schedule.batch_size
     )

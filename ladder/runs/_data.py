@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from ladder.base import BadInput, SettingValue
-from ladder.config import PreprocessingSettings, RowSettings
+from ladder.config import PreprocessingSettings, ReadOptions, RowSettings
 from ladder.datasets import Source, Split, split_rows
 from ladder.features import ImagePreprocessing
 from ladder.learners import TrainingData
 
 #: Gives data that are in no file, with the features of the given version.
-SourceReader = Callable[[int], Source]
+SourceReader = Callable[[ReadOptions, int], Source]
 
 
 def choose_rows(rows: RowSettings, seed: int, source: Source) -> Split:
@@ -28,8 +28,9 @@ def choose_rows(rows: RowSettings, seed: int, source: Source) -> Split:
             labels, classes, dseed=dseed, valid_set_size=rows.valid_set_size, **counts
         )
 
-    valid = _hold_out(labels, rows.valid_set_size, dseed)
-    rest = np.setdiff1d(np.arange(len(labels)), valid)
+    unreadable = np.isin(np.arange(len(labels)), source.examples.unreadable)
+    valid = _hold_out(np.where(unreadable, -1, labels), rows.valid_set_size, dseed)
+    rest = np.setdiff1d(np.flatnonzero(~unreadable), valid)
     counts["unlabeled_samples"] = rows.unlabeled_samples or len(rest)
     if (rows.labeled_samples or 0) > (available := int((labels[rest] >= 0).sum())):
         raise BadInput(

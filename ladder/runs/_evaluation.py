@@ -28,7 +28,9 @@ def labeled_answers(model: Model, parts: Parts) -> Iterator[tuple[np.ndarray, np
     """The model's answer and the target of every row that has a label."""
     for features, targets in parts:
         labeled = np.flatnonzero(model.codec.task.has_label(targets))
-        yield model.answers(subset(features, labeled)), targets[labeled]
+        answers = model.answers(subset(features, labeled))
+        read = ~np.isnan(answers[:, 0])
+        yield answers[read], targets[labeled][read]
 
 
 def score(model: Model, parts: Parts) -> Score | None:

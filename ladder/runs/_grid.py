@@ -113,6 +113,8 @@ def _what_the_step_depends_on(plan: Plan) -> object:
 def _how_many_fit(plan: Plan, device: Device) -> int:
     """A rough count, which errs on the low side."""
     config, shape = plan.config, plan.source.examples.codec.input_shape
+    if not config.blend.has_ladder:
+        return 1
     layers = ladder_for(config.network, shape).describe()
     weights = sum(layer["parameters"] + layer["decoder_parameters"] for layer in layers)
     rows = 2 * config.schedule.batch_size + (

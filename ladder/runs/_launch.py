@@ -170,7 +170,7 @@ class Launch(ExitStack):
         )
         folder.refuse_other_data(stored, plan.source.fingerprint)
         lost = folder.model.exists() and not checkpoints_in(folder.checkpoints)
-        if lost and folder.finished_model(plan) is None:
+        if lost and plan.config.blend.has_ladder and folder.finished_model(plan) is None:
             raise BadInput(
                 f"{folder.checkpoints} is empty, so the run cannot go on, and starting again would "
                 "overwrite its model. Restore the checkpoints, or train into another `run_dir`."

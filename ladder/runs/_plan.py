@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ladder.base import BadInput, Settings
-from ladder.config import Config
+from ladder.config import Config, ReadOptions, group_of
 from ladder.datasets import Source, Split, load_source, named_shape
 from ladder.features import check_whitening, newest_features_version
 from ladder.learners import checked_ladder
-from ladder.runs._choices import SEE_EVERY_LABEL, choose_settings
+from ladder.runs._choices import SEE_EVERY_LABEL, choose_settings, pretrained_for
 from ladder.runs._data import SourceReader, choose_rows
+from ladder.runs._lineup import check_learners
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,21 @@ def make_plan(
 ) -> Plan:
     """Plan a run. An earlier launch's `chosen` settings and features stand in for fresh ones."""
     version, config = features_version or newest_features_version(), Config.of(given)
+    earlier = {"pretrained": pretrained_for(given)} if chosen is None else chosen
+    reading = group_of(ReadOptions, {**earlier, **given})
     if read_source:
-        source = read_source(version)
+        source = read_source(reading, version)
     else:
         _check_without_data(config)
-        source = load_source(config.rows.dataset, config.files, config.reading, version)
+        source = load_source(
+            config.rows.dataset, config.files, reading, version, config.launch.device
+        )
     if chosen is None:
         chosen = choose_settings(given, source.examples) if source.own else {}
     config, codec = Config.of({**chosen, **given}), source.examples.codec
-    checked_ladder(config.network, config.methods, codec.input_shape, codec.task.num_outputs)
+    check_learners(config, codec)
+    if config.blend.has_ladder:
+        checked_ladder(config.network, config.methods, codec.input_shape, codec.task.num_outputs)
     if config.preprocessing.whiten_zca:
         check_whitening(config.preprocessing.whiten_zca, math.prod(codec.input_shape))
     for name in SEE_EVERY_LABEL:
@@ -69,9 +76,11 @@ def _check_without_data(config: Config) -> None:
     if files.data is not None:
         return
     of_files = ({} if files.test_data else vars(config.reading)) | {
-        "unlabeled_data": files.unlabeled_data
+        "unlabeled_data": files.unlabeled_data,
+        "effort": config.blend.effort,
     }
     for name, value in of_files.items():
         if value:
             raise BadInput(f"`{name}` describes your own file, so it needs `data`.")
-    checked_ladder(config.network, config.methods, *named_shape(config.rows.dataset))
+    if config.blend.has_ladder:
+        checked_ladder(config.network, config.methods, *named_shape(config.rows.dataset))

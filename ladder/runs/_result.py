@@ -30,6 +30,11 @@ class Result:
         estimated_error_percent: From held-out labels, in a run with folds.
         estimated_error_interval: Its 95% interval.
         unlabeled_rows_helped: `yes`, `no` or `cannot tell`.
+        balanced_error_percent: The mean of the classes' estimated errors.
+        learners: For each one in the blend, its held-out error and its weight.
+        test_rmse: For numbers, the root mean square error on the test rows.
+        valid_rmse: That on the validation rows.
+        estimated_rmse: That from held-out labels.
     """
 
     run_dir: str
@@ -46,6 +51,11 @@ class Result:
     estimated_error_percent: float | None = None
     estimated_error_interval: list[float] | None = None
     unlabeled_rows_helped: str | None = None
+    balanced_error_percent: float | None = None
+    learners: dict[str, dict[str, float]] | None = None
+    test_rmse: float | None = None
+    valid_rmse: float | None = None
+    estimated_rmse: float | None = None
 
 
 class Outcome(NamedTuple):

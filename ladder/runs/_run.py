@@ -1,12 +1,13 @@
 """Runs a plan in a run folder, to its end or to a pause, and reports the outcome."""
 
+import shutil
 from collections.abc import Sequence
 
 from ladder.artifacts import Model
-from ladder.base import BadInput, Params, StateDict, logger
+from ladder.base import BadInput, Params, logger
 from ladder.config import SETTINGS
 from ladder.devices import is_primary
-from ladder.ensemble import describe_findings
+from ladder.ensemble import describe_findings, warn_of_rare_classes
 from ladder.extensions import (
     Checkpoint,
     FinishAfter,
@@ -22,7 +23,7 @@ from ladder.runs._grid import Enlist
 from ladder.runs._plan import Plan
 from ladder.runs._result import TIME_LIMIT_EXIT, Outcome, result_for
 from ladder.runs._run_folder import RunFolder
-from ladder.runs._trainer import Trainer, parameters_sha256
+from ladder.runs._trainer import Trainer
 from ladder.storage import library_versions
 from ladder.training import Diverged, Extension, Interrupted
 
@@ -41,13 +42,15 @@ def run(
     """Train, or report a run that has finished. The caller holds the folder's lock."""
     if model := folder.finished_model(plan):
         logger.info(f"{folder.path} has already finished.")
+        if plan.config.cadence.pack_weights and not all(e.packed for e in model.codec.embeddings):
+            model.save(folder.model)
         return _report(plan, folder, model)
 
-    trainer, own = Trainer(plan), folder_extensions(plan, folder, started)
+    trainer, own = Trainer(plan, folder.learners), folder_extensions(plan, folder, started)
     _introduce(trainer, folder)
-    loop = trainer.loop
-    if enlist:
-        enlist(loop.algorithm)
+    network = trainer.network
+    if enlist and network:
+        enlist(network.loop.algorithm)
     try:
         trainer.fit([*own, *extensions], verbose=verbose)
     except Diverged as error:
@@ -55,23 +58,29 @@ def run(
             "The checkpoint holds the step before. Try a lower `lr`, or skip such batches: "
             f"`{folder.resume_command}` carries on with `max_skipped=N`."
         )
-        known = progress(trainer, "diverged", 3) | {"stop_reason": str(error)}
+        known = trainer.progress("diverged", 3) | {"stop_reason": str(error)}
         return Outcome(result_for(folder.path, known), error=error)
     except Interrupted as interruption:
-        if loop.stop_reason is None:  # The user would not wait for a save.
+        if (
+            network is None or network.loop.stop_reason is None
+        ):  # The user would not wait for a save.
             raise
         logger.info(f"`{folder.resume_command}` carries on too.")
-        known = progress(trainer, "interrupted", 128 + interruption.signal)
+        known = trainer.progress("interrupted", 128 + interruption.signal)
         return Outcome(result_for(folder.path, known), error=interruption)
 
     expired = any(each.expired for each in own if isinstance(each, TimeLimit))
     status = "finished" if trainer.finished else "paused"
-    training = progress(trainer, status, TIME_LIMIT_EXIT if expired and status == "paused" else 0)
+    training = trainer.progress(status, TIME_LIMIT_EXIT if expired and status == "paused" else 0)
     weights, training["weights"] = _chosen_weights(trainer, folder)
     model = trainer.model(training, weights)
     if is_primary():
         model.save(folder.model)
-    logger.info(f"{status.capitalize()} at iteration {loop.iterations_done}: {loop.stop_reason}.")
+        folder.log.touch()
+        if status == "finished":  # The model holds them now.
+            shutil.rmtree(folder.learners, ignore_errors=True)
+    at = f" at iteration {training['iterations']}" if network else ""
+    logger.info(f"{status.capitalize()}{at}: {training['stop_reason']}.")
     if status == "paused":
         logger.info(f"`{folder.resume_command}` carries on.")
     return _report(plan, folder, model)
@@ -103,28 +112,18 @@ def folder_extensions(plan: Plan, folder: RunFolder, started: float) -> list[Ext
     return extensions
 
 
-def progress(trainer: Trainer, status: str, exit_status: int) -> StateDict:
-    loop = trainer.loop
-    return {
-        "status": status,
-        "stop_reason": loop.stop_reason,
-        "exit_status": exit_status,
-        "iterations": loop.iterations_done,
-        "epochs": loop.epochs_done,
-        "parameters_sha256": parameters_sha256(loop.algorithm.params),
-        "device": loop.algorithm.device,
-    }
-
-
 def _introduce(trainer: Trainer, folder: RunFolder) -> None:
-    plan, learner = trainer.plan, trainer.learner
+    plan, network = trainer.plan, trainer.network
     versions = ", ".join(f"{name} {version}" for name, version in library_versions().items())
-    logger.info(f"Training in {folder.path} on {trainer.loop.algorithm.device} ({versions}).")
+    device = network.loop.algorithm.device if network else "the CPU, as no learner is a network"
+    logger.info(f"Training in {folder.path} on {device} ({versions}).")
     if plan.chosen:
         values = plan.config.settings()
         mentions = (f"`{name}={SETTINGS[name].spell(values[name])}`" for name in plan.chosen)
         logger.info(f"Chosen for these data: {' '.join(mentions)}")
-    logger.info(layer_table(learner.layers))
+    if network is None:
+        return
+    logger.info(layer_table((learner := network.learner).layers))
     valid = len(plan.split.valid)
     logger.info(
         f"{len(plan.split.train):,} training rows and {len(plan.split.labeled):,} labels; "
@@ -138,14 +137,16 @@ def _introduce(trainer: Trainer, folder: RunFolder) -> None:
 
 def _chosen_weights(trainer: Trainer, folder: RunFolder) -> tuple[Params | None, str]:
     """None stands for the weights that the learner has now."""
-    procedure, tracker = trainer.plan.config.procedure, trainer.best
+    if (network := trainer.network) is None:
+        return None, "last"
+    procedure, tracker = trainer.plan.config.procedure, network.best
     wanted = procedure.weights or ("best" if procedure.patience else "last")
     if wanted != "best":
         return None, wanted
     if tracker is None or tracker.best is None or not is_primary():
         return None, "last"
     try:
-        best = trainer.weights_in(folder.checkpoints / "best.h5")
+        best = network.weights_in(folder.checkpoints / "best.h5")
     except BadInput as error:
         logger.warning(f"{error} The last weights take the place of the best.")
         return None, "last"
@@ -157,6 +158,7 @@ def _report(plan: Plan, folder: RunFolder, model: Model) -> Outcome:
     logger.info(f"{folder.model} holds the {model.training.get('weights', 'last')} weights.")
     if findings := model.training.get("findings", {}):
         logger.info(describe_findings(findings))
+        warn_of_rare_classes(findings)
     scores = {"valid": score(model, rows_of(plan.source, plan.split, "valid"))}
     if test_data := plan.config.files.test_data:
         scores["test"] = score_file(model, test_data, plan.config.reading)

@@ -55,6 +55,10 @@ class RunFolder:
         return self.path / "checkpoints"
 
     @property
+    def learners(self) -> Path:
+        return self.path / "learners"
+
+    @property
     def has_progress(self) -> bool:
         return self.model.exists() or any(self.checkpoints.glob("*.h5"))
 
@@ -123,7 +127,13 @@ class RunFolder:
                 # Data in other units have the same features, but the model would misread them.
                 same_units = model.codec.reads_like(plan.source.examples.codec)
                 if model.training.get("status") == "finished" and same_length and same_units:
-                    return replace(model, config=plan.config)
+                    opened = {
+                        each.column: each.opened for each in plan.source.examples.codec.embeddings
+                    }
+                    codec = model.codec.with_embeddings(
+                        lambda each: replace(each, opened=opened[each.column])
+                    )
+                    return replace(model, config=plan.config, codec=codec)
         return None
 
     def refuse_changes(self, stored: StoredRun, given: Settings) -> None:

@@ -10,12 +10,11 @@ from ladder.artifacts import Model
 from ladder.base import BadInput, Settings, SettingValue, logger, quietly
 from ladder.config import LaunchSettings, group_of, overridden, parse_settings, settings_for_one_run
 from ladder.datasets import forget_sources
-from ladder.ensemble import describe_findings
+from ladder.ensemble import describe_findings, warn_of_rare_classes
 from ladder.runs._data import SourceReader
 from ladder.runs._launch import Launch, start_devices
 from ladder.runs._plan import make_plan
 from ladder.runs._result import Outcome, Result
-from ladder.runs._run import progress
 from ladder.runs._trainer import Trainer
 from ladder.training import Extension, listed_extensions
 
@@ -82,9 +81,10 @@ def fit_model(
     start_devices(group_of(LaunchSettings, given))
     trainer = Trainer(make_plan(given, read_source=read_source))
     trainer.fit(extensions, verbose=verbose)
-    model = trainer.model(progress(trainer, "finished" if trainer.finished else "paused", 0))
+    model = trainer.model(trainer.progress("finished" if trainer.finished else "paused", 0))
     if findings := model.training["findings"]:
         logger.info(describe_findings(findings))
+        warn_of_rare_classes(findings)
     return model
 
 

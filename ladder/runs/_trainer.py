@@ -1,125 +1,95 @@
-"""Fits a plan's learner, watches it, and blends what it leaves into a model."""
+"""Fits a plan's learners, and blends what they leave into a model."""
 
 import hashlib
-import math
-from collections.abc import Callable, Mapping, Sequence
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 from pathlib import Path
-from typing import Unpack
 
 import jax
 import numpy as np
 
 from ladder.artifacts import Model, inference_for
-from ladder.base import Params, SavedState
-from ladder.data import subset
-from ladder.ensemble import Folds, blend_of
-from ladder.extensions import (
-    FinishIfNoImprovementAfter,
-    NanGuard,
-    Printing,
-    ProgressBar,
-    Timing,
-    TrackTheBest,
-    TrainingDataMonitoring,
-    load_parameters,
-)
-from ladder.learners import LadderLearner, learning_rate
+from ladder.base import Params, SavedState, StateDict
+from ladder.ensemble import Candidate, Folds, blend_of
 from ladder.runs._data import prepare_rows
+from ladder.runs._direct_fits import fit_direct_learners
+from ladder.runs._network_training import NetworkTraining
 from ladder.runs._plan import Plan
-from ladder.training import Extension, MainLoop, SimpleExtension, Trigger, named_leaves, restored
-
-_STEPS_BETWEEN_PRINTED_ROWS = 200
+from ladder.training import Extension, named_leaves
 
 
 class Trainer:
-    def __init__(self, plan: Plan) -> None:
-        self.plan, config = plan, plan.config
+    """`store` is a folder for the learners that are fitted beside the network."""
+
+    def __init__(self, plan: Plan, store: Path | None = None) -> None:
+        self.plan, self._store, config = plan, store, plan.config
         self.data, self._preprocessing = prepare_rows(config.preprocessing, plan.source, plan.split)
         self._inference = inference_for(config.launch, config.cadence)
         self.folds = Folds(self.data, config.procedure.folds, config.schedule.seed)
-        self.learner = LadderLearner(
-            self.data,
-            self.folds.label_sets,
-            network=config.network,
-            schedule=config.schedule,
-            methods=config.methods,
-            procedure=config.procedure,
-            inference=self._inference,
-        )
-        self.loop = self.learner.loop
-        self.best: TrackTheBest | None = None
-        if patience := config.procedure.patience:
-            self.best = FinishIfNoImprovementAfter(plan.valid_error, epochs=patience)
-        elif len(plan.split.valid):
-            self.best = TrackTheBest(plan.valid_error)
+        self._direct: list[Candidate] = []
+        self.network: NetworkTraining | None = None
+        if config.blend.has_ladder:
+            self.network = NetworkTraining(plan, self.data, self.folds, self._inference)
 
     def fit(self, extensions: Sequence[Extension] = (), *, verbose: bool = True) -> None:
-        config = self.plan.config
-        # If the result depends on the rows of the log, no cadence may thin them.
-        every = 1 if config.procedure.needs_validation else config.cadence.log_every
-        when: Trigger = {"every_n_epochs": every, "after_n_epochs": config.schedule.num_epochs}
-        own: list[Extension] = [
-            NanGuard(max_skipped=config.cadence.max_skipped),
-            TrainingDataMonitoring(**when),
-            _Progress(self._records, **when),
-            Timing(**when),
-            *filter(None, [self.best]),
-        ]
-        if verbose:
-            every *= math.ceil(_STEPS_BETWEEN_PRINTED_ROWS / (every * self.learner.steps_per_epoch))
-            own += [
-                Printing(latest_only=True, every_n_epochs=every, after_training=True),
-                ProgressBar(),
-            ]
-        self.learner.fit([*own, *extensions])
+        config, codec = self.plan.config, self.plan.source.examples.codec
+        fits = fit_direct_learners(
+            config, codec, self.data, self.folds, self._inference, self._store
+        )
+        if self.network is None:
+            self._direct = list(fits)
+            return
+        # They take the core that is idle while the network compiles.
+        given_up = threading.Event()
+        with ThreadPoolExecutor(1) as pool:
+            direct = pool.submit(list, takewhile(lambda _: not given_up.is_set(), fits))
+            try:
+                self.network.fit(extensions, verbose=verbose)
+                self._direct = direct.result()
+            finally:
+                given_up.set()
 
     @property
     def finished(self) -> bool:
-        loop = self.loop
-        waiting = [each for each in loop.extensions if isinstance(each, FinishIfNoImprovementAfter)]
-        ended_early = loop.stopped_for_good or any(each.exhausted for each in waiting)
-        return ended_early or loop.epochs_done >= self.plan.config.schedule.num_epochs
+        return self.network is None or self.network.finished
+
+    def progress(self, status: str, exit_status: int) -> StateDict:
+        known = {"status": status, "exit_status": exit_status}
+        if self.network is None:
+            arrays = [candidate.predictors[0].to_arrays() for candidate in self._direct]
+            return known | {
+                "stop_reason": "every learner is fitted",
+                "iterations": 0,
+                "epochs": 0,
+                "parameters_sha256": parameters_sha256(arrays),
+                "device": "cpu:0",
+            }
+        loop = self.network.loop
+        return known | {
+            "stop_reason": loop.stop_reason,
+            "iterations": loop.iterations_done,
+            "epochs": loop.epochs_done,
+            "parameters_sha256": parameters_sha256(loop.algorithm.params),
+            "device": loop.algorithm.device,
+        }
 
     def model(self, training: SavedState, weights: Params | None = None) -> Model:
-        """By default, with the weights that the learner has now."""
-        predictors = self.learner.predictors(weights)
-        blend, findings = blend_of(predictors, self.data, self.folds, self._inference)
-        source = self.plan.source
+        """By default, with the weights that the network has now."""
+        config, source = self.plan.config, self.plan.source
+        candidates = [*(self.network.candidates(weights) if self.network else ()), *self._direct]
+        blend, findings, held_out = blend_of(
+            candidates, self.data, self.folds, config.blend, self._inference
+        )
         training = {
             **training,
             "findings": findings,
+            "held_out": held_out._asdict(),
             "own_data": source.own,
             "inputs": source.inputs,
         }
-        codec = source.examples.codec
-        return Model(self.plan.config, codec, self._preprocessing, blend, training)
-
-    def weights_in(self, checkpoint: Path) -> Params:
-        """The weights of a checkpoint, as the loop's pytree."""
-        own = self.loop.algorithm.params
-        return restored("parameter", own, named_leaves(own), load_parameters(checkpoint))
-
-    def _records(self) -> dict[str, float]:
-        """The last epoch's rate and, given validation rows, the scores of the model so far."""
-        data, rows = self.data, self.data.split.valid
-        rate = learning_rate(self.plan.config.schedule, self.loop.epochs_done - 1)
-        errors = {}
-        if len(rows):
-            predictors = self.learner.predictors(rough=True)
-            blend, _ = blend_of(predictors, data, self.folds, self._inference)
-            answers = blend.predict(subset(data.x, rows), self._inference)
-            errors = data.task.scores(answers, data.y[rows])
-        scores = {f"valid_{name}": value for name, value in errors.items()}
-        return {"learning_rate": float(rate)} | scores
-
-
-class _Progress(SimpleExtension):
-    def __init__(self, records: Callable[[], Mapping[str, float]], **when: Unpack[Trigger]) -> None:
-        super().__init__(**when)
-        self._records = records
-
-    def do(self, loop: MainLoop) -> None:
-        loop.log.current_row.update(self._records())
+        return Model(config, source.examples.codec, self._preprocessing, blend, training)
 
 
 def parameters_sha256(params: Params) -> str:

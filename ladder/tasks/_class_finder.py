@@ -23,10 +23,11 @@ class ClassFinder:
 
     Args:
         from_file: In a file, 1 and "1" are one class, and flags can settle what is ambiguous.
+        takes_fractions: Whether a label such as 1.5 may name a class.
     """
 
-    def __init__(self, *, from_file: bool) -> None:
-        self._from_file = from_file
+    def __init__(self, *, from_file: bool, takes_fractions: bool = False) -> None:
+        self._from_file, self._takes_fractions = from_file, takes_fractions
         self._marker: str | None = None
         self._counts: Counter[str] = Counter()
         self._unlabeled: Counter[str] = Counter()
@@ -87,8 +88,13 @@ class ClassFinder:
 
     def _check_fractions(self) -> None:
         others = [text for text in self._counts if whole_label(text) is None]
-        if others and (
-            not self._has_text or (self._from_file and all(map(DECIMAL_LABEL.fullmatch, others)))
+        if (
+            others
+            and not self._takes_fractions
+            and (
+                not self._has_text
+                or (self._from_file and all(map(DECIMAL_LABEL.fullmatch, others)))
+            )
         ):
             raise BadInput(
                 f"{self._first[others[0]]}: the label {others[0]} is no whole number, so the "
@@ -136,7 +142,8 @@ class ClassFinder:
 
     def _not_classes(self, finding: str) -> BadInput:
         text, where = next(iter(self._first.items()))
-        fix = " Name the column of classes with `label_column`." if self._from_file else ""
+        fix = " Name the column of classes with `label_column`, or give `task=regression`."
+        fix *= self._from_file
         return BadInput(
             f"The labels look like ids or continuous measurements, not classes: {finding}, such "
             f"as {text!r} ({where}).{fix}"

@@ -1,5 +1,6 @@
 """Classification."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Self
@@ -87,7 +88,8 @@ class Classification(Task):
 
     def output_rows(self, answers: np.ndarray) -> Iterator[list[str | float]]:
         for best, row in zip(answers.argmax(axis=1).tolist(), answers.tolist(), strict=True):
-            yield [str(self.names[best]), row[best], *row]
+            cells: list[str | float] = [str(self.names[best]), row[best], *row]
+            yield [""] * len(cells) if math.isnan(row[0]) else cells
 
     def to_stored(self) -> StateDict:
         return asdict(self)

@@ -79,7 +79,8 @@ def test_the_streams_hold_the_rows_that_they_should():
     forget_sources()
     plan = make_plan({"data": str(SAMPLE), "id_column": "id", "valid_set_size": 5, "folds": 5})
     trainer = Trainer(plan)
-    rows = [trainer.loop.data_stream.get_rows(0, i) for i in range(trainer.learner.steps_per_epoch)]
+    stream = trainer.network.loop.data_stream
+    rows = [stream.get_rows(0, i) for i in range(stream.num_batches(0))]
     unlabeled, labeled = ({*np.concatenate([r[k] for r in rows])} for k in ("x_unlabeled", "y"))
     assert (len(unlabeled), len(labeled), len(plan.split.valid)) == (795, 35, 5)
     assert not {*plan.split.valid} & unlabeled and labeled < unlabeled
@@ -169,7 +170,7 @@ def test_a_few_spare_labels_do_not_skew_the_statistics():
     y = np.arange(66) % 2
     settings = {"folds": 0, "batch_size": 64}
     model = LadderClassifier((), max_epochs=1, config=settings).fit(clusters(y, 4), y)._model
-    ((member, _),) = model.blend.members
+    ((member, *_),) = model.blend.members
     sums = model.codec.transform(clusters(y, 4)) @ member.params["f_1_W"]
     np.testing.assert_allclose(member.statistics["mean_1"], sums.mean(0), atol=1e-5)
     np.testing.assert_allclose(member.statistics["variance_1"], sums.var(0, ddof=1), rtol=1e-4)
@@ -193,7 +194,7 @@ def test_flags_that_do_not_go_together_are_refused(ladder, words, message):
         ((1, 5, 5), {}, (True, 1)),
         ((1, 5, 5), {"pseudo_labels": 0.0}, (True, 0)),
         ((1, 5, 5), {"denoising_cost_x": (0.0,)}, (False, 0)),
-        ((25,), {}, (False, 0)),
+        ((25,), {}, (True, 0)),
     ],
 )
 def test_images_get_unit_norm_and_pseudo_labels(tmp_path, shape, given, expected):

@@ -48,7 +48,7 @@ def assert_products_in(precision, module):
 @pytest.mark.parametrize("kind", LADDERS)
 def test_ladders(kind, precision):
     settings = parse_settings(LADDERS[kind] | {"dataset": "digits", "precision": precision})
-    assert_products_in(precision, exported(Trainer(make_plan(settings)).loop).mlir_module())
+    assert_products_in(precision, exported(Trainer(make_plan(settings)).network.loop).mlir_module())
 
 
 @each_precision
@@ -70,6 +70,8 @@ def test_custom_models(example, precision, monkeypatch):
 
 def test_a_gpu_gets_one_plain_convolution_for_a_layer_and_each_of_its_gradients():
     layers = {"encoder_layers": "convv:4:2:2-convv:4:3:1-10", "denoising_cost_x": "0,0,0,1"}
-    module = exported(Trainer(make_plan(parse_settings(layers | {"dataset": "digits"}))).loop)
+    module = exported(
+        Trainer(make_plan(parse_settings(layers | {"dataset": "digits"}))).network.loop
+    )
     convolutions = [x for x in module.mlir_module().splitlines() if "stablehlo.convolution(" in x]
     assert len(convolutions) == 5 and any("stride = [2, 2]" in x for x in convolutions)

@@ -54,7 +54,7 @@ def test_it_learns_estimates_its_error_and_survives_saving(tmp_path):
     assert model.score(X, y) > 0.9
     low, high = model.estimate_["estimated_error_interval"]
     assert low <= model.estimate_["estimated_error_percent"] <= high
-    assert model.transform(X).shape == (120, len(model.get_feature_names_out())) == (120, 4 * 8)
+    assert model.transform(X).shape == (120, len(model.get_feature_names_out())) == (120, 2 * 8)
     model.save(tmp_path / "model.h5")
     for copy in (LadderClassifier.load(tmp_path / "model.h5"), pickle.loads(pickle.dumps(model))):
         np.testing.assert_array_equal(copy.predict_proba(X), model.predict_proba(X))

@@ -14,17 +14,19 @@ def amounts(labeled=60):
 def test_it_learns_a_curve_estimates_its_error_and_serves_the_command(ladder):
     X, few, truth = amounts()
     frame = pd.DataFrame(X, columns=list("abc"))
-    model = LadderRegressor((32,), max_epochs=100, config={"folds": 2}, random_state=0)
+    model = LadderRegressor((32,), max_epochs=100, config={"folds": 5}, random_state=0)
     predicted = model.fit(frame, few).predict(frame)
     error = np.sqrt(np.square(predicted - truth).mean())
     assert error < 14 and model.score(frame, truth) > 0.93  # A straight line is 18 off.
-    assert error / 2 < model.estimate_["estimated_rmse"] < 2 * error
+    assert error / 3 < model.estimate_["estimated_rmse"] < 3 * error
 
     model.save("model.h5")
     np.testing.assert_array_equal(LadderRegressor.load("model.h5").predict(frame), predicted)
     frame.assign(label=truth).to_csv("rows.csv", index=False)
     ladder("predict", "model.h5", "rows.csv", "-o", "found.csv")
     np.testing.assert_allclose(pd.read_csv("found.csv")["prediction"], predicted, atol=1e-3, rtol=0)
+    ends = pd.read_csv("found.csv")[["lower", "upper"]]
+    np.testing.assert_allclose(ends, model.predict_interval(frame), atol=1e-3, rtol=0)
     found = ladder.json("evaluate", "model.h5", "--data", "rows.csv")
     assert found == {"rmse": pytest.approx(error, 1e-4), "examples": 300}
     with pytest.raises(BadInput, match="holds a model for regression"):

@@ -48,7 +48,7 @@ def test_a_column_type_settles_each_guess(read):
         "1",
         "2",
     )
-    assert read(stray, column_type=("a=text",)).codec.columns == ("b",)
+    assert read(stray, column_type=("a=text",)).codec.table["a"] == "text"
     compact = read(table([f"{day:%Y%m%d}" for day in DAYS]), column_type=("a=date",))
     np.testing.assert_array_equal(compact.features, read(table(DAYS)).features)
     with pytest.raises(BadInput, match="no column 'c', which `column_type` names"):
@@ -108,8 +108,19 @@ def test_the_first_version_of_the_features_has_no_dates(save):
     assert read_examples(save(table(DAYS)), ReadOptions(), version=1).codec.columns == ("b",)
 
 
-@pytest.mark.parametrize("wild", [[], [99999999], [-9999] * 5])
-def test_values_that_flatten_their_column_are_named(read, capsys, wild):
-    read(table([*wild, *np.random.RandomState(0).lognormal(size=100).round(2), ""]))
+@pytest.mark.parametrize("wild", [[], [99999999], [-9999] * 12, [1e30, -9999]])
+def test_wild_cells_are_named_and_leave_their_column_its_use(read, capsys, wild):
+    tame = np.random.RandomState(0).lognormal(size=100).round(2)
+    alone = read(table(tame)).features[:, 0]
+    features = read(table([*wild, *tame, ""])).features[:, 0]
+    np.testing.assert_allclose(features[len(wild) : -1], alone, atol=0.4)
+    assert abs(features).max() < 6
     log = capsys.readouterr().err
-    assert f"'a' has values such as {wild[0]}," in log if wild else "look alike" not in log
+    assert f"row 2 ({wild[0]:.10g})" in log if wild else "far from" not in log
+
+
+def test_a_wild_cell_in_new_rows_is_named_too(read, save, streamed, capsys):
+    codec = read(table(range(0, 60, 2))).codec
+    assert abs(streamed(codec, save("a,b\n4,1\n-9999,2\n7,0\n", "new.csv"))).max() < 4
+    assert "column 'a': far from all other values" in (log := capsys.readouterr().err)
+    assert "row 3 (-9999)" in log

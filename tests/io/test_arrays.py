@@ -19,7 +19,7 @@ def values(*shape):
 
 @pytest.mark.parametrize(
     ("stored", "kind", "shape"),
-    [((5,), "table", (5,)), ((7, 2), "signal", (2, 7)), ((6, 5, 3), "image", (3, 6, 5))],
+    [((5,), "robust table", (5,)), ((7, 2), "signal", (2, 7)), ((6, 5, 3), "image", (3, 6, 5))],
 )
 def test_features_depend_on_the_values_alone(read, tmp_path, monkeypatch, stored, kind, shape):
     x = values(*stored)
@@ -47,7 +47,7 @@ def test_a_float32_copy_of_fractions_gives_the_same_features():
 def test_statistics_are_right_across_blocks():
     x = np.random.RandomState(0).randn(2100, 1000) + np.arange(2100)[:, None]
     x[::3, 0] = np.nan
-    features = examples_from_arrays(x, np.arange(2100) % 2).features
+    features = examples_from_arrays(x, np.arange(2100) % 2, version=1).features
     expected = np.nan_to_num((x - np.nanmean(x, 0)) / np.nanstd(x, 0))
     np.testing.assert_allclose(features, expected, atol=1e-5)
 
@@ -67,12 +67,15 @@ def test_channels_are_found_or_asked_for():
     x = values(3, 8, 4)
     with pytest.raises(BadInput, match="`input_shape=3,8,4` if first, or `input_shape=4,3,8`"):
         examples_from_arrays(x, Y)
-    last = examples_from_arrays(x, Y, input_shape=(4, 3, 8)).features
+    last = examples_from_arrays(x, Y, options=ReadOptions(input_shape=(4, 3, 8))).features
     np.testing.assert_array_equal(last, np.moveaxis(x, 3, 1).astype("f4") / 255)
     np.testing.assert_array_equal(
-        examples_from_arrays(last, Y, input_shape=(4, 3, 8)).features, last
+        examples_from_arrays(last, Y, options=ReadOptions(input_shape=(4, 3, 8))).features, last
     )
-    assert examples_from_arrays(values(6, 5), Y, input_shape=(1, 6, 5)).kind == "image"
+    assert (
+        examples_from_arrays(values(6, 5), Y, options=ReadOptions(input_shape=(1, 6, 5))).kind
+        == "image"
+    )
 
 
 @pytest.mark.parametrize(

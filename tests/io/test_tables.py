@@ -8,7 +8,7 @@ import pytest
 
 from ladder import BadInput
 from ladder.config import ReadOptions
-from ladder.features import read_examples
+from ladder.features import examples_from_arrays, read_examples
 from ladder.io import _table
 
 CLEAN = """id,width,count,colour,label
@@ -78,11 +78,12 @@ SAVED = {
 
 def test_a_table_becomes_features(read):
     examples = read(CLEAN, id_column="id")
-    width, count = np.array([1.5, -2.25, 1234.5, 0.5]), np.array([1200, 34, 417, 17])
-    np.testing.assert_allclose(examples.features[:, 0], (width - width.mean()) / width.std(), 1e-6)
-    np.testing.assert_allclose(
-        examples.features[:, 1], (count - 417) / count[[0, 1, 3]].std(), 1e-6
-    )
+    typed = np.array([[1.5, 1200], [-2.25, 34], [1234.5, np.nan], [0.5, 17]])
+    numbers = examples_from_arrays(typed, [0, 1, 0, 1]).features
+    np.testing.assert_array_equal(examples.features[:, :2], numbers)
+    bent = np.arcsinh((typed[:, 1] - 34) / (3 * 17))  # From the median, in median deviations.
+    expected = np.nan_to_num((bent - np.nanmean(bent)) / np.nanstd(bent))
+    np.testing.assert_allclose(numbers[:, 1], expected, atol=1e-6)
     assert examples.features[:, 2:].tolist() == [[0, 0, 1], [1, 0, 0], [0, 0, 1], [0, 1, 0]]
     assert (examples.codec.classes, examples.labels.tolist()) == (("cat", "dog"), [0, -1, 1, 0])
 

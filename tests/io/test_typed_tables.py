@@ -84,13 +84,15 @@ def test_a_frames_types_are_believed(frame):
 
 def test_json_lines_as_python_writes_them(read):
     lines = '\ufeff\n{"a": 1, "label": "x"}\n\n{"a": NaN}\n{"label": "y", "a": 3.0}\n'
-    assert read(lines).features[:, 0].tolist() == [-1, 0, 1]
+    assert read(lines).features[:, 0] == pytest.approx([-1, 0, 1], abs=1e-6)
 
 
 @pytest.mark.parametrize("library", [pd, pl])
 def test_a_duration_is_a_number(library):
     frame = library.DataFrame({"wait": [timedelta(hours=1), None, timedelta(hours=3)]})
-    assert examples_from_arrays(frame, [0, 1, 0]).features[:, 0].tolist() == [-1, 0, 1]
+    assert examples_from_arrays(frame, [0, 1, 0]).features[:, 0] == pytest.approx(
+        [-1, 0, 1], abs=1e-6
+    )
 
 
 def test_a_long_id_keeps_its_digits(read, save):

@@ -11,11 +11,13 @@ from ladder import LadderClassifier
 from ladder.artifacts import Model
 from ladder.config import ScheduleSettings
 from ladder.extensions import load_parameters
+from ladder.learners import Inference
 from ladder.learners._optimizer import optimizer_for
 from ladder.methods import PropagatedLabels, PseudoLabels
 from ladder.methods import _pseudo_labels as pseudo
 from ladder.model import Ladder, incoming_axes
-from tests.support import TINY
+from ladder.runs import Trainer, make_plan
+from tests.support import ROOT, TINY
 
 ALL = "--unit-norm", "--pseudo-labels", 1, "--warp", 0.3, "--weights", "average"
 
@@ -154,3 +156,16 @@ def test_propagation_teaches_a_network_that_has_no_decoder(ladder):
     words = "train", "--preset", "digits_baseline", "--num-epochs", 30, "--seed", 101
     alone = ladder.json(*words)["test_error_percent"]
     assert ladder.json(*words, "--propagation-rounds", 2)["test_error_percent"] < 0.7 * alone
+
+
+def test_a_whitened_ladder_predicts_from_the_features_as_they_were():
+    plan = make_plan({"data": str(ROOT / "data" / "sample_train.csv"), "folds": 0})
+    trainer = Trainer(plan)
+    learner, inference = trainer.network.learner, Inference(None, 100)
+    assert not np.allclose(learner.data.x, trainer.data.x, atol=0.1)
+    (inner,), (stored,) = (
+        learner._measured(None, rough=False)["ladder"],
+        learner.predictors()["ladder"],
+    )
+    expected = inner.predict(learner.data.x, inference)
+    np.testing.assert_allclose(stored.predict(trainer.data.x, inference), expected, atol=1e-5)

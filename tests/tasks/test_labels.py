@@ -35,7 +35,8 @@ def test_labels_in_a_file(read, labels, marker, classes, numbers):
         (["a", "b", "?"], r"row 4: the label '\?'.*`unlabeled_value"),
         (["a", "a", ""], "only one class"),
         (["", ""], "no labelled row"),
-        (["1", "2.5"], "row 3.*continuous"),
+        (["1", "2.5", "3", "4", "5", "6", "7o"], "row 8: the label '7o' is not a finite number"),
+        (["1.5", "2.5", "-1", "-1"], "2 labels are -1.*`unlabeled_value=-1`"),
         (range(30), "look like ids.*`label_column`"),
         (range(6000), "more than 5,000"),
     ],
@@ -86,3 +87,23 @@ def test_labels_in_arrays(y, classes):
 def test_a_lone_label_like_a_common_one_is_flagged(read, capsys, lone, warns):
     read(labelled(["benign"] * 3 + ["malignant"] * 3 + [lone]))
     assert ("If it means 'benign'" in capsys.readouterr().err) == warns
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("a,label\n1,1.5\n2,\n4,3\n", {}, [1.5, np.nan, 3]),
+        ("a;label\n1;1,5\n2;NA\n4;3\n", {}, [1.5, np.nan, 3]),
+        ("a,label\n1,$2\n2,\n4,$3\n", {"task": "regression"}, [2, np.nan, 3]),
+        ("a,label\n1,1.5\n2,-1\n4,3\n", {"unlabeled_value": "-1"}, [1.5, np.nan, 3]),
+        ("a,label\n1,1.5\n2,-1\n4,3\n", {"unlabeled_value": ""}, [1.5, -1, 3]),
+    ],
+)
+def test_labels_with_a_fraction_are_numbers(read, text, options, expected):
+    examples = read(text, **options)
+    np.testing.assert_allclose(examples.codec.task.numbers(examples.labels), expected, 1e-6)
+
+
+def test_whole_numbers_stay_classes_and_fractions_may_be_told_to(read):
+    assert read(labelled([1, 2, 3])).codec.classes == (1, 2, 3)
+    assert read(labelled([1.5, 2.5]), task="classification").codec.classes == ("1.5", "2.5")

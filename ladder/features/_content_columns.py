@@ -1,0 +1,52 @@
+"""Finding the columns of free text and of photos."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from ladder.base import logger
+from ladder.features._contents import cells_in
+from ladder.features._dates import looks_like_date
+from ladder.io import IMAGE_SUFFIXES, Columns, RawChunk
+from ladder.pretrained import Shelf
+
+_SAMPLE = 2000
+#: So many different phrases are no categories, however often they recur.
+_MANY = 200
+
+
+def find_contents(chunks: Sequence[RawChunk], shelf: Shelf) -> Columns:
+    first, found = chunks[0], Columns()
+    for place, name in enumerate(names := first.names or ()):
+        if (given := first.types.get(name)) in ("text", "image"):
+            found[name] = given
+        if given not in (None, "string") or not any(place in chunk.texts for chunk in chunks):
+            continue
+        cells = [text for chunk in chunks for text in chunk.texts.get(place, ()) if text]
+        cells = cells[:: 1 + len(cells) // _SAMPLE]
+        if all(text.lower().endswith(IMAGE_SUFFIXES) for text in cells):
+            paths = [cell for cell in cells_in(first, name, "image") if cell][:50]
+            if any(Path(path).is_file() for path in paths) and shelf.network("image"):
+                found[name] = "image"
+            else:
+                logger.warning(
+                    f"The column {name!r} lists images. Beside other columns, learning from them "
+                    "takes a `pretrained` network, and paths from the table's folder."
+                )
+        elif not first.options.text_columns and _is_prose(cells, alone=len(names) == 1):
+            found[name] = "text"
+    return found
+
+
+def _is_prose(cells: Sequence[str], *, alone: bool) -> bool:
+    """Mostly different, and of several words. Three letters of Chinese or Thai count as one."""
+    counts = Counter(cells)
+    if len(counts) <= 5 or len(counts) <= min(_MANY, len(cells) / 2):
+        return False
+    if all(text[0] in "+-0123456789" and len(text) < 20 for text in counts) or all(
+        map(looks_like_date, counts)
+    ):
+        return False
+    words = sum(any(map(str.isalpha, word)) for text in counts for word in text[:300].split())
+    words += sum(letter >= "\u0e00" for text in counts for letter in text[:300]) // 3
+    return words >= (1 if alone else 3) * len(counts)

@@ -1,0 +1,71 @@
+"""A column as a pretrained network sees it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ladder.base import BadInput
+from ladder.data import digest_of
+from ladder.features._contents import Content
+from ladder.pretrained import Network, NetworkFiles, network_from
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding(Content):
+    """It knows its network by the digest of the files, and takes no other.
+
+    Attributes:
+        packed: Those files, if the model is to hold them.
+    """
+
+    kind = "embedding"
+    name: str
+    revision: str | None
+    sha256: str
+    packed: dict[str, np.ndarray] | None = None
+    device: str | None = field(default=None, compare=False)
+    opened: Network | None = field(default=None, compare=False)
+
+    @classmethod
+    def by(cls, column: str, network: Network) -> Self:
+        files = network.files
+        return cls(column, network.reads, files.name, files.revision, files.sha256, opened=network)
+
+    @cached_property
+    def network(self) -> Network:
+        if self.opened:
+            return self.opened
+        if self.packed:
+            contents = {file: data.tobytes() for file, data in self.packed.items()}
+            return network_from(NetworkFiles(self.name, self.revision, contents), self.device)
+        return self._checked(
+            network_from(NetworkFiles.fetch(self.name, self.revision), self.device)
+        )
+
+    def vectors(self, cells: Sequence[str]) -> np.ndarray:
+        return self.network.embed(cells)
+
+    def identity(self, cells: Sequence[str]) -> str:
+        return digest_of(self.sha256, *(self.network.key(cell).hex() for cell in cells))
+
+    def placed(self, device: str | None, copies: Sequence[Network]) -> Self:
+        """On that device, and with whichever of some networks reads its kind of column."""
+        own = next((self._checked(each) for each in copies if each.reads == self.reads), None)
+        return replace(self, device=device, opened=own)
+
+    def with_files(self) -> Self:
+        contents = self.network.files.contents
+        return replace(self, packed={k: np.frombuffer(v, np.uint8) for k, v in contents.items()})
+
+    def _checked(self, network: Network) -> Network:
+        if network.files.sha256 != self.sha256:
+            revision = f" at revision {self.revision}" if self.revision else ""
+            raise BadInput(
+                f"The model needs {self.name}{revision}, whose files have the hash "
+                f"{self.sha256[:16]}, but those of {network.files.name} have "
+                f"{network.files.sha256[:16]}. Give `pretrained` a copy of the right one."
+            )
+        return network

@@ -1,0 +1,69 @@
+"""Free text without a pretrained network: TF-IDF of letter n-grams, on its leading components."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ladder.base import SparseMatrix
+from ladder.data import digest_of
+from ladder.features._contents import Content
+
+_BUCKETS, _KEPT, _COMPONENTS = 1 << 20, 15_000, 256
+_MOST_TEXTS, _MOST_LETTERS = 20_000, 5_000
+
+
+@dataclass(frozen=True, eq=False)
+class NGrams(Content):
+    """`buckets` are the hashes of the commonest n-grams, and `axes` has a row for each."""
+
+    kind = "n-grams"
+    buckets: np.ndarray
+    rarity: np.ndarray
+    axes: np.ndarray
+
+    @classmethod
+    def fit(cls, column: str, cells: Sequence[str]) -> Self:
+        from sklearn.utils.extmath import randomized_svd
+
+        counts = _counts(cells[:: 1 + len(cells) // _MOST_TEXTS])
+        texts = np.bincount(counts.indices, minlength=_BUCKETS)
+        buckets = np.sort(np.argsort(-texts, kind="stable")[: min(_KEPT, (texts > 0).sum() + 1)])
+        rarity = np.log((1 + counts.shape[0]) / (1 + texts[buckets])).astype(np.float32) + 1
+        weighted = _weighted(counts, buckets, rarity)
+        axes = randomized_svd(weighted, min(_COMPONENTS, *weighted.shape), n_iter=3, random_state=0)
+        return cls(column, "text", buckets.astype(np.int32), rarity, axes[2].T.astype(np.float16))
+
+    def vectors(self, cells: Sequence[str]) -> np.ndarray:
+        axes, parts = self.axes.astype(np.float32), []
+        for start in range(0, len(cells), _MOST_TEXTS):
+            counts = _counts(cells[start : start + _MOST_TEXTS])
+            parts.append(_weighted(counts, self.buckets, self.rarity) @ axes)
+        lengths = np.linalg.norm(vectors := np.concatenate(parts), axis=1, keepdims=True)
+        return vectors / np.where(lengths > 0, lengths, np.nan)
+
+    def identity(self, cells: Sequence[str]) -> str:
+        return digest_of(*map(ascii, cells))
+
+
+def _counts(cells: Sequence[str]) -> SparseMatrix:
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    hashing = HashingVectorizer(
+        analyzer="char_wb",
+        ngram_range=(2, 5),
+        n_features=_BUCKETS,
+        alternate_sign=False,
+        norm=None,
+        dtype=np.float32,
+    )
+    return hashing.transform(cell[:_MOST_LETTERS] for cell in cells)
+
+
+def _weighted(counts: SparseMatrix, buckets: np.ndarray, rarity: np.ndarray) -> SparseMatrix:
+    from sklearn.preprocessing import normalize
+
+    kept = counts[:, buckets]
+    kept.data = (1 + np.log(kept.data)) * rarity[kept.indices]
+    return normalize(kept)

@@ -1,0 +1,131 @@
+"""Folders that hold a file for each example, in a folder for each class."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ladder.base import BadInput, listed, logger
+from ladder.io._bytes import open_text
+from ladder.io._cells import cell_text
+from ladder.io._chunk import RawChunk, ReadRequest
+from ladder.io._images import IMAGE_SUFFIXES
+from ladder.io._pixels import images_chunk
+
+TEXT_SUFFIXES = (".txt", ".md")
+_FILES_IN_A_CHUNK, _MOST_LETTERS = 2000, 100_000
+_UNLABELED = ("unlabeled", "unlabelled")
+_OF_OTHER_PROGRAMS = (
+    ".",
+    "__MACOSX",
+    "__pycache__",
+    "@eaDir",
+    "@__thumb",
+    "$RECYCLE.BIN",
+    "#recycle",
+)
+#: Within a class's folder.
+_THUMBNAILS = re.compile(r"_?(thumb(nail)?s|cache)|folder\.jpg|albumart.*\.jpg", re.I)
+
+
+def read_folder(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
+    """Images, or texts if the folder has no images. `path` may also be a single image."""
+    files = _files(path, frozenset()) if path.is_dir() else [path]
+    of_images = any(file.suffix.lower() in IMAGE_SUFFIXES for file in files)
+    found = _find(path, request, IMAGE_SUFFIXES if of_images else TEXT_SUFFIXES)
+    if request.part == "test" and not found:
+        return
+    if not found:
+        raise BadInput(
+            f"There are no images in {path}. Name a data file, or a folder that has a folder of "
+            f"images or texts for each class ({listed(IMAGE_SUFFIXES + TEXT_SUFFIXES, 12)})."
+        )
+    root, files = path if path.is_dir() else path.parent, list(found)
+    ids = [
+        os.fsencode(file.relative_to(root).as_posix()).decode(errors="replace") for file in files
+    ]
+    options = replace(request.options, id_column=request.options.id_column or "file")
+    labels = np.array(list(found.values()), object)
+    if of_images and not request.by_network(files):
+        yield images_chunk(str(path), files, request, labels=labels, ids=ids, options=options)
+        return
+    kind = "image" if of_images else "text"
+    name = request.columns[0] if len(request.columns or ()) == 1 and request.columns else kind
+    for start in range(0, len(files), _FILES_IN_A_CHUNK):
+        part = slice(start, start + _FILES_IN_A_CHUNK)
+        cells = [str(f.absolute()) if of_images else _text(f, request) for f in files[part]]
+        yield RawChunk(
+            str(path),
+            np.full((len(cells), 1), np.nan),
+            labels[part],
+            ids[part],
+            names=(name,),
+            texts={0: np.array(cells, object)},
+            types={name: kind},
+            first_index=start,
+            options=options,
+        )
+
+
+def _text(file: Path, request: ReadRequest) -> str:
+    try:
+        with open_text(file, request.options.encoding) as text:
+            return cell_text(text.read(_MOST_LETTERS))
+    except BadInput as error:
+        logger.warning(f"{error} It is taken as blank.")
+        return ""
+
+
+def _find(path: Path, request: ReadRequest, suffixes: tuple[str, ...]) -> dict[Path, str]:
+    """The files of the part asked for, each with its class, or with "" if it has none."""
+    if path.is_file():
+        return {} if request.part == "test" else {path: ""}
+    folders = {entry.name.lower(): entry for entry in _entries(path) if entry.is_dir()}
+    if "train" not in folders or not any(entry.is_dir() for entry in _entries(folders["train"])):
+        return (
+            {} if request.part == "test" else _by_class(path, suffixes)
+        )  # A class may be named train.
+    if request.part == "test" or (request.part == "new" and "test" in folders):
+        return _by_class(folders["test"], suffixes) if "test" in folders else {}
+    if unused := sorted(folders.keys() - {"train", "test", *_UNLABELED}):
+        logger.warning("These folders of %s are not used: %s.", path, listed(unused))
+    found = _by_class(folders["train"], suffixes)
+    for name in sorted(folders.keys() & set(_UNLABELED)):
+        found |= dict.fromkeys(_by_class(folders[name], suffixes), "")
+    return found
+
+
+def _by_class(root: Path, suffixes: tuple[str, ...]) -> dict[Path, str]:
+    found, others = {}, []
+    for file in _files(root, frozenset()):
+        top, *below = file.relative_to(root).parts
+        if file.suffix.lower() in suffixes and not any(map(_THUMBNAILS.fullmatch, below)):
+            found[file] = top if below and top.lower() not in _UNLABELED else ""
+        elif file.name.lower() not in ("thumbs.db", "desktop.ini"):
+            others.append(file.relative_to(root))
+    if others and found:
+        logger.warning(
+            "Skipped files in %s that are not %s: %s.",
+            root,
+            "texts" if suffixes == TEXT_SUFFIXES else "images, or only thumbnails",
+            listed(others, 3),
+        )
+    return found
+
+
+def _files(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    for entry in _entries(folder):
+        if not entry.is_dir():
+            yield entry
+        elif entry.resolve() not in above:  # A link may lead back up.
+            yield from _files(entry, above | {folder.resolve()})
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return sorted(e for e in folder.iterdir() if not e.name.startswith(_OF_OTHER_PROGRAMS))
+    except OSError as error:
+        raise BadInput(f"Cannot read {folder}: {error.strerror}.") from error

@@ -1,0 +1,107 @@
+"""A normal distribution for each class, refined on the unlabelled rows by EM."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from ladder.learners._direct import ArrayPredictor, DirectLearner, softmax
+from ladder.learners._neighbours import shrunk, within_classes
+
+#: Such models are far too sure, so a class keeps this much, shared by all, and the odds are halved.
+DOUBT = 0.002
+_UNLABELED_ROWS = 1500
+#: The unlabelled rows together count for at most this many times the labelled ones.
+_UNLABELED_WEIGHT = 5
+_COMPONENTS = 48
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianPredictor(ArrayPredictor):
+    """With `z = x @ axes`, a class's score is `bias + x @ slopes - |z @ its root|^2 / 2`."""
+
+    kind = "gaussian"
+    bias: np.ndarray
+    slopes: np.ndarray
+    axes: np.ndarray
+    roots: np.ndarray
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        return self.bias + x @ self.slopes - np.square(x @ self.axes @ self.roots).sum(axis=2).T / 2
+
+    def answers(self, x: np.ndarray) -> np.ndarray:
+        return softmax(np.log(softmax(self.scores(x)) + DOUBT / len(self.bias)) / 2)
+
+
+class _Refining(DirectLearner):
+    tasks, most_labels, uses_unlabeled_rows = ("classification",), 5000, True
+    rounds: int
+
+    def fit_once(self, x: np.ndarray, targets: np.ndarray) -> GaussianPredictor:
+        shares = (targets.sum(axis=0) + 1) / (len(x) + targets.shape[1])
+        others = self.sample.x[:_UNLABELED_ROWS]
+        weight = min(1, _UNLABELED_WEIGHT * len(x) / len(others))
+        model = self.estimate(x, targets + 1e-9, len(x), 0, np.log(shares))
+        for number in range(1, self.rounds + 1):
+            guesses = softmax(model.scores(others)) + 1e-12
+            for _ in range(5):  # So that no class swallows another.
+                guesses *= shares / guesses.mean(axis=0)
+                guesses /= guesses.sum(axis=1, keepdims=True)
+            every = np.vstack([x, others]), np.vstack([targets, weight * guesses])
+            model = self.estimate(*every, len(x), number, np.log(shares))
+        return model
+
+    @abstractmethod
+    def estimate(
+        self, x: np.ndarray, weights: np.ndarray, labels: int, done: int, prior: np.ndarray
+    ) -> GaussianPredictor:
+        """From each row's weight in each class, after `done` rounds. The `labels` come first."""
+
+
+class MixtureLearner(_Refining):
+    """Each class has a covariance of its own, on the leading principal components."""
+
+    name, rounds = "mixture", 5
+
+    def estimate(
+        self, x: np.ndarray, weights: np.ndarray, labels: int, done: int, prior: np.ndarray
+    ) -> GaussianPredictor:
+        axes = self.sample.axes[:, :_COMPONENTS]
+        z, counts, width = x @ axes, weights.sum(axis=0), axes.shape[1]
+        labelled, share = within_classes(z[:labels], weights[:labels])
+        share *= 0.8 ** min(done, 3)
+        means, scatters = weights.T @ z / counts[:, None], []
+        for mean, own in zip(means, weights.T, strict=True):
+            rest = z[own > 1e-6] - mean
+            scatters.append(rest.T * own[own > 1e-6] @ rest)
+        floor = 1e-6 * (self.sample.variances.mean() or 1)
+        common = np.sum(scatters, axis=0) / max(counts.sum() - len(counts), 1)
+        common = shrunk(common, share, np.trace(labelled) / width) + floor * np.eye(width)
+        pull = 2 * width if done else width / 2  # The common covariance counts as so many rows.
+        covariances = [
+            (shrunk(own, share, np.trace(own) / width) + pull * common) / (count + pull)
+            for own, count in zip(scatters, counts, strict=True)
+        ]
+        roots = np.linalg.inv(np.linalg.cholesky(np.array(covariances))).swapaxes(1, 2)
+        whitened = np.einsum("kd,kde->ke", means, roots)
+        volume = np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
+        bias = prior + volume - np.square(whitened).sum(axis=1) / 2
+        return GaussianPredictor(bias, axes @ np.einsum("kde,ke->dk", roots, whitened), axes, roots)
+
+
+class BayesLearner(_Refining):
+    """Features are independent within a class, and those that tell the classes little fade out."""
+
+    name, rounds = "bayes", 8
+
+    def estimate(
+        self, x: np.ndarray, weights: np.ndarray, labels: int, done: int, prior: np.ndarray
+    ) -> GaussianPredictor:
+        counts, centre, total = weights.sum(axis=0), self.sample.mean, self.sample.variances
+        means = weights.T @ x / counts[:, None] - centre
+        between = counts @ np.square(means)
+        within = np.maximum(total - between / counts.sum(), total / 10)
+        means *= np.clip(1 - (len(counts) - 1) * total / (between + 1e-12), 0.05, 1)
+        slopes = (means / np.where(within > 0, within, np.inf)).T
+        bias = prior - centre @ slopes - (means.T * slopes).sum(axis=0) / 2
+        return GaussianPredictor(bias, slopes, slopes[:, :0], np.empty((len(counts), 0, 0)))

@@ -1,0 +1,99 @@
+"""A Gaussian process with a Matérn kernel, whose length scales the labels choose."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ladder.learners._direct import ArrayPredictor, DirectLearner, softmax
+from ladder.learners._neighbours import squared_distances
+
+#: Classes are fitted as one-hot numbers, which this turns into log-odds of about the right size.
+SHARPNESS = 5.0
+_LABELS_FOR_SCALES = 400
+#: The prior's spread of each feature's log scale. Classes tell less than numbers do.
+_FREEDOM_FOR_CLASSES, _FREEDOM_FOR_NUMBERS = 0.4, 0.7
+#: The means and spreads of the priors on the log of the common scale and of the noise.
+_PRIOR_MEANS, _PRIOR_SPREADS = (0.0, -3.0), (1.5, 2.5)
+
+
+@dataclass(frozen=True, eq=False)
+class KernelPredictor(ArrayPredictor):
+    """Its scores are `offset + matern(x * scales, centres) @ coefficients`."""
+
+    kind = "kernel"
+    scales: np.ndarray
+    centres: np.ndarray
+    coefficients: np.ndarray
+    offset: np.ndarray
+
+    def answers(self, x: np.ndarray) -> np.ndarray:
+        similarity, _ = _matern(x * self.scales, self.centres.astype(float))
+        scores = self.offset + similarity @ self.coefficients
+        return softmax(SHARPNESS * scores) if scores.shape[1] > 1 else scores
+
+
+class KernelLearner(DirectLearner):
+    name, most_labels = "kernel", 2000
+    parts = ("columns", "vectors")
+
+    def fit_once(self, x: np.ndarray, targets: np.ndarray) -> KernelPredictor:
+        freedom = _FREEDOM_FOR_CLASSES if targets.shape[1] > 1 else _FREEDOM_FOR_NUMBERS
+        freedom *= self.sample.part == "columns"  # A vector's axes have no meaning of their own.
+        return fit_kernel(x, targets, self.sample.variances.sum(), freedom)
+
+
+def fit_kernel(
+    x: np.ndarray, targets: np.ndarray, variance: float, freedom: float = 0.0
+) -> KernelPredictor:
+    """`variance` is that of all features together. Without `freedom`, they share one scale."""
+    from scipy.linalg import solve
+    from scipy.optimize import minimize
+
+    unit, offset = 1 / (1.5 * np.sqrt(variance) or 1), targets.mean(axis=0)
+    own = x.shape[1] if freedom else 0
+    means = np.array([*_PRIOR_MEANS, *[0] * own])
+    spreads = np.array([*_PRIOR_SPREADS, *[freedom] * own])
+
+    def scales_and_noise(logs: np.ndarray) -> tuple[np.ndarray, float]:
+        return unit * np.exp(logs[0] + (logs[2:] if own else 0 * x[0])), np.exp(logs[1]) + 1e-5
+
+    def cost(logs: np.ndarray) -> tuple[float, np.ndarray]:
+        scales, noise = scales_and_noise(logs)
+        some = slice(_LABELS_FOR_SCALES)
+        value, by_scale, by_noise = _surprise(x[some] * scales, targets[some] - offset, noise)
+        gradient = np.array([by_scale.sum(), by_noise * np.exp(logs[1]), *by_scale[:own]])
+        away = (logs - means) / spreads
+        return value + away @ away / 2, gradient + away / spreads
+
+    bounds = [(-3, 3), (-9, 3), *[(-4, 3)] * own]
+    options = {"maxiter": 30, "ftol": 1e-5}
+    best = minimize(cost, means, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    scales, noise = scales_and_noise(best)
+    centres = (x * scales).astype(np.float32)
+    covariance = _matern(*[centres.astype(float)] * 2)[0] + noise * np.eye(len(x))
+    coefficients = solve(covariance, targets - offset, assume_a="pos")
+    return KernelPredictor(scales, centres, coefficients, offset)
+
+
+def _matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The kernel of order 3/2, and its slope in the squared distance."""
+    distance = np.sqrt(3 * squared_distances(a, b))
+    decay = np.exp(-distance)
+    return (1 + distance) * decay, -1.5 * decay
+
+
+def _surprise(x: np.ndarray, y: np.ndarray, noise: float) -> tuple[float, np.ndarray, float]:
+    """Minus the log evidence at the best amplitude; its slopes in each log scale and the noise."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    count, outputs = len(x), max(1, y.shape[1] - 1)
+    similarity, slope = _matern(x, x)
+    factor = cho_factor(similarity + noise * np.eye(count), check_finite=False)
+    inverse = cho_solve(factor, np.eye(count), check_finite=False)
+    solved = inverse @ y
+    misfit = (solved * y).sum() + 1e-12
+    value = outputs * (np.log(np.diag(factor[0])).sum() + count / 2 * np.log(misfit))
+    by_entry = outputs / 2 * (inverse - count / misfit * solved @ solved.T)
+    pull = by_entry * slope
+    by_scale = 4 * (x * (x * pull.sum(axis=1, keepdims=True) - pull @ x)).sum(axis=0)
+    return value, by_scale, np.trace(by_entry)

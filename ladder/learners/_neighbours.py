@@ -1,0 +1,97 @@
+"""Distances between rows, and the linear maps that make them telling."""
+
+from typing import Any
+
+import numpy as np
+
+from ladder.base import SparseMatrix
+from ladder.data import block_rows
+
+NEIGHBOURS = 10
+_WHITENING_NEIGHBOURS = 5
+#: Of the mean variance. It keeps directions in which nothing varies from being blown up.
+_WHITENING_FLOOR = 0.05
+
+
+def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    squares = a @ (-2 * b.T)
+    squares += np.square(b).sum(axis=1)
+    squares += np.square(a).sum(axis=1, keepdims=True)
+    return np.maximum(squares, 0, out=squares)
+
+
+def nearest(points: np.ndarray, nodes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each point, its `count` nearest nodes in no order, and their squared distances."""
+    count, places, squares = min(count, len(nodes)), [], []
+    for rows in block_rows((len(points), len(nodes)), 1 << 20):
+        every = squared_distances(points[rows], nodes)
+        places.append(np.argpartition(every, count - 1, axis=1)[:, :count].copy())
+        squares.append(np.take_along_axis(every, places[-1], axis=1))
+    return np.concatenate(places), np.concatenate(squares)
+
+
+def neighbour_graph(nodes: np.ndarray) -> SparseMatrix:
+    """Symmetric weights, which fall with distance on each node's own scale."""
+    from scipy.sparse import csr_array
+
+    places, squares = nearest(nodes, nodes, NEIGHBOURS + 1)
+    weights = np.exp(-2 * squares / (squares.max(axis=1, keepdims=True) + 1e-9))
+    weights[places == np.arange(len(nodes))[:, None]] = 1e-6
+    starts = np.arange(len(nodes) + 1) * places.shape[1]
+    edges = csr_array((weights.ravel(), places.ravel(), starts), (len(nodes),) * 2)
+    return edges + edges.T
+
+
+def borrowed(points: np.ndarray, nodes: np.ndarray, signals: np.ndarray) -> np.ndarray:
+    """For each point, the mean direction of the signals of its nearest nodes."""
+    places, squares = nearest(points, nodes.astype(points.dtype), NEIGHBOURS + 1)
+    # The farthest has no share, so that a tie for its place changes nothing.
+    shares = 1 - squares / (squares.max(axis=1, keepdims=True) + 1e-6)
+    return unit(sum(shares[:, [n]] * signals[places[:, n]] for n in range(places.shape[1])))
+
+
+def unit(rows: Any) -> np.ndarray:
+    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30)
+
+
+def principal_axes(centred: np.ndarray, most: int) -> np.ndarray:
+    """As columns, the widest first."""
+    if centred.shape[1] > 4 * most:
+        from sklearn.utils.extmath import randomized_svd
+
+        return randomized_svd(centred, min(most, len(centred)), n_iter=2, random_state=0)[2].T
+    return np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :most]
+
+
+def inverse_root(covariance: np.ndarray, floor: float = 0.0) -> np.ndarray:
+    """The symmetric one, after `floor` times the mean variance is added in every direction."""
+    variances, axes = np.linalg.eigh(covariance)
+    variances = np.maximum(variances, 0) + floor * variances.mean() + 1e-12
+    return axes / np.sqrt(variances) @ axes.T
+
+
+def local_whitening(points: np.ndarray) -> np.ndarray:
+    """The map under which neighbours differ equally in every direction.
+
+    Neighbours mostly share a class, so this approaches the within-class metric without a label.
+    """
+    some = points.astype(np.float32)
+    places, _ = nearest(some[:2000], some, _WHITENING_NEIGHBOURS + 1)
+    steps = (points[places] - points[:2000, None]).reshape(-1, points.shape[1])
+    return inverse_root(steps.T @ steps / len(steps), _WHITENING_FLOOR)
+
+
+def within_classes(points: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
+    """The covariance about each class's mean, and how far to shrink it (Ledoit and Wolf 2004)."""
+    means = targets.T @ points / np.maximum(targets.sum(axis=0), 1)[:, None]
+    rest = points - targets @ means
+    covariance, count = rest.T @ rest / len(rest), len(rest)
+    uneven = np.square(
+        covariance - np.trace(covariance) / len(covariance) * np.eye(len(covariance))
+    )
+    noise = (np.square(np.square(rest).sum(axis=1)).mean() - np.square(covariance).sum()) / count
+    return covariance, float(np.clip(noise / uneven.sum(), 1e-3, 1)) if uneven.any() else 1.0
+
+
+def shrunk(covariance: np.ndarray, share: float, variance: float) -> np.ndarray:
+    return (1 - share) * covariance + share * variance * np.eye(len(covariance))

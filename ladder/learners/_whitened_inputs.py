@@ -1,0 +1,30 @@
+"""The ladder's view of a table: whitened, so that its noise is shaped like the neighbours'."""
+
+import numpy as np
+
+from ladder.data import ComputedRows, Rows, blocks, take
+from ladder.learners._direct import Sample, one_thread
+from ladder.learners._ladder_predictor import LadderPredictor
+from ladder.learners._learner import TrainingData
+from ladder.learners._neighbours import local_whitening
+
+
+class WhitenedInputs:
+    """Each new feature stays near its old one, and together they keep their variance."""
+
+    def __init__(self, data: TrainingData) -> None:
+        sample = Sample(data, None, seed=0)
+        with one_thread():
+            matrix = local_whitening(sample.distinct - sample.mean)
+        matrix *= np.sqrt(sample.variances.sum() / ((sample.x @ matrix).var(axis=0).sum() or 1))
+        self._matrix, self._mean = matrix.astype(np.float32), sample.mean.astype(np.float32)
+
+    def of(self, x: Rows) -> Rows:
+        lazy = ComputedRows(x.shape, lambda rows: (take(x, rows) - self._mean) @ self._matrix)
+        return np.concatenate(list(blocks(lazy))) if isinstance(x, np.ndarray) else lazy
+
+    def absorbed_by(self, predictor: LadderPredictor) -> LadderPredictor:
+        """The same network for the features as they were."""
+        weights, statistics = self._matrix @ predictor.params["f_1_W"], dict(predictor.statistics)
+        statistics["mean_1"] = statistics["mean_1"] + self._mean @ weights
+        return LadderPredictor(predictor.encoder, predictor.params | {"f_1_W": weights}, statistics)

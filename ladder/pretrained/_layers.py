@@ -1,0 +1,49 @@
+"""The parts that both families of transformer have."""
+
+from collections.abc import Mapping
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+#: A weight and a bias.
+Pair = tuple[jax.Array, jax.Array]
+Weights = Mapping[str, np.ndarray]
+
+
+def pair(weights: Weights, *names: str) -> tuple[np.ndarray, np.ndarray]:
+    """Of the named layers side by side, with inputs along the weight's first axis."""
+    weight, bias = (
+        np.concatenate([weights[f"{name}.{part}"] for name in names]) for part in ("weight", "bias")
+    )
+    return np.ascontiguousarray(weight.T), bias
+
+
+def dense(x: jax.Array, layer: Pair) -> jax.Array:
+    flat = jnp.dot(x.reshape(-1, x.shape[-1]), layer[0], precision="highest") + layer[1]
+    return flat.reshape(*x.shape[:-1], -1)
+
+
+def normalized(x: jax.Array, layer: Pair, epsilon: float) -> jax.Array:
+    x -= x.mean(-1, keepdims=True)
+    return x * jax.lax.rsqrt(jnp.square(x).mean(-1, keepdims=True) + epsilon) * layer[0] + layer[1]
+
+
+def feed_forward(x: jax.Array, up: Pair, down: Pair) -> jax.Array:
+    wide = dense(x, up)
+    return dense(wide * (0.5 + 0.5 * jax.lax.erf(wide * 2**-0.5)), down)
+
+
+def attended(
+    x: jax.Array, projection: Pair, heads: int, mask: jax.Array | None = None
+) -> jax.Array:
+    """Self-attention among the tokens of (rows, tokens, width), or those that `mask` keeps."""
+    rows, tokens, width = x.shape
+    parts = dense(x, projection).reshape(rows, tokens, 3, heads, -1)
+    query, key, value = parts.transpose(2, 0, 3, 1, 4)
+    scores = jnp.einsum("rhqd,rhkd->rhqk", query * (width / heads) ** -0.5, key)
+    if mask is not None:
+        scores += jnp.where(mask, 0, -1e9)[:, None, None, :]
+    weights = jnp.exp(scores - scores.max(-1, keepdims=True))
+    mixed = (weights @ value) / weights.sum(-1, keepdims=True)
+    return mixed.transpose(0, 2, 1, 3).reshape(x.shape)

@@ -1,0 +1,80 @@
+"""What every pretrained network does: embed many cells, through a cache, with progress."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import ClassVar
+
+import jax
+import numpy as np
+from tqdm import tqdm
+
+from ladder.base import BadInput, PyTree, logger
+from ladder.devices import local_device
+from ladder.pretrained._cache import opened_cache
+from ladder.pretrained._files import NetworkFiles
+from ladder.pretrained._layers import Weights
+
+#: From this many cells, the wait is worth a line even where no bar is shown.
+_MANY = 200
+
+
+class Network(ABC):
+    #: The type of column that it reads, and what its cells are called.
+    reads: ClassVar[str]
+    noun: ClassVar[str]
+    #: How many cells are embedded between two writes to the cache.
+    cells_at_once: ClassVar[int]
+
+    def __init__(self, files: NetworkFiles, device: str | None = None) -> None:
+        self.files, self.device = files, device
+        self.config = files.settings("config.json")
+        if self.config.get("hidden_act", "gelu") != "gelu" or self.config.get("use_swiglu_ffn"):
+            raise BadInput(f"{files.name} has an activation other than GELU. Choose another.")
+        self.width: int = self.config["hidden_size"]
+
+    @abstractmethod
+    def key(self, cell: str) -> bytes:
+        """A digest of the cell's content."""
+
+    @abstractmethod
+    def compute(self, cells: Sequence[str]) -> np.ndarray:
+        """A vector for each cell; NaN, after a warning, for one that cannot be read."""
+
+    @abstractmethod
+    def arranged(self, weights: Weights) -> PyTree:
+        """The weights as `compute` needs them."""
+
+    @cached_property
+    def params(self) -> PyTree:
+        try:
+            arranged = self.arranged(self.files.weights())
+        except KeyError as error:
+            raise BadInput(f"{self.files.name} lacks {error}, so it cannot be used.") from None
+        return jax.device_put(arranged, local_device(self.device))
+
+    def embed(self, cells: Sequence[str]) -> np.ndarray:
+        """Vectors of length 1. An empty or unreadable cell gets NaN."""
+        vectors = np.full((len(cells), self.width), np.nan, np.float32)
+        rows: dict[bytes, list[int]] = {}
+        for row, cell in enumerate(cells):
+            if cell:
+                rows.setdefault(self.key(cell), []).append(row)
+        with opened_cache(self.files.sha256) as cache:
+            for key in list(rows):
+                if (known := cache.get(key)) is not None:
+                    vectors[rows.pop(key)] = known
+            # Texts of like length fill their batches.
+            waiting = sorted(rows, key=lambda key: len(cells[rows[key][0]]))
+            if len(waiting) >= _MANY:
+                logger.info(f"Reading {len(waiting):,} {self.noun} with {self.files.name}.")
+            with tqdm(total=len(waiting), unit=f" {self.noun}", leave=False, disable=None) as bar:
+                for start in range(0, len(waiting), self.cells_at_once):
+                    keys = waiting[start : start + self.cells_at_once]
+                    found = self.compute([cells[rows[key][0]] for key in keys])
+                    found /= np.linalg.norm(found, axis=1, keepdims=True)
+                    for key, vector in zip(keys, found, strict=True):
+                        vectors[rows[key]] = vector
+                    cache.put(keys, found)
+                    bar.update(len(keys))
+        return vectors

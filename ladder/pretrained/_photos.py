@@ -1,0 +1,125 @@
+"""DINOv2 (Oquab et al. 2023): a photo's vector is its class token."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property, partial
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ladder.base import BadInput, PyTree, StateDict, logger
+from ladder.io import centre_square
+from ladder.pretrained._layers import Weights, attended, dense, feed_forward, normalized, pair
+from ladder.pretrained._network import Network
+
+_BATCH_ON_CPU, _BATCH = 2, 32
+
+
+class PhotoNetwork(Network):
+    reads, noun, cells_at_once = "image", "photos", 32
+
+    def key(self, cell: str) -> bytes:
+        try:
+            with Path(cell).open("rb") as file:
+                return hashlib.file_digest(file, "sha256").digest()
+        except OSError:  # It is named when its turn comes.
+            return cell.encode(errors="replace")
+
+    def compute(self, cells: Sequence[str]) -> np.ndarray:
+        vectors, params = np.full((len(cells), self.width), np.nan, np.float32), self.params
+        squares = {}
+        for row, cell in enumerate(cells):
+            try:
+                squares[row] = centre_square(Path(cell), *self._sizes)
+            except BadInput as error:
+                logger.warning(f"{error} It is skipped.")
+        size = _BATCH_ON_CPU if params["start"].device.platform == "cpu" else _BATCH
+        epsilon, heads = self.config["layer_norm_eps"], self.config["num_attention_heads"]
+        for start in range(0, len(squares), size):
+            rows = list(squares)[start : start + size]
+            pixels = np.stack([squares[row] for row in np.resize(rows, size)])
+            x = _tokens(pixels, params["colours"], params["patches"], params["start"])
+            for layer in params["layers"]:
+                x = _layer(x, layer, heads, epsilon)
+            vectors[rows] = np.asarray(_class_token(x, params["last"], epsilon))[: len(rows)]
+        return vectors
+
+    def arranged(self, weights: Weights) -> PyTree:
+        preparation = self.files.settings("preprocessor_config.json")
+        positions = weights["embeddings.position_embeddings"][0]
+        stored = round((len(positions) - 1) ** 0.5)
+        resizing = _bicubic(stored, self._sizes[1] // self.config["patch_size"])
+        patches = np.kron(resizing, resizing) @ positions[1:]
+        projection = "embeddings.patch_embeddings.projection"
+        return {
+            "colours": 255 * np.array([preparation["image_mean"], preparation["image_std"]], "f4"),
+            "patches": (
+                weights[f"{projection}.weight"].transpose(2, 3, 1, 0),
+                weights[f"{projection}.bias"],
+            ),
+            "start": np.vstack([weights["embeddings.cls_token"][0] + positions[0], patches]),
+            "layers": [
+                _arranged_layer(weights, f"encoder.layer.{number}")
+                for number in range(self.config["num_hidden_layers"])
+            ],
+            "last": pair(weights, "layernorm"),
+        }
+
+    @cached_property
+    def _sizes(self) -> tuple[int, int]:
+        """What the shorter side is resized to, and the side of the square that is cut out."""
+        preparation = self.files.settings("preprocessor_config.json")
+        return preparation["size"]["shortest_edge"], preparation["crop_size"]["height"]
+
+
+def _arranged_layer(weights: Weights, name: str) -> StateDict:
+    def scaled(layer: str, number: int) -> tuple[np.ndarray, ...]:
+        factor = weights[f"{name}.layer_scale{number}.lambda1"]
+        return tuple(part * factor for part in pair(weights, f"{name}.{layer}"))
+
+    parts = (f"{name}.attention.attention.{part}" for part in ("query", "key", "value"))
+    return {
+        "before_attention": pair(weights, f"{name}.norm1"),
+        "attention": pair(weights, *parts),
+        "mix": scaled("attention.output.dense", 1),
+        "before_up": pair(weights, f"{name}.norm2"),
+        "up": pair(weights, f"{name}.mlp.fc1"),
+        "down": scaled("mlp.fc2", 2),
+    }
+
+
+def _bicubic(old: int, new: int) -> np.ndarray:
+    """The matrix that resizes an axis as the makers do: Keys' kernel at -0.75, not smoothed."""
+    centres = (np.arange(new) + 0.5) * old / new - 0.5
+    taps = np.floor(centres)[:, None] + np.arange(-1, 3)
+    far = abs(taps - centres[:, None])
+    shares = np.where(
+        far <= 1, (1.25 * far - 2.25) * far**2 + 1, -0.75 * (far - 1) * (far - 2) ** 2
+    )
+    places = np.eye(old)[taps.clip(0, old - 1).astype(int)]
+    return np.einsum("nt,nto->no", shares, places).astype(np.float32)
+
+
+@jax.jit
+def _tokens(pixels: jax.Array, colours: jax.Array, patches: PyTree, start: jax.Array) -> jax.Array:
+    weight, bias = patches
+    rows, side = len(pixels), len(weight)
+    count = pixels.shape[1] // side
+    x = (pixels[:, : count * side, : count * side] - colours[0]) / colours[1]
+    x = x.reshape(rows, count, side, count, -1).swapaxes(2, 3).reshape(rows, count**2, -1)
+    x = dense(x, (weight.reshape(-1, len(bias)), bias))
+    return jnp.pad(x, [(0, 0), (1, 0), (0, 0)]) + start
+
+
+@partial(jax.jit, static_argnums=(2, 3))
+def _layer(x: jax.Array, layer: PyTree, heads: int, epsilon: float) -> jax.Array:
+    seen = attended(normalized(x, layer["before_attention"], epsilon), layer["attention"], heads)
+    x += dense(seen, layer["mix"])
+    return x + feed_forward(normalized(x, layer["before_up"], epsilon), layer["up"], layer["down"])
+
+
+@jax.jit
+def _class_token(x: jax.Array, last: PyTree, epsilon: float) -> jax.Array:
+    return normalized(x[:, 0], last, epsilon)

@@ -1,0 +1,155 @@
+"""The learners that need no main loop, each on data of the kind that it is there for."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import approx_fprime
+from sklearn.datasets import load_digits, make_friedman1
+from sklearn.tree import ExtraTreeClassifier
+
+from ladder import BadInput, LadderClassifier, LadderRegressor
+from ladder.learners import DIRECT_LEARNERS, _kernel, _trees
+from tests.support import ROOT
+
+SAMPLE, NEW = ROOT / "data" / "sample_train.csv", ROOT / "data" / "sample_new.csv"
+
+
+def fitted(learners, X, y, labels, kind=LadderClassifier):
+    few = np.where(np.arange(len(y)) < labels, y, -1 if kind is LadderClassifier else np.nan)
+    return kind(config={"learners": learners}, random_state=0).fit(X, few)
+
+
+def blobs(rows=400, width=4, apart=3.0):
+    y = np.arange(rows) % 3
+    return np.random.RandomState(0).randn(rows, width) + apart * np.eye(3, width)[y], y
+
+
+@pytest.mark.parametrize("name", DIRECT_LEARNERS)
+def test_each_learns_and_is_stored_whole(name, tmp_path):
+    X, y = blobs(apart=4)
+    kind = LadderClassifier if "classification" in DIRECT_LEARNERS[name].tasks else LadderRegressor
+    model = fitted(name, X, y, 45, kind)
+    assert model.score(X, y) > 0.8
+    model.save(tmp_path / "model.h5")
+    loaded = kind.load(tmp_path / "model.h5")._model
+    features = loaded.codec.transform(X)
+    np.testing.assert_array_equal(loaded.answers(features), model._model.answers(features))
+    np.testing.assert_allclose(loaded.answers(features[:1]), loaded.answers(features)[:1], 1e-6)
+
+
+@pytest.mark.parametrize("name", ["graph", "learned-graph"])
+def test_a_graph_follows_clusters_that_few_labels_cannot_outline(name):
+    X, y = load_digits(return_X_y=True)
+    alone, spread = (fitted(each, X[:1200], y[:1200], 30) for each in ("kernel", name))
+    assert spread.score(X[1200:], y[1200:]) > alone.score(X[1200:], y[1200:]) + 0.05
+
+
+@pytest.mark.parametrize("name", ["mixture", "bayes"])
+def test_unlabelled_rows_sharpen_the_normal_models(name):
+    X, y = blobs(1500, 30)
+    alone = fitted(name, X[:24], y[:24], 24).score(X, y)
+    assert fitted(name, X, y, 24).score(X, y) > alone + 0.03
+
+
+def test_the_stored_trees_answer_as_scikit_learn_s():
+    X, y = blobs()
+    X = X.astype(np.float32)
+    trees = [ExtraTreeClassifier(min_samples_leaf=3, random_state=n).fit(X, y) for n in range(4)]
+    stored = _trees._joined([tree.tree_ for tree in trees], 1 / 4, np.arange(3), np.zeros(3))
+    expected = np.mean([tree.predict_proba(X + 0.3) for tree in trees], axis=0)
+    np.testing.assert_allclose(stored.answers(X + 0.3), expected, atol=1e-6)
+
+
+def test_the_slopes_of_the_evidence_are_right():
+    x, y = np.split(np.random.RandomState(0).randn(12, 6), 2, axis=1)
+    _, by_scale, by_noise = _kernel._surprise(x, y, 0.1)
+    found = approx_fprime(
+        np.r_[0, 0, 0, 0.1], lambda at: _kernel._surprise(x * np.exp(at[:3]), y, at[3])[0], 1e-6
+    )
+    np.testing.assert_allclose([*by_scale, by_noise], found, rtol=1e-3)
+
+
+def test_no_held_out_label_reaches_the_learner_that_predicts_it():
+    rng = np.random.RandomState(0)
+    model = LadderClassifier(effort="quick", random_state=0)
+    errors = model.fit(rng.randn(150, 5), rng.permutation(150) % 2).estimate_["learners"]
+    assert len(errors) == 6 and min(each["error_percent"] for each in errors.values()) > 35
+
+
+def test_the_intervals_cover_nine_new_rows_in_ten():
+    X, y = make_friedman1(2300, noise=1, random_state=0)
+    model = fitted("kernel,forest", X[:300], y[:300], 300, LadderRegressor)
+    lower, upper = model.predict_interval(X[300:]).T
+    assert ((lower <= y[300:]) & (y[300:] <= upper)).mean() == pytest.approx(0.9, abs=0.04)
+    assert (upper - lower).mean() < 0.4 * np.ptp(np.quantile(y, [0.05, 0.95]))
+
+
+@pytest.mark.parametrize(
+    "X", [np.repeat([[0.0], [1.0]], 10, axis=0), np.random.RandomState(0).rand(20, 1100)]
+)
+def test_copies_of_two_rows_and_very_wide_rows_are_no_trouble(X):
+    y = np.repeat([0, 1], 10)
+    assert LadderClassifier(effort="quick", random_state=0).fit(X, y).score(X, y) == 1
+
+
+def test_a_rare_class_is_warned_of():
+    X, _ = blobs(80)
+    with pytest.warns(UserWarning, match=r"Too few labels to judge these rare classes: 1 \(6\)"):
+        fitted("kernel", X, np.repeat([0, 1], [74, 6]), 80)
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"learners": "forrest"}, "Did you mean forest"),
+        ({"learners": "boosting"}, "does not serve classification"),
+        ({"learners": "forest", "lr": 0.1}, "`lr` is the ladder's"),
+    ],
+)
+def test_learners_that_cannot_serve_are_refused(config, message):
+    with pytest.raises(BadInput, match=message):
+        LadderClassifier(config=config).fit(*blobs())
+
+
+def test_a_blend_resumes_without_fitting_its_learners_again(ladder, monkeypatch):
+    words = "train", "--data", SAMPLE, "--id-column", "id", "--learners", "ladder,forest,graph"
+    words += "--encoder-layers", 4, "--num-epochs", 2
+    straight = ladder.json(*words, "--run-dir", "straight")
+    assert ladder.json(*words, "--run-dir", "run", "--max-iterations", 5)["status"] == "paused"
+    for name in ("forest", "graph"):
+        monkeypatch.delattr(DIRECT_LEARNERS[name], "fit_once")
+    assert ladder.json("resume", "run") == straight | {"run_dir": "run"}
+    assert not Path("run/learners").exists()
+    for run in ("straight", "run"):
+        ladder("predict", run, NEW, "-o", f"{run}.csv")
+    assert Path("run.csv").read_text() == Path("straight.csv").read_text()
+
+
+def test_the_command_predicts_numbers_with_an_interval(ladder):
+    X, y = make_friedman1(400, noise=0.5, random_state=0)
+    table = pd.DataFrame(X).add_prefix("x").assign(label=y)
+    table[300:].to_csv("test.csv", index=False)
+    table[:300].assign(label=table.label[:100]).to_csv("train.csv", index=False)
+    words = (
+        "--data",
+        "train.csv",
+        "--test-data",
+        "test.csv",
+        "--effort",
+        "quick",
+        "--run-dir",
+        "run",
+    )
+    result = ladder.json("train", *words)
+    assert result["test_error_percent"] is None and result["iterations"] == 0
+    assert result["test_rmse"] == pytest.approx(result["estimated_rmse"], rel=0.4)
+    assert ladder.json("train", *words) == result
+    ladder("predict", "run", "test.csv", "-o", "found.csv")
+    found = pd.read_csv("found.csv")
+    assert list(found) == ["prediction", "lower", "upper"]
+    assert np.sqrt(np.square(found.prediction - y[300:]).mean()) == pytest.approx(
+        result["test_rmse"]
+    )
+    assert result["test_rmse"] < y.std() / 2
