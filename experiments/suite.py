@@ -3,8 +3,9 @@
     python experiments/suite.py SUITE --output FILE [--only NAME...] [--checkout DIR] [-- FLAGS...]
 
 SUITE holds `peers.json` and a folder for each table that it names, with `train.csv.gz`,
-`test.csv.gz` and `draws.json`, which lists the rows that keep their label in each draw. Each table's first
-draw starts with a cold cache, and its time is the one shown. Results already in FILE are kept, so the script can be run again.
+`test.csv.gz` and `draws.json`, which lists the rows that keep their label in each draw. A table's
+first draw starts with a cold cache, and its time is the one shown. Results already in FILE are
+kept, so the script can be run again.
 """
 
 import argparse

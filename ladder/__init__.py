@@ -6,6 +6,7 @@ from ladder.base import VERSION, BadInput, lazy_exports
 
 if TYPE_CHECKING:
     from ladder.estimator import LadderClassifier, LadderRegressor
+    from ladder.labelling import doubt, explain, export, fill, suggest
     from ladder.model import Ladder
     from ladder.runs import Result, train
     from ladder.training import (
@@ -30,6 +31,11 @@ __all__ = [
     "MainLoop",
     "Result",
     "SimpleExtension",
+    "doubt",
+    "explain",
+    "export",
+    "fill",
+    "suggest",
     "train",
 ]
 
@@ -38,5 +44,6 @@ __getattr__ = lazy_exports(
     dict.fromkeys(__all__, "ladder.training")
     | dict.fromkeys(("Result", "train"), "ladder.runs")
     | dict.fromkeys(("LadderClassifier", "LadderRegressor"), "ladder.estimator")
+    | dict.fromkeys(("doubt", "explain", "export", "fill", "suggest"), "ladder.labelling")
     | {"Ladder": "ladder.model"},
 )

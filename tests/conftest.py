@@ -12,7 +12,7 @@ os.environ.setdefault("JAX_DEFAULT_MATMUL_PRECISION", "highest")
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
-pytest_plugins = ["tests.file_fixtures"]
+pytest_plugins = ["tests.file_fixtures", "tests.tiny_networks"]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -13,7 +13,7 @@ from ladder.config import CadenceSettings, Config, LaunchSettings, parse_setting
 from ladder.data import Rows, blocks
 from ladder.ensemble import Blend, Member
 from ladder.features import Codec, ImagePreprocessing
-from ladder.learners import PREDICTORS, Inference
+from ladder.learners import PREDICTORS, Inference, Novelty
 from ladder.pretrained import Shelf
 
 #: Version 1 holds ladders alone, whose probabilities are averaged.
@@ -29,10 +29,20 @@ class Model:
     #: How the model came to be: iterations, status, which weights, the estimate of its error. Any
     #: of these may be absent, as all are from a model of the original program.
     training: SavedState = field(default_factory=dict)
+    novelty: Novelty | None = None
 
     def answers(self, features: Rows) -> np.ndarray:
         """The task's answers for rows that the codec has scaled; NaN for an unreadable photo."""
         return self._blockwise(self.blend.predict, features)
+
+    def unusual(self, features: Rows) -> np.ndarray:
+        """Which rows are unlike anything in training. None is, for a model that cannot tell."""
+        found = [np.zeros(0, bool)]
+        for x in map(np.nan_to_num, blocks(features)):
+            found.append(self.codec.featurizer.out_of_range(x))
+            if self.novelty:
+                found[-1] |= self.novelty.unusual(np.asarray(self.preprocessing.apply(x)))
+        return np.concatenate(found)
 
     def learned_features(self, features: Rows) -> np.ndarray:
         """The activations below the softmax layer, of each network side by side."""
@@ -61,7 +71,7 @@ class Model:
             codec = codec.with_embeddings(lambda each: each.with_files())
         layout, scaling = codec.to_stored()
         settings = self.config.stored_settings()
-        for location in ("data", "unlabeled_data", "test_data", "init_from"):
+        for location in ("data", "unlabeled_data", "test_data", "labels", "init_from"):
             settings.pop(location, None)  # The file travels; the author's paths should not.
         if self.training.get("own_data"):
             settings.pop("dataset", None)
@@ -77,6 +87,7 @@ class Model:
             "blend": {name: value for name, value in vars(self.blend).items() if name != "members"},
             "learners": [m.predictor.kind for m in members],
             "training": self.training,
+            "novelty": self.novelty and vars(self.novelty),
         }
         return storage.encode(MODEL_FORMAT, contents)
 
@@ -98,8 +109,9 @@ class Model:
             for kind, own in zip(kinds, contents["members"], strict=True)
         ]
         preprocessing = ImagePreprocessing.from_arrays(contents["preprocessing"])
+        novelty = Novelty(**contents["novelty"]) if contents.get("novelty") else None
         blend = Blend(members, **contents.get("blend", {}))
-        return cls(config, codec, preprocessing, blend, contents.get("training", {}))
+        return cls(config, codec, preprocessing, blend, contents.get("training", {}), novelty)
 
     def _blockwise(self, compute: Callable[..., np.ndarray], features: Rows) -> np.ndarray:
         inference = inference_for(self.config.launch, self.config.cadence)

@@ -5,6 +5,7 @@ from ladder.base._lazy import lazy_exports
 from ladder.base._memory import tune_memory
 from ladder.base._messages import (
     copied_to,
+    kept_off_the_terminal,
     logger,
     messages_reworded,
     only_messages_from,
@@ -58,6 +59,7 @@ __all__ = [
     "UserRows",
     "copied_to",
     "format_table",
+    "kept_off_the_terminal",
     "lazy_exports",
     "listed",
     "logger",

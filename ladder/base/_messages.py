@@ -20,6 +20,20 @@ class Formatter(logging.Formatter):
 _speaker: ContextVar[str] = ContextVar("speaker", default="")
 
 
+#: The loggers whose messages, in this thread, are for the run's log alone.
+_for_the_log: ContextVar[tuple[str, ...]] = ContextVar("for_the_log", default=())
+
+
+@contextmanager
+def kept_off_the_terminal(source: logging.Logger, wanted: bool = True) -> Iterator[None]:
+    """Within the block, what `source` says reaches a run's log alone, unless it is a warning."""
+    token = _for_the_log.set((source.name,) * wanted)
+    try:
+        yield
+    finally:
+        _for_the_log.reset(token)
+
+
 @contextmanager
 def speaking_for(name: str) -> Iterator[None]:
     """Put `name` before this thread's messages, and keep them out of other speakers' copies."""
@@ -34,6 +48,8 @@ class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
+        if record.name in _for_the_log.get() and record.levelno < logging.WARNING:
+            return
         # A closed terminal or pipe is no reason to lose a run.
         with suppress(OSError, ValueError):
             speaker = f"[{_speaker.get()}] " if _speaker.get() else ""

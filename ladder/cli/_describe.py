@@ -1,6 +1,7 @@
 """`ladder describe`."""
 
 import argparse
+from pathlib import Path
 
 from ladder.base import BadInput, logger
 from ladder.cli import _flags
@@ -8,7 +9,10 @@ from ladder.config import Config
 
 
 def add_parser(commands: _flags.Commands) -> None:
-    parser = _flags.add_command(commands, "describe", run, "show each layer's shape and size")
+    parser = _flags.add_command(commands, "describe", run, "show a network's layers, or a model")
+    parser.add_argument(
+        "source", nargs="?", type=Path, metavar="RUN", help="a run folder or a model.h5"
+    )
     _flags.add_files(parser)
     _flags.add_json(parser)
     _flags.add_plugin(parser)
@@ -16,7 +20,12 @@ def add_parser(commands: _flags.Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Show each layer's shape, parameters, decoder and cost, without data or training."""
+    """Show each layer's shape, parameters, decoder and cost, without data or training.
+
+    Given a trained model, show its columns, classes and estimate.
+    """
+    if args.source:
+        return _describe_model(args)
     from ladder.datasets import named_shape
     from ladder.learners import checked_ladder
     from ladder.model import layer_table
@@ -30,4 +39,17 @@ def run(args: argparse.Namespace) -> int:
     logger.info(layer_table(layers))
     if args.json:
         _flags.print_json({"layers": layers})
+    return 0
+
+
+def _describe_model(args: argparse.Namespace) -> int:
+    from ladder.artifacts import card_in_words, card_of
+    from ladder.runs import open_model
+
+    if _flags.runs_from(args) != [{}]:
+        raise BadInput("Give either a trained model or the flags of a network, not both.")
+    _flags.load_plugins(args)
+    logger.info(card_in_words(model := open_model(args.source)))
+    if args.json:
+        _flags.print_json(card_of(model))
     return 0

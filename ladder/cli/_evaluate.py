@@ -1,9 +1,10 @@
 """`ladder evaluate`."""
 
 import argparse
+import logging
 from pathlib import Path
 
-from ladder.base import BadInput, logger
+from ladder.base import BadInput, logger, only_messages_from
 from ladder.cli import _flags
 from ladder.cli._new_data import add_model_and_reading, open_for_new_data
 
@@ -21,7 +22,8 @@ def add_parser(commands: _flags.Commands) -> None:
 def run(args: argparse.Namespace) -> int:
     """Measure the error of a run, a model.h5, or a result folder of the original program."""
     from ladder.datasets import forget_sources
-    from ladder.runs import score_file, score_run, warn_if_trained_on
+    from ladder.ensemble import class_table
+    from ladder.runs import score_file, score_run, was_trained_on
 
     if args.file and args.data_type:
         raise BadInput("Give either --data or --data-type, not both.")
@@ -29,11 +31,18 @@ def run(args: argparse.Namespace) -> int:
     model, options = open_for_new_data(args)
     part = args.data_type or "test"
     if args.file:
-        warn_if_trained_on(args.source, args.file)
-        score = score_file(model, args.file, options)
+        if known := was_trained_on(args.source, args.file):
+            logger.warning(
+                f"The run was trained on {args.file}. Unless that has a test part, the error on it "
+                "is too low; the run's own estimate is in its log.txt."
+            )
+        with only_messages_from(logging.ERROR if known else logging.INFO):
+            score = score_file(model, args.file, options)
     else:
         score = score_run(model, args.source, part)
+    if score.by_class:
+        logger.info(class_table(score.by_class))
     logger.info(f"Error: {score.worded} ({args.file or part}).")
     if args.json:
-        _flags.print_json({score.name: score.value, "examples": score.examples})
+        _flags.print_json({score.name: score.value, "examples": score.examples} | score.by_class)
     return 0

@@ -24,7 +24,17 @@ from ladder.config import (
 
 Commands = Any  # argparse keeps the class private.
 
-_OTHER_FLAGS = ("run_dir", "preset", "plugin", "data_type", "mirror", "from")
+_OTHER_FLAGS = (
+    "run_dir",
+    "preset",
+    "plugin",
+    "data_type",
+    "mirror",
+    "from",
+    "min_confidence",
+    "target_error",
+    "flag_unusual",
+)
 
 
 def add_command(
@@ -37,6 +47,12 @@ def add_command(
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="write the result to standard output")
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="OUT", help="a .csv, .xlsx or .parquet file"
+    )
 
 
 def add_plugin(parser: argparse.ArgumentParser) -> None:
@@ -66,7 +82,7 @@ def add_settings(
             options = {"action": "store_const", "const": ["true"]}
         elif setting.default is False:
             options["nargs"] = "*"  # Alone, the flag means True.
-        elif setting.name in ("ignore_columns", "column_type", "text_columns"):
+        elif setting.name in ("ignore_columns", "column_type", "text_columns", "labels"):
             options |= {"nargs": "+", "action": "extend"}
         shown = sweep and setting.default not in (None, ()) and "const" not in options
         default = f" (default: {setting.spell(setting.default)})" if shown else ""
@@ -83,9 +99,13 @@ def runs_from(args: argparse.Namespace) -> list[dict[str, SettingValue]]:
     flags: Grid = {}
     for name, setting in SETTINGS.items():
         if (words := getattr(args, name, None)) is not None:
-            joined = (words or ["true"]) if setting.sweeps else [",".join(words)]
+            joined = (words or ["true"]) if setting.sweeps else [_separator(setting).join(words)]
             flags[name] = [setting.parse(word) for word in joined]
     return expand(overridden(grid, flags))
+
+
+def _separator(setting: Setting) -> str:
+    return "\n" if setting.name == "labels" else ","  # A file's name may hold a comma.
 
 
 def with_flags(message: str) -> str:

@@ -14,6 +14,8 @@ from ladder.cli import (
     _describe,
     _devices,
     _evaluate,
+    _export,
+    _labelling,
     _predict,
     _presets,
     _report,
@@ -23,7 +25,19 @@ from ladder.cli import (
 from ladder.cli._flags import with_flags
 
 _ABOUT = "Ladder networks and a Blocks-style training loop on JAX."
-_COMMANDS = (_train, _resume, _evaluate, _predict, _report, _describe, _presets, _data, _devices)
+_COMMANDS = (
+    _train,
+    _resume,
+    _evaluate,
+    _predict,
+    _labelling,
+    _export,
+    _report,
+    _describe,
+    _presets,
+    _data,
+    _devices,
+)
 
 
 class Parser(argparse.ArgumentParser):

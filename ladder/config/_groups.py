@@ -180,6 +180,8 @@ class FileSettings(Group):
         "a second file, all of whose rows are unlabelled")
     test_data: str | None = setting(None, text,
         "a labelled file to score the finished model on")
+    labels: tuple[str, ...] = setting((), ListOf(text, "\n"),
+        "files of more labels for --data, such as those that `suggest` wrote")
 
 
 @dataclass(frozen=True)
@@ -280,6 +282,8 @@ class LaunchSettings(Group):
         "this process's number, from 0")
     together: int | None = setting(None, whole(1),
         "most seeds that train at once on a device; by default as many as fit, up to 32")
+    overwrite: bool = setting(False, boolean,
+        "if --run-dir holds a run with other data or settings, move that to earlier/ within it")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -75,7 +75,7 @@ class Setting:
     def spell(self, value: SettingValue) -> str:
         """A value as it is written on the command line."""
         if isinstance(self.parser, ListOf) and value is not None:
-            return self.parser.separators[0].join(map(_spell_item, value))
+            return self.parser.separators[0].replace("\n", " ").join(map(_spell_item, value))
         return "unset" if value is None else _spell_item(value)
 
 

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ladder.base import BadInput, SavedState, transcript
 from ladder.config import FileSettings, ReadOptions
@@ -38,7 +38,7 @@ def load_source(
 ) -> Source:
     if files.data is None:
         return _load_named(dataset)
-    return _load_own(files.data, reading, files.unlabeled_data, version, device)
+    return _load_own(replace(files, test_data=None), reading, version, device)
 
 
 def forget_sources() -> None:
@@ -54,11 +54,16 @@ def _load_named(name: str) -> Source:
 
 @functools.lru_cache(1)
 def _load_own(
-    path: str, options: ReadOptions, unlabeled_path: str | None, version: int, device: str | None
+    files: FileSettings, options: ReadOptions, version: int, device: str | None
 ) -> Source:
     with transcript() as notes:
         examples = read_examples(
-            path, options, unlabeled_path=unlabeled_path, version=version, device=device
+            files.data or "",
+            options,
+            unlabeled_path=files.unlabeled_data,
+            version=version,
+            device=device,
+            labels_paths=files.labels,
         )
     return Source(examples, own=True, notes=tuple(notes))
 

@@ -1,13 +1,12 @@
 """The codec: everything needed to turn new data into a model's inputs, and its outputs back."""
 
-import itertools
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -23,7 +22,6 @@ from ladder.features._layout import Layout, arranged
 from ladder.features._registry import CONTENTS, featurizer_named
 from ladder.features._tables import TableFeaturizer
 from ladder.io import (
-    Cells,
     Columns,
     Notices,
     RawChunk,
@@ -94,6 +92,15 @@ class Codec:
         for each in self.contents:
             spans[each.column] = start, (start := start + len(each.mean))
         return spans
+
+    def features_by_column(self) -> dict[str, np.ndarray]:
+        """For a table, where each column's features lie. Unnamed columns count from 0."""
+        sources = cast(TableFeaturizer, self.featurizer).column_of_each
+        names = self.columns or map(str, range(self.layout.shape[0]))
+        return {
+            name: np.r_[np.flatnonzero(sources == at), np.arange(*self.spans.get(name, (0, 0)))]
+            for at, name in enumerate(names)
+        }
 
     @property
     def embeddings(self) -> list[Embedding]:
@@ -206,19 +213,6 @@ class Codec:
                     None if labels is None else labels[rows],
                     None if chunk.ids is None else list(chunk.ids[rows[0] : rows[-1] + 1]),
                 )
-
-    def predictions_table(
-        self, chunks: Iterable[tuple[Sequence[str] | None, np.ndarray]]
-    ) -> tuple[list[str], Cells]:
-        """A header, and a row for each row of the chunks, which pair ids or None with answers."""
-        first = next(chunks := iter(chunks))  # So nothing is written unless the input can be read.
-        header = [] if first[0] is None else [self.id_column or "id"]
-        rows = (
-            cells if ids is None else [ids[row], *cells]
-            for ids, answers in itertools.chain([first], chunks)
-            for row, cells in enumerate(self.task.output_rows(np.asarray(answers)))
-        )
-        return [*header, *self.task.output_columns()], rows
 
     def _reader(
         self, chunk: RawChunk, transform: Transform, notices: Notices

@@ -55,6 +55,10 @@ class CyclicTableFeaturizer(TableFeaturizer):
         source, period, step = np.array(waves, float).reshape(-1, 3).T
         return cls(**plain.to_arrays(), wave_source=source.astype(int), period=period, step=step)
 
+    @property
+    def column_of_each(self) -> np.ndarray:
+        return np.concatenate([self.source, self.wave_source, self.wave_source])
+
     def apply(self, block: np.ndarray) -> np.ndarray:
         if not len(self.period):
             return super().apply(block)

@@ -1,7 +1,7 @@
 """The user's own data, from a file or from arrays, made ready for a model."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -50,18 +50,23 @@ def read_examples(
     unlabeled_path: str | os.PathLike[str] | None = None,
     version: int | None = None,
     device: str | None = None,
+    labels_paths: Sequence[str] = (),
+    needs_labels: bool = True,
 ) -> Examples:
     """Read a file or a folder, and optionally a second one of unlabelled rows.
 
     `version` is that of the features; by default the newest.
     """
     shelf = _shelf(options, version, device)
-    examples = _scale(gather_files(path, options, unlabeled_path, version, shelf), version, shelf)
+    data = gather_files(
+        path, options, unlabeled_path, version, shelf, labels_paths, needs_labels=needs_labels
+    )
+    examples = _scale(data, version, shelf)
     codec, notices = examples.codec, Notices()
     request = ReadRequest(
         options, "test", shape=codec.layout.shape, version=version, by_network=codec.reads_photos
     )
-    if chunks := list(read_chunks(Path(path), request)):
+    if needs_labels and (chunks := list(read_chunks(Path(path), request))):
         labels = np.concatenate([codec.task.targets(chunk, notices) for chunk in chunks])
         if codec.task.has_label(labels).any():
             return replace(examples, test=(stacked(list(map(codec.features, chunks))), labels))

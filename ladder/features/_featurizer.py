@@ -48,6 +48,10 @@ class Featurizer(ABC):
         """Warn of any doubtful cells in a chunk of the training data."""
         return None
 
+    def out_of_range(self, features: np.ndarray) -> np.ndarray:
+        """Which rows had a value so far out that it was clipped."""
+        return np.zeros(len(features), bool)
+
     def output_shape(self, raw: tuple[int, ...]) -> tuple[int, ...]:
         """The shape of one example's features."""
         return raw

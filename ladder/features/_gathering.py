@@ -10,6 +10,7 @@ import numpy as np
 from ladder.base import BadInput, logger
 from ladder.config import ReadOptions
 from ladder.data import Rows, stacked
+from ladder.features._added_labels import with_added_labels
 from ladder.features._coding import coded, numbers_in
 from ladder.features._columns import find_columns
 from ladder.features._content_columns import find_contents
@@ -17,7 +18,7 @@ from ladder.features._contents import cells_in
 from ladder.features._layout import Layout, arranged, find_layout
 from ladder.io import Columns, Notices, RawChunk, ReadRequest, are_photos, read_chunks
 from ladder.pretrained import Shelf
-from ladder.tasks import Task, find_task
+from ladder.tasks import AnyLabel, Task, find_task
 
 MAX_TABLE_CELLS = 500_000_000
 
@@ -42,10 +43,13 @@ def gather_files(
     unlabeled: str | os.PathLike[str] | None,
     version: int | None = None,
     shelf: Shelf | None = None,
+    labels: Sequence[str] = (),
+    *,
+    needs_labels: bool = True,
 ) -> UnscaledData:
     """Read the training part of a file, and of a second file whose rows get no labels.
 
-    Without a `shelf`, images are pixels and free text is left out.
+    Without a `shelf`, images are pixels and free text is left out. `labels` are files of more.
     """
 
     def by_network(files: Sequence[Path]) -> bool:
@@ -53,9 +57,11 @@ def gather_files(
             return False
         return shelf.network("image") is not None
 
-    request = ReadRequest(options, version=version, by_network=by_network)
+    request = ReadRequest(options, version=version, by_network=by_network, is_first=True)
+    request = replace(request, labels=needs_labels and not labels)
     chunks = _collect(read_chunks(Path(path), request))
-    classes = find_task(chunks, options.task, from_file=True)
+    chunks = with_added_labels(chunks, labels, options) if labels else chunks
+    classes = find_task(chunks, options.task, from_file=True) if needs_labels else AnyLabel()
     if unlabeled is not None:
         first = chunks[0]
         request = ReadRequest(

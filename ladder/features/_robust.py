@@ -65,14 +65,22 @@ class RobustTableFeaturizer(CyclicTableFeaturizer):
 
     @property
     def limits(self) -> np.ndarray:
-        return (self.edges + _OUTWARDS * _ROOM).astype(np.float32)
+        return self.edges + _OUTWARDS * _ROOM
 
     def apply(self, block: np.ndarray) -> np.ndarray:
         features = super().apply(block)
-        (low, high), (mean, deviation) = self.limits, self.moments.astype(np.float32)
+        (low, high), (mean, deviation) = self.limits, self.moments
         places = slice(None) if len(self.bent) == features.shape[1] else self.bent
-        features[:, places] = (np.arcsinh(features[:, places]).clip(low, high) - mean) / deviation
+        # In double precision, another runtime rounds to the same float32, and trees split alike.
+        curved = np.arcsinh(features[:, places], dtype=float)
+        np.clip(curved, low, high, out=curved)
+        curved -= mean
+        features[:, places] = np.divide(curved, deviation, out=curved)
         return features
+
+    def out_of_range(self, features: np.ndarray) -> np.ndarray:
+        low, high = ((self.limits - self.moments[0]) / self.moments[1]).astype(np.float32)
+        return ((features[:, self.bent] <= low) | (features[:, self.bent] >= high)).any(axis=1)
 
     def for_new_data(self, columns: Columns | None, notices: Notices) -> Transform:
         checked = super().for_new_data(columns, notices)

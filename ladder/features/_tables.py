@@ -90,6 +90,11 @@ class TableFeaturizer(Featurizer):
             np.where(indicator, stats.mean + stats.offset, 0)[source],
         )
 
+    @property
+    def column_of_each(self) -> np.ndarray:
+        """For each feature, the place of the column that it comes from."""
+        return self.source
+
     def unscaled(self, block: np.ndarray) -> np.ndarray:
         """For each feature, the values of its column."""
         return rounded(block.take(self.source, axis=1), self.offset)

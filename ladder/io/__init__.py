@@ -10,8 +10,10 @@ from ladder.io._header import match_names, require_columns
 from ladder.io._images import IMAGE_SUFFIXES
 from ladder.io._notices import Notices
 from ladder.io._numbers import MISSING, NumberReader, read_number
+from ladder.io._output import check_output, write_output
 from ladder.io._pixels import are_photos, centre_square
-from ladder.io._writing import Cells, write_csv, write_table
+from ladder.io._sheet import Sheet
+from ladder.io._writing import Cells, write_csv
 
 __all__ = [
     "CONTENT_TYPES",
@@ -24,10 +26,12 @@ __all__ = [
     "NumberReader",
     "RawChunk",
     "ReadRequest",
+    "Sheet",
     "are_photos",
     "array_chunk",
     "cell_text",
     "centre_square",
+    "check_output",
     "columns_from_stored",
     "distinct",
     "is_frame",
@@ -39,5 +43,5 @@ __all__ = [
     "require_columns",
     "stored_json",
     "write_csv",
-    "write_table",
+    "write_output",
 ]

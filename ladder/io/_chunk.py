@@ -10,6 +10,7 @@ import numpy as np
 from ladder.base import Storable
 from ladder.config import ReadOptions
 from ladder.data import Rows
+from ladder.io._sheet import Sheet
 
 #: A table's columns in order. Each has its categories, None for numbers, or `date`, which
 #: `:dmy` or `:mdy` follows if the training file showed which of day and month is first; or one of
@@ -31,6 +32,8 @@ class ReadRequest:
         training_decimal: The decimal mark of the file that the model was trained on.
         version: That of the features, for which a file must read as it always did.
         by_network: Whether some image files are to be listed, for a network, and not decoded.
+        is_first: Whether the columns that the options name must exist, though labels need not.
+        sheet: Where a table's cells are to be kept as they came.
     """
 
     options: ReadOptions
@@ -43,6 +46,8 @@ class ReadRequest:
     training_decimal: str | None = None
     version: int | None = None
     by_network: Callable[[Sequence[Path]], bool] = lambda files: False
+    is_first: bool = False
+    sheet: Sheet | None = None
 
 
 @dataclass(frozen=True)

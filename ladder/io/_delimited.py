@@ -37,11 +37,13 @@ def read_delimited(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
             separator, head[0] = hint[1], "\n"
         else:
             separator = max(_SEPARATORS, key=lambda separator: _fit(head, separator, request))
+        if request.sheet:
+            request.sheet.separator = separator
         point_is_usual = separator != ";" and request.training_decimal != ","
         numbers = NumberReader(request.options.decimal, point_is_usual=point_is_usual)
         block, table, line = "".join(head) + _block(text, _FIRST_BLOCK), None, 1
         while block:
-            if table and (chunk := _quickly(block, line, separator, table)):
+            if table and not request.sheet and (chunk := _quickly(block, line, separator, table)):
                 block, line = _block(text, _BLOCK), line + len(chunk)
                 yield chunk
                 continue

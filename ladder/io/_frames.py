@@ -15,7 +15,7 @@ from ladder.config import ReadOptions
 from ladder.io._bytes import open_bytes
 from ladder.io._cells import cell_text
 from ladder.io._chunk import RawChunk, ReadRequest
-from ladder.io._header import Header, assign_columns, match_names
+from ladder.io._header import HEAD_ROWS, Header, assign_columns, match_names
 from ladder.io._numbers import NumberReader
 from ladder.io._table import table_chunk
 
@@ -76,7 +76,13 @@ def _read(
     except (pl.exceptions.PolarsError, ValueError, TypeError) as error:
         raise BadInput(f"{path} is damaged, or no flat table ({error}). Save it again.") from error
     frame = frame.drop(name for name in frame.columns if name.startswith("__index_level_"))
-    header = assign_columns([cell_text(name) for name in frame.columns], request, str(path))
+    header = assign_columns(
+        [cell_text(name) for name in frame.columns], request, str(path), frame[:HEAD_ROWS].rows()
+    )
+    if sheet := request.sheet:
+        sheet.names, sheet.label, sheet.id = header.names, header.label, header.id
+        sheet.rows = dict(enumerate([frame.columns, *frame.rows()]))
+        sheet.data = list(sheet.rows)[1:]
     if not len(frame):
         raise BadInput(f"{path} has a header but no rows below it.")
     size = max(1, _CHUNK_CELLS // frame.width)

@@ -12,6 +12,7 @@ from ladder.io._numbers import is_number
 HEAD_ROWS = 60
 MAX_COLUMNS = 1_000_000
 
+_OF_LABELS = re.compile(r"class|label|target|categor|outcome|result|diagnos|status|^y$", re.I)
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")
 
 
@@ -106,19 +107,27 @@ def require_columns(absent: Sequence[str], names: Sequence[str], origin: str) ->
         )
 
 
-def assign_columns(names: Sequence[str], request: ReadRequest, origin: str) -> Header:
-    """Give each column its part, refusing a table that lacks one that is needed."""
+def assign_columns(
+    names: Sequence[str], request: ReadRequest, origin: str, head: Sequence[Sequence[Cell]]
+) -> Header:
+    """Give each column its part, refusing a table that lacks one that is needed.
+
+    `head` are the first rows of data.
+    """
     if len(names) > MAX_COLUMNS:
         raise BadInput(
             f"{origin} has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}. "
             "A table has one example in each row; sparse data can go in an svmlight file."
         )
-    options, first_file = request.options, request.part == "train" and request.labels
+    options, first_file = (
+        request.options,
+        request.part == "train" and (request.labels or request.is_first),
+    )
 
     def find(name: str | None, setting: str, required: bool) -> int | None:
         (place,) = match_names([cell_text(name)], names, origin) if name else (None,)
         if name and place is None and required:
-            advice = suggest(name, [name for name in names if name])
+            advice = suggest(name, _likely_labels_first(names, head))
             if is_data(names):
                 advice = "The file seems to have no header: add a first row of column names."
             raise BadInput(f"{origin} has no column {name!r}, which {setting} names. {advice}")
@@ -159,3 +168,21 @@ def assign_columns(names: Sequence[str], request: ReadRequest, origin: str) -> H
         raise BadInput(f"{origin} has no column to learn from, only {listed(names)}.")
     match_names([names[at] for at in features], names, origin)
     return Header(tuple(names), features, label, id_place, types)
+
+
+def _likely_labels_first(names: Sequence[str], head: Sequence[Sequence[Cell]]) -> list[str]:
+    """A column of labels is mostly blank, or else has a telling name, few values, or comes last."""
+
+    def likelihood(at: int) -> tuple[bool, ...]:
+        cells = [cell_text(row[at]) for row in head if at < len(row) and not is_blank(row[at])]
+        few = len(set(cells)) <= max(2, len(cells) / 3)
+        return (
+            2 * len(cells) < len(head),
+            bool(_OF_LABELS.search(names[at])),
+            few,
+            at == len(names) - 1,
+        )
+
+    return [
+        names[at] for at in sorted(range(len(names)), key=likelihood, reverse=True) if names[at]
+    ]

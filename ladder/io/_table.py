@@ -56,7 +56,12 @@ class Table:
             logger.info(
                 "The header of %s is row %d; what is above it is skipped.", origin, self._below
             )
-        self.header = assign_columns(names, request, origin)
+        self.header = assign_columns(
+            names, request, origin, [row for _, row in filled[place + 1 :]]
+        )
+        if sheet := request.sheet:
+            sheet.names, sheet.header = names, self._below
+            sheet.label, sheet.id = self.header.label, self.header.id
         if self._below and _holds_units([cells for _, cells in filled[place + 1 :]]):
             self._below = filled[place + 1][0]
             logger.warning("Skipped row %d of %s: it holds units.", self._below, origin)
@@ -65,8 +70,10 @@ class Table:
         self._categories: set[str] = set()  # Those that read like a total.
         self._count, self._sums = 0, np.zeros((2, len(self.header.features)))
 
-    def chunks(self, rows: Iterable[Row], *, last: bool = True) -> Iterator[RawChunk]:
+    def chunks(self, rows: Sequence[Row], *, last: bool = True) -> Iterator[RawChunk]:
         """Read some of the rows, in order. Only the `last` of all may be a total."""
+        if sheet := self._request.sheet:
+            sheet.rows.update(rows)
         body = self._data_rows(rows)
         size = int(np.clip(_CHUNK_CELLS // len(self.header.names), *_CHUNK_ROWS))
         block = list(islice(body, size))
@@ -102,6 +109,8 @@ class Table:
         return chunk
 
     def _of_rows(self, block: Sequence[Row]) -> RawChunk:
+        if sheet := self._request.sheet:
+            sheet.data += [line for line, _ in block]
         cells = np.array([row for _, row in block], object)
         numbers = np.empty((len(block), len(self.header.features)))
         return self.chunk(np.array([line for line, _ in block]), dict(enumerate(cells.T)), numbers)

@@ -8,6 +8,7 @@ from ladder.model._forward import ForwardPasses
 from ladder.model._ladder import Activations, Ladder
 from ladder.model._layers import Dense, Layer
 from ladder.model._noise import normal
+from ladder.model._normalization import EPSILON
 from ladder.model._parameters import incoming_axes, initial_parameters
 from ladder.model._shapes import DeclaredShapes, describe_layers, layer_table
 from ladder.model._specs import register_layer

@@ -1,6 +1,7 @@
 """Reads what a report shows of a run. It takes no lock, so the run may be in progress."""
 
 import json
+import logging
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +10,15 @@ import jax
 import numpy as np
 
 from ladder.artifacts import Model
-from ladder.base import BadInput, Settings, StateDict
+from ladder.base import BadInput, Settings, StateDict, only_messages_from
 from ladder.data import take
 from ladder.extensions import newest_good
-from ladder.runs import RunFolder, Trainer, labeled_answers, make_plan, parts_in, rows_of
+from ladder.labelling import Study
+from ladder.report._answers import Answers, answers_for
+from ladder.runs import RunFolder, Trainer, data_of, labeled_answers, make_plan, parts_in, rows_of
 
 _EXAMPLES = 10
+_TRAINING = "labelled training"
 
 
 @dataclass
@@ -31,30 +35,57 @@ class RunView:
     examples: dict[str, np.ndarray] | None = None
     #: Why the figures that need the model are missing.
     obstacle: str = ""
+    answers: Answers | None = None
+    #: The error that the summary shows.
+    headline: str = ""
 
 
 def view_of(folder: RunFolder) -> RunView:
     stored = folder.read()
     assert stored is not None
     view = RunView(str(folder.path), stored.settings, _read_log(folder.log))
+    model, study = None, None
+    with suppress(BadInput):
+        if (saved := Model.load(folder.model)).training.get("own_data"):
+            model, view.status = saved, saved.training.get("status", view.status)
     try:
-        folder.require_data_files(stored)
-        plan = make_plan(stored.settings, chosen={}, features_version=stored.features_version)
-        folder.refuse_other_data(stored, plan.source.fingerprint)
+        source, files = data_of(folder, stored)
+        plan = make_plan(
+            stored.settings,
+            read_source=lambda *_: source,
+            chosen={},
+            features_version=stored.features_version,
+        )
         trainer = Trainer(plan)
-        if model := folder.finished_model(plan):
-            view.status = "finished"
+        if finished := folder.finished_model(plan):
+            model, view.status = finished, "finished"
         elif trainer.network and (found := newest_good(folder.checkpoints)):
             trainer.network.loop.algorithm.load_state_dict(found[1]["algorithm"])
-            model = trainer.model({})
+            model, view.status = trainer.model({}), "in progress"
         else:
             raise BadInput(f"{folder.checkpoints} holds no checkpoint yet.")
-        view.classes = model.codec.classes
-        view.scored_on, view.confusion = _confusion(trainer, model)
+        study = Study(source.examples, files, plan.config.reading, model) if source.own else None
         view.examples = _examples(trainer, model)
+        _score(view, trainer, model)
     except BadInput as error:
         view.obstacle = str(error)
+    if model and model.training.get("own_data"):
+        view.answers = answers_for(model, study)
+        _estimate(view, model)
     return view
+
+
+def _estimate(view: RunView, model: Model) -> None:
+    """It takes the place of the error on the training labels, which says nothing."""
+    findings, task = model.training.get("findings", {}), model.codec.task
+    if (value := findings.get(f"estimated_{task.headline}")) is not None:
+        tested = view.headline if view.scored_on != _TRAINING else ""
+        view.headline = "; ".join(
+            filter(None, [f"{task.wording.format(value)}, estimated", tested])
+        )
+        if findings.get("confusion") and not tested:
+            view.classes, view.scored_on = model.codec.classes, "held-out"
+            view.confusion = np.array(findings["confusion"])
 
 
 def _read_log(path: Path) -> list[StateDict]:
@@ -65,7 +96,7 @@ def _read_log(path: Path) -> list[StateDict]:
     return rows
 
 
-def _confusion(trainer: Trainer, model: Model) -> tuple[str, np.ndarray]:
+def _score(view: RunView, trainer: Trainer, model: Model) -> None:
     plan, size = trainer.plan, len(model.codec.classes)
     if test_data := plan.config.files.test_data:
         name, parts = "test", parts_in(model, test_data, plan.config.reading)
@@ -74,16 +105,26 @@ def _confusion(trainer: Trainer, model: Model) -> tuple[str, np.ndarray]:
             "test" if plan.source.examples.test else "valid" if len(plan.split.valid) else "train"
         )
         parts = rows_of(plan.source, plan.split, name)
-    counts = np.zeros((size + 1, size), int)  # The last row is for classes that training lacked.
-    for answers, labels in labeled_answers(model, parts):
+    with only_messages_from(logging.ERROR):
+        answers, labels = map(np.concatenate, zip(*labeled_answers(model, parts), strict=True))
+    task, view.scored_on = (
+        model.codec.task,
+        {"valid": "validation", "train": _TRAINING}.get(name, name),
+    )
+    error = task.wording.format(task.scores(answers, labels)[task.headline])
+    view.headline = f"{error} of {len(labels):,} {view.scored_on} rows"
+    if size:
+        counts = np.zeros((size + 1, size), int)  # The last row is for classes new since training.
         np.add.at(counts, (labels, answers.argmax(1)), 1)
-    described = {"valid": "validation", "train": "labelled training"}.get(name, name)
-    return described, counts if counts[-1].any() else counts[:-1]
+        view.classes, view.confusion = (
+            model.codec.classes,
+            counts if counts[-1].any() else counts[:-1],
+        )
 
 
 def _examples(trainer: Trainer, model: Model) -> dict[str, np.ndarray] | None:
     plan = trainer.plan
-    if trainer.network is None or plan.config.methods.whiten_inputs:
+    if trainer.network is None or plan.config.methods.whiten_inputs or model.codec.contents:
         return None
     ladder = trainer.network.learner.ladder
     if 0 not in ladder.architecture.costed:

@@ -32,7 +32,18 @@ def render_report(folders: Sequence[RunFolder]) -> str:
         undefined=jinja2.StrictUndefined,
     )
     page = templates.get_template("page.html")
-    return page.render(summary=_summary(views), curves=curves, runs=map(_details, views))
+    return page.render(
+        summary=_summary(views),
+        curves=curves,
+        trains=any(map(_has_ladder, views)),
+        runs=map(_details, views),
+    )
+
+
+def _has_ladder(view: RunView) -> bool:
+    return "encoder_layers" in view.settings and "ladder" in view.settings.get(
+        "learners", ["ladder"]
+    )
 
 
 def _summary(views: Sequence[RunView]) -> tuple[list[str], list[list[str]]]:
@@ -42,8 +53,9 @@ def _summary(views: Sequence[RunView]) -> tuple[list[str], list[list[str]]]:
             view.name,
             *(setting.spell(view.settings.get(setting.name)) for setting in differing),
             "unknown" if view.obstacle and view.status != "finished" else view.status,
-            f"{view.log[-1]['epoch'] if view.log else 0} of {view.settings['num_epochs']}",
-            "" if view.confusion is None else _error(view.confusion, view.scored_on),
+            f"{view.log[-1]['epoch'] if view.log else 0} of {view.settings['num_epochs']}"
+            * _has_ladder(view),
+            view.headline,
         ]
         for view in views
     ]
@@ -51,7 +63,7 @@ def _summary(views: Sequence[RunView]) -> tuple[list[str], list[list[str]]]:
 
 
 def _details(view: RunView) -> dict[str, object]:
-    layers = range(len(view.settings["encoder_layers"]) + 1)
+    layers = range(len(view.settings.get("encoder_layers", ())) + 1)
     lines = {f"layer {index}": (view.log, f"train_denoising_cost_{index}") for index in layers}
     return {
         "view": view,
@@ -70,8 +82,3 @@ def _confusion(view: RunView) -> list[tuple[str, list[tuple[int, float]]]]:
         (str(name), [(count, 0.6 * np.sqrt(count / max(counts.sum(), 1))) for count in counts])
         for name, counts in zip((*view.classes, "(not in training)"), view.confusion, strict=False)
     ]
-
-
-def _error(confusion: np.ndarray, rows: str) -> str:
-    total = confusion.sum()
-    return f"{100 * (1 - np.trace(confusion) / total):.2f}% of {total:,} {rows} rows"

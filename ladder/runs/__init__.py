@@ -3,7 +3,7 @@
 from ladder.runs._array_settings import settings_for_arrays
 from ladder.runs._evaluation import labeled_answers, parts_in, rows_of, score_file
 from ladder.runs._launch import Job, Launch, start_devices
-from ladder.runs._opening import open_model, score_run, warn_if_trained_on
+from ladder.runs._opening import data_of, open_model, score_run, was_trained_on
 from ladder.runs._plan import make_plan
 from ladder.runs._result import Result
 from ladder.runs._run_folder import RunFolder, run_folders
@@ -16,6 +16,7 @@ __all__ = [
     "Result",
     "RunFolder",
     "Trainer",
+    "data_of",
     "fit_model",
     "labeled_answers",
     "make_plan",
@@ -28,5 +29,5 @@ __all__ = [
     "settings_for_arrays",
     "start_devices",
     "train",
-    "warn_if_trained_on",
+    "was_trained_on",
 ]

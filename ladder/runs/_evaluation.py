@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ladder.artifacts import Model
-from ladder.base import BadInput
+from ladder.base import BadInput, StateDict
 from ladder.config import ReadOptions
 from ladder.data import Rows, subset
 from ladder.datasets import Source, Split
+from ladder.ensemble import figures_by_class
 
 
 class Score(NamedTuple):
@@ -18,6 +19,7 @@ class Score(NamedTuple):
     value: float
     examples: int
     worded: str
+    by_class: StateDict
 
 
 #: Features and targets, a part at a time.
@@ -41,7 +43,11 @@ def score(model: Model, parts: Parts) -> Score | None:
     answers, targets = map(np.concatenate, zip(*found, strict=True))
     value = task.scores(answers, targets)[task.headline]
     return Score(
-        task.headline, value, len(targets), f"{task.wording.format(value)} of {len(targets):,} rows"
+        task.headline,
+        value,
+        len(targets),
+        f"{task.wording.format(value)} of {len(targets):,} rows",
+        figures_by_class(answers, targets, model.codec.classes) if model.codec.classes else {},
     )
 
 

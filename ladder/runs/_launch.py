@@ -1,5 +1,6 @@
 """The runs of one command: each is checked and given its folder before the first one starts."""
 
+import logging
 import re
 import time
 import traceback
@@ -11,7 +12,15 @@ from pathlib import Path
 
 import jax
 
-from ladder.base import BadInput, SavedState, Settings, logger, speaking_for, transcript
+from ladder.base import (
+    BadInput,
+    SavedState,
+    Settings,
+    logger,
+    only_messages_from,
+    speaking_for,
+    transcript,
+)
 from ladder.config import SETTINGS, LaunchSettings, ScheduleSettings, group_of, varying
 from ladder.datasets import forget_sources
 from ladder.devices import (
@@ -27,8 +36,16 @@ from ladder.runs._data import SourceReader
 from ladder.runs._grid import Enlist, run_grid
 from ladder.runs._plan import Plan, make_plan
 from ladder.runs._result import TIME_LIMIT_EXIT, Outcome, Result
+from ladder.runs._rounds import keep_copies, make_way
 from ladder.runs._run import run
-from ladder.runs._run_folder import RunFolder, StoredRun, carried_over, grid_in, run_folders
+from ladder.runs._run_folder import (
+    OtherRun,
+    RunFolder,
+    StoredRun,
+    carried_over,
+    grid_in,
+    run_folders,
+)
 from ladder.storage import locked_folder
 from ladder.training import Diverged, Extension, Interrupted
 
@@ -157,8 +174,16 @@ class Launch(ExitStack):
     def _job_in(self, folder: RunFolder, stored: StoredRun | None, given: Settings) -> Job:
         if stored is None or not folder.has_progress:
             return Job(_checked(make_plan(given, read_source=self._read_source)), folder)
-        folder.refuse_changes(stored, given)
-        return self._continued(folder, stored, carried_over(stored) | dict(given))
+        try:
+            folder.refuse_changes(stored, given)
+            return self._continued(folder, stored, carried_over(stored) | dict(given))
+        except OtherRun:
+            if not given.get("overwrite"):
+                raise
+        job = self._job_in(folder, None, given)
+        if is_primary():
+            make_way(folder, job.plan)
+        return job
 
     def _continued(self, folder: RunFolder, stored: StoredRun, given: Settings) -> Job:
         folder.require_data_files(stored)
@@ -167,8 +192,8 @@ class Launch(ExitStack):
             read_source=self._read_source,
             chosen=stored.chosen_settings,
             features_version=stored.features_version,
+            check_source=lambda source: folder.refuse_other_data(stored, source.fingerprint),
         )
-        folder.refuse_other_data(stored, plan.source.fingerprint)
         lost = folder.model.exists() and not checkpoints_in(folder.checkpoints)
         if lost and plan.config.blend.has_ladder and folder.finished_model(plan) is None:
             raise BadInput(
@@ -192,6 +217,7 @@ class Launch(ExitStack):
         for job in jobs if is_primary() else ():
             self._lock(job.folder)
             job.folder.write(job.plan)
+            keep_copies(job.plan, job.folder)
         return jobs
 
 
@@ -210,7 +236,8 @@ def _checked(plan: Plan, *, resuming: bool = False) -> Plan:
         starting_weights(Path(start))
     if path := plan.config.files.test_data:
         codec = plan.source.examples.codec
-        next(codec.read(path, with_labels=True, options=plan.config.reading), None)
+        with only_messages_from(logging.ERROR):  # Its warnings come when it is scored.
+            next(codec.read(path, with_labels=True, options=plan.config.reading), None)
     return plan
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
 
-from ladder.base import Params
+from ladder.base import Params, kept_off_the_terminal, printer
 from ladder.data import subset
 from ladder.ensemble import Candidate, Folds, blend_of
 from ladder.extensions import (
@@ -62,7 +62,9 @@ class NetworkTraining:
         if verbose:
             every *= math.ceil(_STEPS_BETWEEN_PRINTED_ROWS / (every * self.learner.steps_per_epoch))
             own += [
-                Printing(latest_only=True, every_n_epochs=every, after_training=True),
+                (_Logging if self.plan.source.own else Printing)(
+                    latest_only=True, every_n_epochs=every, after_training=True
+                ),
                 ProgressBar(),
             ]
         self.learner.fit([*own, *extensions])
@@ -103,6 +105,14 @@ class NetworkTraining:
             errors = data.task.scores(answers, data.y[rows])
         scores = {f"valid_{name}": value for name, value in errors.items()}
         return {"learning_rate": float(rate)} | scores
+
+
+class _Logging(Printing):
+    """Whoever brings a table has no use for each layer's cost on the terminal."""
+
+    def do(self, loop: MainLoop) -> None:
+        with kept_off_the_terminal(printer):
+            super().do(loop)
 
 
 class _Progress(SimpleExtension):

@@ -1,15 +1,17 @@
 """From what the user calls RUN to a model, and to its error on the run's own data."""
 
+import logging
 from pathlib import Path
 
 from ladder.artifacts import Model
-from ladder.base import BadInput, Settings, logger
-from ladder.config import Config
-from ladder.datasets import load_source
+from ladder.base import BadInput, Settings, logger, only_messages_from
+from ladder.config import Config, FileSettings
+from ladder.datasets import Source, load_source
 from ladder.features import newest_features_version
 from ladder.runs._data import choose_rows
 from ladder.runs._evaluation import Score, rows_of, score, score_file
 from ladder.runs._original import PARAMETERS_FILE, load_original
+from ladder.runs._rounds import copies_of
 from ladder.runs._run_folder import RunFolder, StoredRun
 
 
@@ -34,14 +36,37 @@ def open_model(run: Path, changes: Settings | None = None) -> Model:
     raise BadInput(f"{run} is neither a run folder nor a model file.")
 
 
-def warn_if_trained_on(run: Path, file: Path) -> None:
+def data_of(folder: RunFolder, stored: StoredRun) -> tuple[Source, FileSettings]:
+    """What the run was trained on, and where: in the user's files, or else in its own copies."""
+    config = Config.of(stored.settings)
+    folder.require_data_files(stored)
+
+    def checked(files: FileSettings) -> tuple[Source, FileSettings]:
+        source = _read_again(config, files, stored.features_version)
+        folder.refuse_other_data(stored, source.fingerprint)
+        return source, files
+
+    try:
+        return checked(config.files)
+    except BadInput:
+        if not Path((copies := copies_of(config.files, folder)).data or "").is_file():
+            raise
+    logger.warning(
+        f"{config.files.data} or its labels have changed or gone. This is of the run's copy."
+    )
+    return checked(copies)
+
+
+def _read_again(config: Config, files: FileSettings, version: int) -> Source:
+    """What there was to say of these data was said in training."""
+    with only_messages_from(logging.ERROR if files.data else logging.INFO):
+        return load_source(config.rows.dataset, files, config.reading, version)
+
+
+def was_trained_on(run: Path, file: Path) -> bool:
     stored = _stored_run(RunFolder(run))
     data = stored.settings.get("data") if stored else None
-    if data and Path(data).resolve() == file.resolve():
-        logger.warning(
-            f"The run was trained on {file}. Unless that has a test part, the error on it is too "
-            "low; the run's own estimate is in its log.txt."
-        )
+    return bool(data) and Path(data or "").resolve() == file.resolve()
 
 
 def score_run(model: Model, run: Path, part: str) -> Score:
@@ -50,14 +75,16 @@ def score_run(model: Model, run: Path, part: str) -> Score:
     stored = _stored_run(folder)
     config = Config.of(stored.settings) if stored else model.config
     if part == "test" and config.files.test_data:
-        return score_file(model, config.files.test_data, config.reading)
+        with only_messages_from(logging.ERROR):
+            return score_file(model, config.files.test_data, config.reading)
     if config.files.data is None and model.training.get("own_data"):
         raise BadInput("A model file does not hold its data. Give a labelled file with `data`.")
-    version = stored.features_version if stored else newest_features_version()
-    source = load_source(config.rows.dataset, config.files, config.reading, version)
     if stored and part != "test":
-        folder.refuse_other_data(stored, source.fingerprint)
-    elif source.own and source.examples.codec.classes != model.codec.classes:
+        source, _ = data_of(folder, stored)
+    else:
+        version = stored.features_version if stored else newest_features_version()
+        source = _read_again(config, config.files, version)
+    if part == "test" and source.own and source.examples.codec.classes != model.codec.classes:
         raise BadInput(
             f"The classes in {config.files.data} have changed. Give a test file with `data`."
         )

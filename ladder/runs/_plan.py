@@ -1,6 +1,7 @@
 """Turns the user's settings into a checked plan, before anything is written or compiled."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +36,7 @@ def make_plan(
     read_source: SourceReader | None = None,
     chosen: Settings | None = None,
     features_version: int | None = None,
+    check_source: Callable[[Source], None] = lambda source: None,
 ) -> Plan:
     """Plan a run. An earlier launch's `chosen` settings and features stand in for fresh ones."""
     version, config = features_version or newest_features_version(), Config.of(given)
@@ -47,6 +49,7 @@ def make_plan(
         source = load_source(
             config.rows.dataset, config.files, reading, version, config.launch.device
         )
+    check_source(source)
     if chosen is None:
         chosen = choose_settings(given, source.examples) if source.own else {}
     config, codec = Config.of({**chosen, **given}), source.examples.codec
@@ -77,6 +80,7 @@ def _check_without_data(config: Config) -> None:
         return
     of_files = ({} if files.test_data else vars(config.reading)) | {
         "unlabeled_data": files.unlabeled_data,
+        "labels": files.labels,
         "effort": config.blend.effort,
     }
     for name, value in of_files.items():

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Sequence
 
 from ladder.artifacts import Model
-from ladder.base import BadInput, Params, logger
+from ladder.base import BadInput, Params, kept_off_the_terminal, logger
 from ladder.config import SETTINGS
 from ladder.devices import is_primary
 from ladder.ensemble import describe_findings, warn_of_rare_classes
@@ -22,6 +22,7 @@ from ladder.runs._evaluation import rows_of, score, score_file
 from ladder.runs._grid import Enlist
 from ladder.runs._plan import Plan
 from ladder.runs._result import TIME_LIMIT_EXIT, Outcome, result_for
+from ladder.runs._rounds import comparison
 from ladder.runs._run_folder import RunFolder
 from ladder.runs._trainer import Trainer
 from ladder.storage import library_versions
@@ -47,7 +48,10 @@ def run(
         return _report(plan, folder, model)
 
     trainer, own = Trainer(plan, folder.learners), folder_extensions(plan, folder, started)
-    _introduce(trainer, folder)
+    device = trainer.network.loop.algorithm.device if trainer.network else "the CPU"
+    logger.info(f"Training in {folder.path} on {device}.")
+    with kept_off_the_terminal(logger, plan.source.own):
+        _introduce(trainer)
     network = trainer.network
     if enlist and network:
         enlist(network.loop.algorithm)
@@ -112,11 +116,10 @@ def folder_extensions(plan: Plan, folder: RunFolder, started: float) -> list[Ext
     return extensions
 
 
-def _introduce(trainer: Trainer, folder: RunFolder) -> None:
+def _introduce(trainer: Trainer) -> None:
     plan, network = trainer.plan, trainer.network
     versions = ", ".join(f"{name} {version}" for name, version in library_versions().items())
-    device = network.loop.algorithm.device if network else "the CPU, as no learner is a network"
-    logger.info(f"Training in {folder.path} on {device} ({versions}).")
+    logger.info(f"Versions: {versions}.")
     if plan.chosen:
         values = plan.config.settings()
         mentions = (f"`{name}={SETTINGS[name].spell(values[name])}`" for name in plan.chosen)
@@ -155,9 +158,12 @@ def _chosen_weights(trainer: Trainer, folder: RunFolder) -> tuple[Params | None,
 
 
 def _report(plan: Plan, folder: RunFolder, model: Model) -> Outcome:
-    logger.info(f"{folder.model} holds the {model.training.get('weights', 'last')} weights.")
+    with kept_off_the_terminal(logger, model.training.get("weights") == "last" and plan.source.own):
+        logger.info(f"{folder.model} holds the {model.training.get('weights', 'last')} weights.")
     if findings := model.training.get("findings", {}):
         logger.info(describe_findings(findings))
+        if rounds := comparison(plan, folder, findings):
+            logger.info(rounds)
         warn_of_rare_classes(findings)
     scores = {"valid": score(model, rows_of(plan.source, plan.split, "valid"))}
     if test_data := plan.config.files.test_data:

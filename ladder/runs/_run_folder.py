@@ -17,6 +17,10 @@ from ladder.runs._plan import Plan
 from ladder.storage import Damaged, library_versions, make_writable_folder, write_file
 
 
+class OtherRun(BadInput):
+    """A folder holds a run with other data or settings."""
+
+
 @dataclass(frozen=True)
 class StoredRun:
     """What `config.toml` says."""
@@ -106,7 +110,9 @@ class RunFolder:
     def write(self, plan: Plan) -> None:
         settings = plan.config.stored_settings()
         for name in settings.keys() & vars(plan.config.files).keys():
-            settings[name] = str(Path(settings[name]).absolute())
+            paths = settings[name] if name == "labels" else [settings[name]]
+            paths = [str(Path(path).absolute()) for path in paths]
+            settings[name] = paths if name == "labels" else paths[0]
         began = read_toml(self.config)["run"] if self.has_progress else {}
         run = {
             "chosen": list(plan.chosen),
@@ -152,17 +158,17 @@ class RunFolder:
             carry_on = "its settings"
         elif [s.name for s in changed] == ["num_epochs"] and now["num_epochs"] > then["num_epochs"]:
             carry_on = f"`{self.resume_command} {changed[0].flag} {now['num_epochs']}`"
-        raise BadInput(
+        raise OtherRun(
             f"{self.path} holds a run with other settings: {differences}. To carry that run on, "
-            f"use {carry_on}; to start a new one, give another `run_dir`."
+            f"use {carry_on}; to start a new one, give another `run_dir`, or `overwrite`."
         )
 
     def refuse_other_data(self, stored: StoredRun, fingerprint: str) -> None:
         if stored.data_fingerprint != fingerprint:
             moved = "" if self.fitted_on_arrays else " (`data` gives their new location)"
-            raise BadInput(
-                f"The data have changed since the run in {self.path} began. Restore them{moved}, "
-                "or start a new run with another `run_dir`."
+            raise OtherRun(
+                f"The data have changed since the run in {self.path} began. To train on the new "
+                f"ones, give another `run_dir`, or `overwrite`; to carry on, restore them{moved}."
             )
 
     def require_data_files(self, stored: StoredRun) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 from pathlib import Path
@@ -13,6 +13,7 @@ import numpy as np
 from ladder.artifacts import Model, inference_for
 from ladder.base import Params, SavedState, StateDict
 from ladder.ensemble import Candidate, Folds, blend_of
+from ladder.learners import Novelty
 from ladder.runs._data import prepare_rows
 from ladder.runs._direct_fits import fit_direct_learners
 from ladder.runs._network_training import NetworkTraining
@@ -34,10 +35,7 @@ class Trainer:
             self.network = NetworkTraining(plan, self.data, self.folds, self._inference)
 
     def fit(self, extensions: Sequence[Extension] = (), *, verbose: bool = True) -> None:
-        config, codec = self.plan.config, self.plan.source.examples.codec
-        fits = fit_direct_learners(
-            config, codec, self.data, self.folds, self._inference, self._store
-        )
+        fits = self._direct_fits()
         if self.network is None:
             self._direct = list(fits)
             return
@@ -78,10 +76,13 @@ class Trainer:
     def model(self, training: SavedState, weights: Params | None = None) -> Model:
         """By default, with the weights that the network has now."""
         config, source = self.plan.config, self.plan.source
+        self._direct = self._direct or list(self._direct_fits())
         candidates = [*(self.network.candidates(weights) if self.network else ()), *self._direct]
         blend, findings, held_out = blend_of(
             candidates, self.data, self.folds, config.blend, self._inference
         )
+        if findings and config.files.labels:
+            findings["has_added_labels"] = True
         training = {
             **training,
             "findings": findings,
@@ -89,7 +90,14 @@ class Trainer:
             "own_data": source.own,
             "inputs": source.inputs,
         }
-        return Model(config, source.examples.codec, self._preprocessing, blend, training)
+        novelty = Novelty.of(self.data) if source.own else None
+        return Model(config, source.examples.codec, self._preprocessing, blend, training, novelty)
+
+    def _direct_fits(self) -> Iterator[Candidate]:
+        config, codec = self.plan.config, self.plan.source.examples.codec
+        return fit_direct_learners(
+            config, codec, self.data, self.folds, self._inference, self._store
+        )
 
 
 def parameters_sha256(params: Params) -> str:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from ladder.base import SavedState, StateDict, listed, logger
-from ladder.io import Notices, RawChunk, cell_text, distinct
+from ladder.io import MISSING, Notices, RawChunk, cell_text, distinct
 from ladder.tasks._labels import canonical_label, is_unlabeled
-from ladder.tasks._task import Task
+from ladder.tasks._task import Task, rounded
 
 if TYPE_CHECKING:
     from ladder.model import CostTerm
@@ -87,7 +87,7 @@ class Classification(Task):
         return ["prediction", "confidence", *(f"p_{name}" for name in self.names)]
 
     def output_rows(self, answers: np.ndarray) -> Iterator[list[str | float]]:
-        for best, row in zip(answers.argmax(axis=1).tolist(), answers.tolist(), strict=True):
+        for best, row in zip(answers.argmax(axis=1).tolist(), rounded(answers), strict=True):
             cells: list[str | float] = [str(self.names[best]), row[best], *row]
             yield [""] * len(cells) if math.isnan(row[0]) else cells
 
@@ -97,3 +97,20 @@ class Classification(Task):
     @classmethod
     def from_stored(cls, stored: SavedState) -> Self:
         return cls(tuple(stored["names"]), stored["unlabeled_value"], stored["numbered"])
+
+
+@dataclass(frozen=True)
+class AnyLabel(Classification):
+    """For data that may have no label yet: it only tells which rows have one."""
+
+    names: tuple[str | int, ...] = ("labelled",)
+
+    def targets(self, chunk: RawChunk, notices: Notices) -> np.ndarray:
+        values, places = distinct(np.full(len(chunk), -1) if chunk.labels is None else chunk.labels)
+        marker = None if chunk.labels is None else chunk.options.unlabeled_value
+        texts = map(cell_text, values)
+        lacking = [is_unlabeled(text, marker) or text.lower() in MISSING for text in texts]
+        return -np.array(lacking, np.int32)[places]
+
+    def summary(self, targets: np.ndarray) -> str:
+        return ""

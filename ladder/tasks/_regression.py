@@ -10,7 +10,7 @@ import numpy as np
 from ladder.base import BadInput, Cell, SavedState, StateDict, logger
 from ladder.io import MISSING, Notices, NumberReader, RawChunk, cell_text, distinct, read_number
 from ladder.tasks._labels import is_unlabeled
-from ladder.tasks._task import Task
+from ladder.tasks._task import Task, rounded
 
 if TYPE_CHECKING:
     from ladder.model import CostTerm
@@ -86,7 +86,9 @@ class Regression(Task):
         return ["prediction", "lower", "upper"]
 
     def output_rows(self, answers: np.ndarray) -> Iterator[list[str | float]]:
-        return (["" if math.isnan(n) else n for n in row] for row in self.numbers(answers).tolist())
+        return (
+            ["" if math.isnan(n) else n for n in row] for row in rounded(self.numbers(answers), 12)
+        )
 
     def to_stored(self) -> StateDict:
         return asdict(self)

@@ -70,3 +70,8 @@ class Task(ABC):
     @abstractmethod
     def from_stored(cls, stored: SavedState) -> Self:
         """Take back what `to_stored` gave."""
+
+
+def rounded(values: np.ndarray, digits: int = 7) -> list[list[float]]:
+    """To so many significant digits, for an output that people read."""
+    return [[float(f"{value:.{digits}g}") for value in row] for row in values.tolist()]

@@ -1,0 +1,112 @@
+"""`ladder suggest`, `doubt`, `explain` and `fill`: each writes a table about a run's own rows."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ladder.base import Settings, logger
+from ladder.cli import _flags
+from ladder.config import Role
+
+if TYPE_CHECKING:
+    from ladder.labelling import Study
+
+
+def add_parser(commands: _flags.Commands) -> None:
+    parser = _add(commands, "suggest", suggest, "pick the rows to label next", nargs="?")
+    parser.add_argument("-n", type=int, default=20, metavar="N", help="how many rows (20)")
+    _flags.add_settings(
+        parser,
+        lambda s: s.name in ("data", "labels") or (s.role == Role.READING and s.name != "task"),
+    )
+    _add(commands, "doubt", doubt, "list the labels that may be wrong")
+    _add(commands, "explain", explain, "rank the columns by importance")
+    parser = _add(commands, "fill", fill, "write the table with its blank labels filled in")
+    parser.add_argument(
+        "--min-confidence", type=share, metavar="P", help="leave rows blank below this, such as 0.9"
+    )
+    parser.add_argument(
+        "--target-error", type=share, metavar="P", help="fill as many as allow this, such as 5%%"
+    )
+
+
+def suggest(args: argparse.Namespace) -> int:
+    """Pick unlabelled rows, best first: from a run, or from --data with no label at all."""
+    from ladder.labelling import (
+        hand_over,
+        refuse_to_lose_labels,
+        study_for_suggestions,
+        suggest_table,
+    )
+
+    study = study_for_suggestions(args.source, _prepared(args))
+    refuse_to_lose_labels(args.output, study)
+    hand_over(suggest_table(study, args.n), study, args.output)
+    if args.output:
+        logger.info(f"Type the labels in, and then give `labels={args.output}` to `ladder train`.")
+    return 0
+
+
+def doubt(args: argparse.Namespace) -> int:
+    """List the given labels, most doubtful first, by learners that never saw them."""
+    from ladder.labelling import doubt_table, hand_over
+
+    hand_over(doubt_table(study := _study(args)), study, args.output)
+    return 0
+
+
+def explain(args: argparse.Namespace) -> int:
+    """Rank the table's columns by how far shuffling one moves the model's answers."""
+    from ladder.labelling import explain_table, hand_over
+
+    hand_over(explain_table(study := _study(args)), study, args.output)
+    return 0
+
+
+def fill(args: argparse.Namespace) -> int:
+    """Write the training table as it came, with its blank labels filled in."""
+    from ladder.labelling import fill_table, hand_over
+
+    study = _study(args)
+    hand_over(fill_table(study, args.min_confidence, args.target_error), study, args.output)
+    return 0
+
+
+def share(text: str) -> float:
+    return float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
+
+
+def _add(
+    commands: _flags.Commands,
+    name: str,
+    run: Callable[[argparse.Namespace], int],
+    summary: str,
+    nargs: str | None = None,
+) -> argparse.ArgumentParser:
+    parser = _flags.add_command(commands, name, run, summary)
+    parser.add_argument("source", nargs=nargs, type=Path, metavar="RUN", help="a run's folder")
+    _flags.add_output(parser)
+    _flags.add_plugin(parser)
+    _flags.add_settings(parser, lambda setting: setting.name == "device")
+    return parser
+
+
+def _prepared(args: argparse.Namespace) -> Settings:
+    from ladder.datasets import forget_sources
+    from ladder.devices import use_compilation_cache
+    from ladder.io import check_output
+
+    check_output(args.output, ())
+    _flags.load_plugins(args)
+    use_compilation_cache()
+    forget_sources()
+    return _flags.runs_from(args)[0]
+
+
+def _study(args: argparse.Namespace) -> Study:
+    from ladder.labelling import Study
+
+    return Study.of_run(args.source, _prepared(args))

@@ -1,0 +1,53 @@
+"""`reference.npz` has what Transformers 5.27 on PyTorch gives for these inputs."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from ladder.pretrained import NetworkFiles, Unavailable, _shelf, network_from
+
+pytestmark = pytest.mark.real_weights
+
+TEXTS = ["My card has not arrived.", "Wo bleibt meine Karte? 私のカード", "Why so slow? " * 20]
+
+
+def photo():
+    y, x = np.mgrid[:300, :410]
+    rings = np.hypot(x - 150, y - 170) // 30 % 2
+    return Image.fromarray(np.dstack([x * 0.6, 200 * rings, y * 0.8]).astype("u1"))
+
+
+def fetched(name):
+    try:
+        return network_from(NetworkFiles.fetch(name))
+    except Unavailable as error:
+        pytest.skip(str(error))
+
+
+@pytest.mark.parametrize("name", ["PHOTOS", "ENGLISH", "MULTILINGUAL"])
+def test_the_vectors_are_the_makers(name, tmp_path):
+    photo().save(path := tmp_path / "photo.png")
+    network = fetched(getattr(_shelf, name))
+    found = network.embed([str(path)] if name == "PHOTOS" else TEXTS)
+    with np.load(Path(__file__).with_name("reference.npz")) as reference:
+        expected = reference[name] / np.linalg.norm(reference[name], axis=1, keepdims=True)
+    assert (found * expected).sum(axis=1).min() > 0.999
+    assert len(network.files.revision) == 40
+
+
+@pytest.mark.parametrize(
+    ("text", "is_english"),
+    [
+        ("Why was I charged twice for this payment?", True),
+        ("Stainless steel kitchen knife, black handle", True),
+        ("Warum wurde meine Karte gestern zweimal belastet?", False),
+        ("Pourquoi ma carte a-t-elle été débitée deux fois hier?", False),
+        ("¿Por qué me cobraron dos veces este pago ayer?", False),
+        ("为什么我的卡被扣了两次钱", False),
+    ],
+)
+def test_the_language_chooses_the_network(text, is_english):
+    fetched(_shelf.ENGLISH)
+    assert (_shelf._for_language_of([text]) == _shelf.ENGLISH) == is_english
