@@ -23,6 +23,7 @@ sys.path.insert(1, str(ROOT))
 # Several processes share the GPU.
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
+import embedding
 import h5py
 import jax
 import jax_peer
@@ -42,7 +43,7 @@ OURS = "ladder"
 STEPS = {"mnist_100_full": 60, "mnist_100_conv_gamma": 3, "digits": 210}
 #: The loop alone, in epochs of 600 steps and of 14.
 LOOPS = {"loop": ("mnist_100_full", 3000), "loop_with_short_epochs": ("digits", 700)}
-PARTS = (*STEPS, *LOOPS, "start", *reading.SHAPES)
+PARTS = (*STEPS, *LOOPS, "start", *reading.SHAPES, *embedding.PARTS)
 
 #: Takes some steps, and returns the seconds of one.
 Timer = Callable[[], float]
@@ -181,6 +182,9 @@ def main() -> None:
         for part in args.parts or PARTS:
             if part in reading.SHAPES:
                 milliseconds, peaks = measure_reading(part, checkouts, args.rounds, Path(scratch))
+            elif part in embedding.PARTS:
+                timers = embedding.timers(part, OURS, Path(scratch))
+                milliseconds, peaks = in_rounds(timers, args.rounds), {}
             else:
                 milliseconds, peaks = measure(part, checkouts, args.rounds, not args.no_peers), {}
             print(f"\n{part}\n{table(milliseconds)}", flush=True)

@@ -8,6 +8,7 @@ import tomllib
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -15,6 +16,7 @@ from ladder.cli._main import build_parser
 from ladder.config import SETTINGS, presets, read_config
 from ladder.datasets import _prepare
 from tests.support import ROOT
+from tests.tiny_networks import sentences
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ROWS = 200
@@ -39,6 +41,8 @@ def users_files(ladder, monkeypatch):
         shutil.copy(sample, "data")
     for name in ("train.csv", "test.csv"):
         shutil.copy("data/sample_train.csv", name)
+    topics = np.arange(40) % 2
+    pd.DataFrame({"text": sentences(topics), "label": topics}).to_csv("messages.csv", index=False)
 
     rng, labels = np.random.RandomState(0), np.arange(ROWS, dtype="u1") % 10
     images = rng.randint(256, size=(ROWS, 28, 28), dtype="u1")
@@ -63,6 +67,8 @@ def shortened(words):
         extra = ["--from", "Downloads"]
     elif words[0] in ("train", "resume"):
         extra = ["--max-iterations", 2]
+        if {"photos", "messages.csv"} & set(words):
+            extra += ["--effort", "quick"]
         if "--preset" in words:  # A large network takes long to compile.
             extra += ["--encoder-layers", 10, "--decoder-spec", 0, "--denoising-cost-x", 0]
         if any(word.startswith("mnist") for word in words):
