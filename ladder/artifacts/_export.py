@@ -2,6 +2,8 @@
 
 import importlib.util
 import json
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
@@ -12,6 +14,7 @@ from ladder.artifacts._onnx_graph import Graph, Value
 from ladder.artifacts._onnx_learners import blended
 from ladder.base import VERSION, BadInput, listed, logger
 from ladder.features import Codec, RobustTableFeaturizer, TableFeaturizer
+from ladder.io import loosely
 from ladder.storage import make_writable_folder, write_file
 from ladder.tasks import Regression
 
@@ -106,8 +109,8 @@ def _features(graph: Graph, codec: Codec) -> Value:
         codes = graph.input(name, str).then(
             "LabelEncoder",
             domain="ai.onnx.ml",
-            keys_strings=list(categories),
-            values_int64s=list(range(len(categories))),
+            keys_strings=list(spellings := _spellings(categories)),
+            values_int64s=list(spellings.values()),
             default_int64=len(categories),
         )
         parts.append(codes.index_into(table).then("Flatten"))
@@ -118,6 +121,23 @@ def _features(graph: Graph, codec: Codec) -> Value:
         )
     joined = graph.op("Concat", *parts, axis=1)
     return joined.then("Gather", np.argsort(places + of_numbers), axis=1).cast(float)
+
+
+def _spellings(categories: Sequence[str]) -> dict[str, int]:
+    """ONNX cannot trim text or fold its case, so the usual variants are listed."""
+    exact = {text: code for code, text in enumerate(categories)}
+    alike = Counter(map(loosely, categories))
+    cased = {
+        change(text): code
+        for text, code in exact.items()
+        for change in (str.lower, str.upper, str.title)
+        if alike[loosely(text)] == 1
+    }
+    return {
+        form.format(text): code
+        for text, code in (cased | exact).items()
+        for form in ("{}", " {}", "{} ")
+    }
 
 
 def _scaled(cells: Value, featurizer: TableFeaturizer, own: np.ndarray) -> Value:

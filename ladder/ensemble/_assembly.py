@@ -70,11 +70,12 @@ def blend_of(
         return corrected(mixed, blend.odds) if has_classes else mixed
 
     supervised = [not candidate.uses_unlabeled_rows for candidate in candidates]
+    has_unlabeled = len(np.setdiff1d(data.split.train, data.split.labeled)) > 0
     answers = answers_of([True] * len(candidates))
     trial = Trial(
         targets,
         answers,
-        answers_of(supervised) if any(supervised) and not all(supervised) else None,
+        answers_of(supervised) if has_unlabeled and len(set(supervised)) > 1 else None,
         {c.name: c.held_out for c in candidates},
         weights / weights.sum(),
         blend.odds,
@@ -88,7 +89,9 @@ def blend_of(
 def _crossed(each: np.ndarray, targets: np.ndarray, rule: Rule, folds: Folds) -> np.ndarray:
     """Each fold is mixed by weights chosen without it, so choosing flatters nothing."""
     mixed = np.zeros(each.shape[1:])
-    for own in folds.held_masks:
+    places = np.arange(len(targets))
+    halves = [places % 2 == 0, places % 2 == 1]  # A single fold has no others to choose by.
+    for own in folds.held_masks if len(folds.held_masks) > 1 else halves:
         weights = rule(each[:, ~own], targets[~own])
         mixed[own] = pooled(each[:, own], weights, product=rule is powers)
     return mixed
@@ -100,10 +103,10 @@ def _margin(
     """A conformal interval, which is wider where the learners disagree."""
     errors = abs(_crossed(each, targets, rule, folds)[:, 0] - targets)
     spread = disagreement(each, weights)[:, 0]
-    base = spread.mean() + 1e-9
+    base = spread.mean() + errors.mean() / 2 + 1e-9
     rank = min(len(errors), math.ceil(_COVERAGE * (len(errors) + 1)))
     factor = float(np.sort(errors / (base + spread))[rank - 1])
-    return float(factor * base), factor
+    return float(factor * base), factor if len(each) > 1 else 0.0
 
 
 def _odds(

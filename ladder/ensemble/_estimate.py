@@ -50,6 +50,7 @@ def findings_of(trial: Trial, task: Task) -> StateDict:
     }
     if "ladder" in trial.learners:
         findings[f"ladder_{score}"] = error(trial.learners["ladder"])
+    findings["unlabeled_rows_helped"] = "cannot tell"
     if trial.supervised is not None:
         findings[f"supervised_{score}"] = error(trial.supervised)
         findings["unlabeled_rows_helped"] = _verdict(

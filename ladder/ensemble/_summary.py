@@ -35,12 +35,15 @@ def sentences(findings: SavedState) -> list[str]:
     ]
     if is_rmse:
         lines.append(f"Always answering with the mean would give {worded(findings['mean_rmse'])}.")
+        if findings["held_out_labels"] < _LABELS_TO_JUDGE:
+            lines.append("With so few labels, the intervals hold fewer than nine rows in ten.")
     elif "by_class" in findings:
         lines += _of_classes(findings)
     if f"supervised_{score}" in findings:
         lines.append(
             f"Did the unlabelled rows help? {findings['unlabeled_rows_helped'].capitalize()}: the "
-            f"error is {worded(findings[f'supervised_{score}'])} without them."
+            f"error is {worded(findings[f'supervised_{score}'])} without the learners that use "
+            "them."
         )
     return lines + [PESSIMISTIC] * findings.get("has_added_labels", False)
 

@@ -34,10 +34,9 @@ def with_added_labels(
     ids = [i for chunk in chunks for i in chunk.ids or ()]
     counts, origins = Counter(ids), dict[tuple[int, int], str]()
     by_id = {i: place for i, place in zip(ids, places, strict=False) if i and counts[i] == 1}
-    id_name = chunks[0].options.id_column or ""
     for file in files:
         for where, label, cells in _labelled_rows(Path(file), options):
-            place = by_id.get(cells.get(loosely(id_name), ""))
+            place = by_id.get(_cell(cells, chunks[0].options.id_column))
             number, row = place = place or _numbered(where, cells, places, chunks)
             if not is_unlabeled(old := cell_text(labels[number][row]), options.unlabeled_value):
                 if not _same(old, label):
@@ -95,11 +94,11 @@ def _numbered(
     number, row = places[int(cells["row"]) - 1]
     chunk, agree = chunks[number], []
     for at, name in enumerate(chunk.names or ()):
-        if loosely(name) in cells and loosely(name) != "row":
+        if theirs := _cell(cells, name):
             text = chunk.texts[at][row] if at in chunk.texts else ""
-            if (ours := text or cell_text(np.asarray(chunk.x)[row, at])) and cells[loosely(name)]:
-                agree.append(_same(ours.removeprefix("'"), cells[loosely(name)], 0.006))
-    if chunk.ids and (given := cells.get(loosely(chunk.options.id_column or ""))):
+            if ours := text or cell_text(np.asarray(chunk.x)[row, at]):
+                agree.append(_same(ours.removeprefix("'"), theirs, 0.006))
+    if chunk.ids and (given := _cell(cells, chunk.options.id_column)):
         agree += [_same(chunk.ids[row], given)] * (1 + len(agree) // 2)
     # A spreadsheet may respell a few cells, such as dates.
     if agree.count(False) > len(agree) / 4:
@@ -108,6 +107,12 @@ def _numbered(
             "sorted or edited since, put it back, or match the rows by an `id_column`."
         )
     return number, row
+
+
+def _cell(cells: dict[str, str], column: str | None) -> str:
+    """`row` is our own, so a column of the table by that name has been renamed."""
+    name = loosely(column or "")
+    return cells.get("row (table)" if name == "row" else name, "") if column else ""
 
 
 def _same(one: Cell, other: Cell, tolerance: float = 0.0) -> bool:

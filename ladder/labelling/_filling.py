@@ -22,6 +22,7 @@ def fill_table(
     logger.info(
         f"{filled.sum():,} of {len(blank):,} blanks are filled, and {(~filled).sum():,} are left "
         f"blank as unsure. {unusual.sum():,} rows are unlike the rest, and marked as unusual."
+        + study.about_the_pool
     )
     more = ["confidence"] if codec.classes else ["lower", "upper"]
     names = [

@@ -36,6 +36,7 @@ class Study:
     options: ReadOptions
     #: None, before there are labels.
     model: Model | None = None
+    originals: FileSettings | None = None
 
     @classmethod
     def of_run(cls, run: Path, changes: Settings | None = None) -> Self:
@@ -43,7 +44,8 @@ class Study:
         if run.is_file() or not (stored := folder.read()) or "data" not in stored.settings:
             raise BadInput(f"{run} is no folder of a run on a file. Name one that `data` trained.")
         source, files = data_of(folder, stored)
-        return cls(source.examples, files, Config.of(stored.settings).reading, model)
+        config = Config.of(stored.settings)
+        return cls(source.examples, files, config.reading, model, config.files)
 
     @classmethod
     def of_file(cls, settings: Settings) -> Self:
@@ -66,8 +68,16 @@ class Study:
         return self.model
 
     @property
+    def about_the_pool(self) -> str:
+        if not (pool := (self.originals or self.files).unlabeled_data):
+            return ""
+        return f" The rows of {pool} do not count; use `ladder predict`, or join the two files."
+
+    @property
     def inputs(self) -> list[str | None]:
-        return [self.files.data, self.files.unlabeled_data, *self.files.labels]
+        """Both the user's files and any copies that stand in for them."""
+        both = self.files, self.originals or self.files
+        return [p for f in both for p in (f.data, f.unlabeled_data, f.test_data, *f.labels)]
 
     @cached_property
     def labeled(self) -> np.ndarray:

@@ -48,7 +48,9 @@ def rows_to_label(study: Study, count: int) -> np.ndarray:
     firsts = sorted({row.tobytes(): at for at, row in reversed(list(enumerate(x)))}.values())
     rows, x = rows[firsts], x[firsts]
     if not (count := min(count, int((free := ~labeled[rows]).sum()))):
-        raise BadInput("Every row has a label, or is a copy of one that has.")
+        raise BadInput(
+            f"Every row has a label, or is a copy of one that has.{study.about_the_pool}"
+        )
     with one_thread():
         points = _points(x.astype(float), whiten=study.examples.codec.is_table)
         if study.model is None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ladder.artifacts import Model
 from ladder.base import BadInput, SavedState, logger
-from ladder.config import FileSettings
+from ladder.config import Config, FileSettings
 from ladder.ensemble import PESSIMISTIC
 from ladder.runs._plan import Plan
 from ladder.runs._run_folder import RunFolder
@@ -17,6 +17,7 @@ from ladder.storage import replacing
 _COPIES = "trained-on"
 _MOST_BYTES_KEPT = 50_000_000
 _SIBLINGS_TRIED = 50
+_QUESTION = ("label_column", "sheet", "task")
 _OF_A_RUN = ("checkpoints", "learners", "log.jsonl", "log.txt", "report.html", _COPIES, "model.h5")
 
 
@@ -66,7 +67,7 @@ def make_way(folder: RunFolder, plan: Plan) -> None:
 
 
 def comparison(plan: Plan, folder: RunFolder, findings: SavedState) -> str:
-    """With the newest run on the same file with other labels or rows, in or beside this one."""
+    """With the newest run on the same file with another number of labels, in or beside this one."""
     task, files = plan.source.examples.codec.task, plan.config.files
     key = f"estimated_{task.headline}"
     if key not in findings or not files.data:
@@ -77,9 +78,16 @@ def comparison(plan: Plan, folder: RunFolder, findings: SavedState) -> str:
             stored = RunFolder(path.parent).read()
             if not stored or stored.settings.get("data") != str(Path(files.data).absolute()):
                 continue
-            if stored.data_fingerprint == plan.source.fingerprint:
+            other = Config.of(stored.settings)
+            asks_alike = all(
+                getattr(other.reading, k) == getattr(plan.config.reading, k) for k in _QUESTION
+            )
+            if not asks_alike or other.rows.labeled_samples or plan.config.rows.labeled_samples:
                 continue
-            if key in (then := Model.load(path).training.get("findings", {})):
+            if (
+                key in (then := Model.load(path).training.get("findings", {}))
+                and then["held_out_labels"] != findings["held_out_labels"]
+            ):
                 now, before = (task.wording.format(each[key]) for each in (findings, then))
                 grown = findings["held_out_labels"] > then["held_out_labels"] and not files.labels
                 return (

@@ -57,6 +57,7 @@ def test_onnxruntime_predicts_from_raw_cells_as_we_do(ladder, task, flags):
     frame.assign(label=label[:90]).to_csv("train.csv", index=False)
     new = table(300, 1)[0]
     new.loc[0, ["colour", "depth"]] = "pink", 1e6
+    new.loc[1:2, "colour"] = " red", "BLUE"
     new.to_csv("new.csv", index=False)
     ladder("train", "--data", "train.csv", "--run-dir", "run", *flags)
     ladder("predict", "run", "new.csv", "-o", "ours.csv")

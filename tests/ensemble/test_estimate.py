@@ -19,7 +19,11 @@ def guesses(labels, accuracy, rng, confidence=0.9):
 def blended(y, answers, task=None, spans=(None, None), **settings):
     rows = np.arange(len(y))
     data = TrainingData(
-        None, y, Split(rows, rows, rows[:0]), task or Classification(("a", "b")), ""
+        None,
+        y,
+        Split(np.arange(len(y) + 1), rows, rows[:0]),
+        task or Classification(("a", "b")),
+        "",
     )
     folds = Folds(data, 5, 0)
     candidates = [
@@ -117,3 +121,9 @@ def test_one_label_per_class_gives_no_estimate_and_says_so():
     blend, findings, _ = blended(np.arange(2), both, learners="ladder")
     assert [member.weight for member in blend.members] == pytest.approx([0.5, 0.5])
     assert "cannot be estimated" in describe_findings(findings)
+
+
+def test_the_interval_of_a_single_learner_does_not_hang_on_disagreement():
+    y = np.random.RandomState(0).randn(500)
+    blend = blended(y, {"ladder": np.zeros((500, 1))}, Regression(0, 1), learners="ladder")[0]
+    assert blend.margin == (pytest.approx(1.645, abs=0.1), 0)

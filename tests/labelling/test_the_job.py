@@ -113,8 +113,21 @@ def test_an_old_run_outlasts_an_edit_of_its_table(ladder):
     table(45).to_csv("survey.csv", index=False)
     assert "The last round, in run," in train(ladder, "survey.csv", run="next")
     assert printed(ladder, "doubt", "run").equals(before) and "run's copy" in ladder.err
+    assert "one of the inputs" in ladder("fill", "run", "-o", "survey.csv", status=2)
     ladder("report", "run")
     assert "Labels to doubt" in Path("run/report.html").read_text()
+    other = "--data", "survey.csv", "--label-column", "note", "--run-dir", "other"
+    assert "The last round" not in ladder("train", *other, *QUICK)
+
+
+def test_a_table_s_own_column_named_row_is_not_taken_for_ours(ladder):
+    table(30).assign(key=range(150)).rename(columns={"key": "Row"}).to_csv("t.csv", index=False)
+    reading = {"data": "t.csv", "label_column": "kind", "id_column": "Row"}
+    asked = pd.DataFrame(library.suggest(n=3, **reading))
+    asked.assign(kind="new").to_csv("more.csv", index=False)
+    library.train(**reading, labels=["more.csv"], learners="kernel", run_dir="run")
+    filled = pd.DataFrame(library.fill("run")).query("kind == 'new' and label_source == 'given'")
+    assert set(filled.Row) == set(asked["Row (table)"])
 
 
 @pytest.mark.parametrize(
