@@ -124,7 +124,7 @@ def _features(graph: Graph, codec: Codec) -> Value:
 
 
 def _spellings(categories: Sequence[str]) -> dict[str, int]:
-    """ONNX cannot trim text or fold its case, so the usual variants are listed."""
+    """ONNX cannot trim text, fold its case or drop zeros, so the usual variants are listed."""
     exact = {text: code for code, text in enumerate(categories)}
     alike = Counter(map(loosely, categories))
     cased = {
@@ -133,6 +133,7 @@ def _spellings(categories: Sequence[str]) -> dict[str, int]:
         for change in (str.lower, str.upper, str.title)
         if alike[loosely(text)] == 1
     }
+    cased |= {t.zfill(n): code for t, code in exact.items() if t.isdecimal() for n in range(12)}
     return {
         form.format(text): code
         for text, code in (cased | exact).items()

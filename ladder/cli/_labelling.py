@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,7 +47,8 @@ def suggest(args: argparse.Namespace) -> int:
     refuse_to_lose_labels(args.output, study)
     hand_over(suggest_table(study, args.n), study, args.output)
     if args.output:
-        logger.info(f"Type the labels in, and then give `labels={args.output}` to `ladder train`.")
+        files = shlex.join([*(study.originals or study.files).labels, str(args.output)])
+        logger.info(f"Type the labels in, and then give `labels={files}` to `ladder train`.")
     return 0
 
 
@@ -107,6 +109,8 @@ def _prepared(args: argparse.Namespace) -> Settings:
 
 
 def _study(args: argparse.Namespace) -> Study:
+    from ladder.io import check_output
     from ladder.labelling import Study
 
-    return Study.of_run(args.source, _prepared(args))
+    check_output(args.output, (study := Study.of_run(args.source, _prepared(args))).inputs)
+    return study

@@ -65,8 +65,9 @@ def column_and_type(value: SettingValue) -> str:
 
 def class_share(value: SettingValue) -> str:
     with suppress(ValueError):
-        if value == "auto" or real(positive=True)(str(value).rpartition("=")[2]):
-            return str(value)
+        entry = str(value).removesuffix("%")
+        if entry == "auto" or real(positive=True)(entry.rpartition("=")[2]):
+            return entry
     raise ValueError("CLASS=SHARE with a share above 0, or the one word auto")
 
 

@@ -90,7 +90,7 @@ def warn_of_rare_classes(findings: SavedState) -> None:
     if rare := _rare_classes(findings):
         logger.warning(
             f"Too few labels to judge these rare classes: {rare}. Their rows may often be missed, "
-            "even at a high confidence, and the estimate would not show it. Label more of them."
+            "even at a high confidence, which the estimate hides. Label more, or correct a typo."
         )
 
 
@@ -98,8 +98,9 @@ def _rare_classes(findings: SavedState) -> str:
     """The overall error hides that of a class with far fewer labels than the rest."""
     classes = findings.get("by_class", ())
     most = min(_LABELS_TO_JUDGE, max((each["labels"] for each in classes), default=0) / 2)
+    # A class's only label is never held out, and so was counted as none.
     rare = [each for each in classes if each["labels"] < most]
-    return listed([f"{each['class']!r} ({each['labels']})" for each in rare])
+    return listed([f"{each['class']!r} ({each['labels'] or 1})" for each in rare])
 
 
 def _score_of(findings: SavedState) -> str:

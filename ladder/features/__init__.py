@@ -1,6 +1,6 @@
 """From chunks of raw rows to the arrays that learners take."""
 
-from ladder.features._added_labels import holds_labels
+from ladder.features._added_labels import EXCERPT, holds_labels
 from ladder.features._codec import Codec
 from ladder.features._coding import coded
 from ladder.features._contents import cells_in
@@ -15,6 +15,7 @@ from ladder.features._tables import TableFeaturizer
 from ladder.features._whitening import ImagePreprocessing, check_whitening
 
 __all__ = [
+    "EXCERPT",
     "FEATURIZERS",
     "BuiltInImageFeaturizer",
     "Codec",

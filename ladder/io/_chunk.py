@@ -69,6 +69,7 @@ class RawChunk:
         options: The label and id columns, decimal mark and marker of no label of the file.
         full_scale: The value of a white pixel, where the format fixes it.
         open_ended: Whether the format leaves the number of columns unsaid, as svmlight does.
+        label_origins: For each row whose label came from another file, its place there.
     """
 
     origin: str
@@ -86,6 +87,7 @@ class RawChunk:
     options: ReadOptions = field(default_factory=ReadOptions)
     full_scale: int | None = None
     open_ended: bool = False
+    label_origins: dict[int, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return self.x.shape[0]
@@ -93,6 +95,9 @@ class RawChunk:
     def where(self, row: int, column: str | None = None) -> str:
         """The place of an example as its owner would look for it."""
         return f"{self.origin}, {self.place(row)}" + (f", column {column!r}" if column else "")
+
+    def where_label(self, row: int) -> str:
+        return self.label_origins.get(row) or self.where(row)
 
     def place(self, row: int) -> str:
         return f"index {self.first_index + row}" if self.lines is None else f"row {self.lines[row]}"

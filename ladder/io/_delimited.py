@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import IO
 
@@ -136,13 +136,14 @@ def _rows(
 ) -> tuple[list[Row], int]:
     """The rows that begin in a block, and the number of the line after them."""
     lines = io.StringIO(block, newline="").readlines()
-    reader = csv.reader(chain(lines, rest), delimiter=separator, skipinitialspace=True)
+    source, again = tee(chain(lines, rest))
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
     rows: list[Row] = []
     try:
         while (done := reader.line_num) < len(lines):
             cells = next(reader)
-            spans_lines = reader.line_num > done + 1
-            if spans_lines and any(_swallowed_rows(cell, separator, cells) for cell in cells):
+            written = list(islice(again, reader.line_num - done))
+            if len(written) > 1 and _swallowed_rows(written, cells, separator):
                 raise csv.Error
             rows.append((first + done, cells))
     except csv.Error:
@@ -153,9 +154,11 @@ def _rows(
     return rows, first + done
 
 
-def _swallowed_rows(cell: str, separator: str, row: list[str]) -> bool:
-    """Whether the later lines of a quoted cell look like rows of the table."""
-    later = cell.splitlines()[1:]
-    return bool(later) and all(
-        line.count(separator) >= max(1, len(row) - 1) for line in later[:-1] or later if line
-    )
+def _swallowed_rows(lines: list[str], cells: list[str], separator: str) -> bool:
+    """Whether a row of several lines is rather a stray quotation mark, and then more rows."""
+    try:
+        list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return any(line.count(separator) >= len(cells) - 1 for line in lines[1:])
+    # Prose has commas too, but hardly a row's number of them on every line.
+    return len(cells) > 2 and all(line.count(separator) == len(cells) - 1 for line in lines)

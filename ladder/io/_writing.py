@@ -60,7 +60,8 @@ def _write_workbook(path: Path, header: Sequence[str], rows: Cells) -> None:
     sheet = (book := Workbook(write_only=True)).create_sheet()
 
     def stored(value: Cell) -> object:
-        if isinstance(value, float) and not math.isfinite(value):
+        is_long = isinstance(value, int) and abs(value) >= 10**15  # A sheet would round it.
+        if is_long or (isinstance(value, float) and not math.isfinite(value)):
             value = cell_text(value)
         if not isinstance(value, str) and getattr(value, "tzinfo", None) is None:
             return value

@@ -21,7 +21,7 @@ def fill_table(
     filled &= ~np.isin(blank, study.examples.unreadable)
     logger.info(
         f"{filled.sum():,} of {len(blank):,} blanks are filled, and {(~filled).sum():,} are left "
-        f"blank as unsure. {unusual.sum():,} rows are unlike the rest, and marked as unusual."
+        f"blank as unsure or unreadable. {unusual.sum():,} rows are marked as unusual."
         + study.about_the_pool
     )
     more = ["confidence"] if codec.classes else ["lower", "upper"]
@@ -44,6 +44,8 @@ def fill_table(
         labels[line := sheet.data[blank[at]]] = guess if filled[at] else ""
         source = "predicted" if filled[at] else ""
         added[line] = [source, *cells[1 : 1 + len(more)], "yes" if unusual[at] else "no"]
+    for row in np.intersect1d(blank, study.examples.unreadable):
+        added[sheet.data[row]] = ["unreadable", *[""] * len(more), ""]
 
     def spelt(cell: Cell) -> Cell:
         has_comma = codec.decimal == "," and sheet.separator and isinstance(cell, float)
@@ -73,7 +75,7 @@ def _sure_enough(
         if share is not None and not study.examples.codec.classes:
             raise BadInput(f"`{name}` needs classes. For numbers, filter on `lower` and `upper`.")
         if share is not None and not 0 <= share <= 1:
-            raise BadInput(f"`{name}` is a share from 0 to 1, such as 0.05, and not {share:g}.")
+            raise BadInput(f"`{name}` is a share from 0 to 1, and not {share:g}. 5% is 0.05.")
     if not study.examples.codec.classes:
         return np.ones(len(answers), bool)
     confidence, least = answers.max(axis=1), min_confidence or 0.0

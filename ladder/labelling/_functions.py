@@ -1,5 +1,6 @@
 """The commands `suggest`, `doubt`, `explain`, `fill` and `export`, as functions."""
 
+import re
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -124,7 +125,18 @@ def hand_over(listing: Listing, study: Study, output: Path | None) -> None:
     rows = [*listing.above, listing.header, *listing.rows]
     if output and output.suffix.lower() == ".parquet":
         rows = [listing.header, *(row for row in listing.rows if len(row) == len(listing.header))]
+    if output and output.suffix.lower() in (".xlsx", ".parquet") and study.sheet.separator:
+        mark = study.examples.codec.decimal or "."
+        rows[1:] = ([_typed(cell, mark) for cell in row] for row in rows[1:])
     write_output(output, rows[0], rows[1:], listing.separator)
+
+
+def _typed(cell: Cell, mark: str) -> Cell:
+    """Text from a CSV file becomes a number, if that keeps all its digits."""
+    plain = isinstance(cell, str) and re.fullmatch(
+        rf"-?(0|[1-9]\d{{0,14}})([{mark}]\d{{1,15}})?", cell
+    )
+    return cell if not plain else float(cell.replace(",", ".")) if plain[2] else int(cell)
 
 
 def _opened(run: Location, changes: Settings | None = None) -> Study:

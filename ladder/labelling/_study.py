@@ -12,7 +12,7 @@ import numpy as np
 from ladder.artifacts import Model
 from ladder.base import BadInput, Cell, Settings, only_messages_from
 from ladder.config import Config, FileSettings, ReadOptions
-from ladder.features import Examples, read_examples
+from ladder.features import EXCERPT, Examples, read_examples
 from ladder.io import ReadRequest, Sheet, loosely, read_chunks
 from ladder.runs import RunFolder, data_of, open_model
 
@@ -86,16 +86,21 @@ class Study:
 
     @cached_property
     def sheet(self) -> Sheet:
-        """Data that are no table get one, of their ids alone."""
+        """Data that are no table get one, of their ids and the start of any text."""
         sheet, ids, codec = Sheet(), list[Cell](), self.examples.codec
+        texts: list[str] = []
         request = ReadRequest(self.options, labels=False, sheet=sheet, by_network=lambda _: True)
         with only_messages_from(logging.ERROR):
             for chunk in read_chunks(Path(self.files.data or ""), request):
                 ids += [None] * len(chunk) if chunk.ids is None else list(chunk.ids)
+                texts += list(chunk.texts[0]) if not sheet.data and chunk.types.get("text") else []
         if sheet.data:
             return sheet
         names = [] if ids[0] is None else [codec.id_column or "id"]
         rows = {line: [cell] * len(names) for line, cell in enumerate(ids, 1)}
+        for cells, text in zip(rows.values(), texts, strict=False):
+            cells.append(text[:EXCERPT])
+        names += ["text"] * bool(texts)
         return Sheet(names, {0: names, **rows}, data=list(rows), id=0 if names else None)
 
     def name_of(self, target: float) -> Cell:
@@ -119,4 +124,4 @@ class Study:
             body.append(
                 [int(row) + 1, *(cells[at] for at in ids), *added, *(cells[at] for at in rest)]
             )
-        return Listing(header, body)
+        return Listing(header, body, sheet.separator or ",")

@@ -9,6 +9,7 @@ import numpy as np
 from ladder.base import BadInput, logger, whole_number
 from ladder.data import subset, take
 from ladder.features import holds_labels
+from ladder.io import check_output
 from ladder.labelling._study import Listing, Study
 from ladder.learners import local_whitening, one_thread, principal_axes
 
@@ -31,6 +32,7 @@ def suggest_table(study: Study, count: int) -> Listing:
 
 def refuse_to_lose_labels(output: str | PathLike[str] | None, study: Study) -> None:
     """The last round's file has the same name, and someone's work in it."""
+    check_output(Path(output) if output else None, study.inputs)
     if output and Path(output).is_file() and holds_labels(Path(output), study.options):
         raise BadInput(f"{output} has labels in it, which would be lost. Name another file.")
 

@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -68,33 +69,37 @@ def make_way(folder: RunFolder, plan: Plan) -> None:
 
 def comparison(plan: Plan, folder: RunFolder, findings: SavedState) -> str:
     """With the newest run on the same file with another number of labels, in or beside this one."""
-    task, files = plan.source.examples.codec.task, plan.config.files
+    task, count = plan.source.examples.codec.task, findings.get("held_out_labels")
     key = f"estimated_{task.headline}"
-    if key not in findings or not files.data:
-        return ""
-    models = [*folder.path.glob("earlier/*/model.h5"), *folder.path.parent.glob("*/model.h5")]
-    for path in sorted(models, key=lambda path: -path.stat().st_mtime)[:_SIBLINGS_TRIED]:
+    within, beside = folder.path.glob("earlier/*/model.h5"), folder.path.parent.glob("*/model.h5")
+    for path in (*_newest_first(within), *_newest_first(beside)) if key in findings else ():
         with suppress(BadInput, OSError):
             stored = RunFolder(path.parent).read()
-            if not stored or stored.settings.get("data") != str(Path(files.data).absolute()):
+            if not stored or not _asks_alike(Config.of(stored.settings), plan.config):
                 continue
-            other = Config.of(stored.settings)
-            asks_alike = all(
-                getattr(other.reading, k) == getattr(plan.config.reading, k) for k in _QUESTION
-            )
-            if not asks_alike or other.rows.labeled_samples or plan.config.rows.labeled_samples:
-                continue
-            if (
-                key in (then := Model.load(path).training.get("findings", {}))
-                and then["held_out_labels"] != findings["held_out_labels"]
-            ):
+            then = Model.load(path).training.get("findings", {})
+            if key in then and then["held_out_labels"] != count:
                 now, before = (task.wording.format(each[key]) for each in (findings, then))
-                grown = findings["held_out_labels"] > then["held_out_labels"] and not files.labels
+                remark = "" if plan.config.files.labels else f"\n{PESSIMISTIC}"
+                if then["held_out_labels"] > count:
+                    remark = " It has fewer labels. Does `labels` name the files of all rounds?"
                 return (
                     f"The last round, in {path.parent}, estimated {before} from "
-                    f"{then['held_out_labels']} labels; this one, {now}."
-                ) + f" {PESSIMISTIC}" * grown
+                    f"{then['held_out_labels']} labels; this one, {now}.{remark}"
+                )
     return ""
+
+
+def _asks_alike(then: Config, now: Config) -> bool:
+    return (
+        then.files.data == str(Path(now.files.data or "").absolute())
+        and all(getattr(then.reading, name) == getattr(now.reading, name) for name in _QUESTION)
+        and not (then.rows.labeled_samples or now.rows.labeled_samples)
+    )
+
+
+def _newest_first(paths: Iterable[Path]) -> list[Path]:
+    return sorted(paths, key=lambda path: -path.stat().st_mtime)[:_SIBLINGS_TRIED]
 
 
 def _paths(files: FileSettings) -> list[str]:

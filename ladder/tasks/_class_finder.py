@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from difflib import get_close_matches
 
 import numpy as np
@@ -46,7 +47,7 @@ class ClassFinder:
                 self._unlabeled[canonical_label(text) if text.lower() != "nan" else ""] += count
                 continue
             self._counts[text] += count
-            self._first.setdefault(text, chunk.where(row))
+            self._first.setdefault(text, chunk.where_label(row))
             self._has_text |= isinstance(value, str | bytes)
             if len(self._counts) > MAX_CLASSES:
                 raise self._not_classes(f"there are more than {MAX_CLASSES:,} different labels")
@@ -70,13 +71,12 @@ class ClassFinder:
                 *alike[:2],
                 self._first[min(alike[:2], key=self._counts.__getitem__)],
             )
-        else:
-            self._warn_of_typos()
+        self._warn_of_typos(alike or ())
         return Classification(tuple(names), self._marker)
 
-    def _warn_of_typos(self) -> None:
+    def _warn_of_typos(self, named: Collection[str]) -> None:
         common = [text for text, count in self._counts.items() if count > 2]
-        lone = [text for text, count in self._counts.items() if count == 1]
+        lone = [text for text, count in self._counts.items() if count == 1 and text not in named]
         for text in lone if len(lone) <= len(common) <= 100 else ():
             if not re.search(r"\d", text) and (close := get_close_matches(text, common, 1, 0.8)):
                 logger.warning(

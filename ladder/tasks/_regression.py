@@ -108,7 +108,7 @@ def _numbers_in(chunk: RawChunk, marker: str | None) -> np.ndarray:
             # A cell that is stored as a number has no decimal mark to settle.
             number = read_number(text, mark if isinstance(values[at], str) else ".")
             if number is None or math.isinf(number):
-                where = chunk.where(int(np.argmax(places == at)))
+                where = chunk.where_label(int(np.argmax(places == at)))
                 raise BadInput(
                     f"{where}: the label {text!r} is not a finite number. Correct or empty it."
                 )

@@ -224,3 +224,9 @@ def test_a_header_that_begins_like_parquet_is_a_header(read):
 @pytest.mark.parametrize("word", ["≤0.5", "ÀÁÂÃÄÅ", "★☆★☆", "青"])
 def test_text_that_looks_unnatural_keeps_its_letters(read, encoding, word):
     assert word in read(f"a,label\n1,x\n2,{word}\n".encode(encoding)).codec.classes
+
+
+@pytest.mark.parametrize("note", ["Hello\nThanks, Bob", "a, b\nc, d\ne, f", "a\n\nb,c,d"])
+def test_a_closed_cell_of_several_lines_may_hold_the_separator(read, note):
+    examples = read(f'note,label\n"{note}",x\nplain,y\nplain,x\n')
+    assert examples.codec.table["note"] == (note, "plain")

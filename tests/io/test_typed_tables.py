@@ -10,7 +10,7 @@ import xlwt
 
 from ladder import BadInput
 from ladder.features import examples_from_arrays
-from ladder.io import write_table
+from ladder.io._writing import write_table
 
 COLUMNS = {
     "width": [1.5, -2.25, None, 0.5],

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pytest
 
 import ladder as library
@@ -75,7 +76,8 @@ def test_a_workbook_goes_from_no_label_to_a_filled_table_and_a_report(ladder):
     log = train(ladder, "survey.xlsx", "--labels", "first.xlsx")
     assert "pessimistic" in log and max(map(len, log.splitlines())) < 200
 
-    assert "would be lost" in ladder("suggest", "run", "-o", "first.xlsx", status=2)
+    shutil.copy("first.xlsx", "unused.xlsx")
+    assert "would be lost" in ladder("suggest", "run", "-o", "unused.xlsx", status=2)
     ladder("suggest", "run", "-n", 9, "-o", "second.xlsx")
     type_labels_into("second.xlsx")
     both = "survey.xlsx", "--labels", "first.xlsx", "second.xlsx"
@@ -137,6 +139,8 @@ def test_a_table_s_own_column_named_row_is_not_taken_for_ours(ladder):
         ("row,kind\n99,plain\n99,other\n", "but more.csv, row 2 gives that row 'plain'"),
         ("row,kind\n151,plain\n", "from 1 to 150"),
         ("row,kind,width,height\n99,plain,77,78\n", "does not match survey.csv, row 100"),
+        ("key,kind,width,height\n0098,plain,77,78\n", "does not match survey.csv, row 100"),
+        ("row,kind\n98,\n99,?\n", "more.csv, row 3: the label '?'"),
         ("row,sort\n99,plain\n", "no column 'kind'"),
     ],
 )
@@ -186,6 +190,9 @@ def test_fill_keeps_every_other_cell_and_leaves_the_unsure_blank(ladder):
     assert (filled.kind.isna() == (filled.confidence < 0.97)).all()
     assert 0 < (blank := filled.kind.isna().sum()) < 105 and f"{blank} are left" in ladder.err
     assert filled.query("unusual == 'yes'").index.tolist() == [100]
+    ladder("fill", "run", "-o", "out.xlsx")
+    cells = [cell.value for cell in openpyxl.load_workbook("out.xlsx").active[60]]
+    assert cells[:2] == ["0058", frame.width[58]] and isinstance(cells[6], float)
     strict, loose = (pd.DataFrame(library.fill("run", target_error=e)).kind for e in (0.002, 0.2))
     assert (strict == "").sum() > (loose == "").sum() - 1 == 0
     assert "share from 0 to 1" in ladder("fill", "run", "--target-error", 5, status=2)
@@ -256,3 +263,12 @@ def test_reading_warnings_appear_once(ladder):
     assert train(ladder, "survey.csv").count("far from all other") == 1
     for words in (["evaluate", "run", "--data-type", "train"], ["doubt", "run"], ["report", "run"]):
         assert "far from all other" not in ladder(*words)
+
+
+def test_a_long_id_keeps_its_digits_in_a_workbook(ladder):
+    pl.DataFrame({"id": 10**16 + np.arange(150), "width": table().width.to_list()}).write_parquet(
+        "t.parquet"
+    )
+    ladder("suggest", "--data", "t.parquet", "--id-column", "id", "-o", "first.xlsx")
+    rows = list(openpyxl.load_workbook("first.xlsx").active.values)[1:]
+    assert [int(cells[1]) - 10**16 for cells in rows] == [cells[0] - 1 for cells in rows]
