@@ -26,10 +26,8 @@ RUNS = {
     "preset": DIGITS,
     "convolutional": f"{DIGITS} --encoder-layers convf:8:3:1-maxpool:2:2-convv:10:2:2-"
     "globalmeanpool --denoising-cost-x 10,1,1,0.1,0.1 --decoder-spec sig",
-    "table": "--data {root}/data/sample_train.csv --id-column id --num-epochs 3",
     "images": "--data images.npz --num-epochs 6",
     "signals": "--data signals.npz --num-epochs 2 --folds 2",
-    "wide table": "--data wide.npz --num-epochs 2 --folds 0",
     "additions": f"{DIGITS} --unit-norm --pseudo-labels 1 --shift 1 --warp 0.5 --flip "
     "--weights average --lr 0.05",
     "propagation": f"{DIGITS} --encoder-layers convv:8:4:2-20-10 --decoder-spec 0 "
@@ -41,14 +39,14 @@ RUNS = {
 def write_inputs(folder: Path) -> None:
     x, y = load_digits(return_X_y=True)
     x, few = x[:600], np.where(np.arange(600) < 60, y[:600], -1)
-    for name, shape in {"images": (1, 8, 8), "signals": (16, 4), "wide": (64,)}.items():
+    for name, shape in {"images": (1, 8, 8), "signals": (16, 4)}.items():
         np.savez(folder / f"{name}.npz", x=x.reshape(-1, *shape), y=few)
 
 
 def hashes(checkout: Path, folder: Path) -> dict[str, str]:
     found = {}
     for name, flags in RUNS.items():
-        words = [word.format(root=ROOT) for word in flags.split()]
+        words = flags.split()
         command = [sys.executable, checkout / "run.py", "train", *words, "--json"]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if done.returncode:

@@ -69,7 +69,7 @@ def make_way(folder: RunFolder, plan: Plan) -> None:
 
 def comparison(plan: Plan, folder: RunFolder, findings: SavedState) -> str:
     """With the newest run on the same file with another number of labels, in or beside this one."""
-    task, count = plan.source.examples.codec.task, findings.get("held_out_labels")
+    task, count = plan.source.examples.codec.task, findings.get("labels")
     key = f"estimated_{task.headline}"
     within, beside = folder.path.glob("earlier/*/model.h5"), folder.path.parent.glob("*/model.h5")
     for path in (*_newest_first(within), *_newest_first(beside)) if key in findings else ():
@@ -78,14 +78,14 @@ def comparison(plan: Plan, folder: RunFolder, findings: SavedState) -> str:
             if not stored or not _asks_alike(Config.of(stored.settings), plan.config):
                 continue
             then = Model.load(path).training.get("findings", {})
-            if key in then and then["held_out_labels"] != count:
+            if key in then and then.get("labels", count) != count:
                 now, before = (task.wording.format(each[key]) for each in (findings, then))
                 remark = "" if plan.config.files.labels else f"\n{PESSIMISTIC}"
-                if then["held_out_labels"] > count:
+                if then["labels"] > count:
                     remark = " It has fewer labels. Does `labels` name the files of all rounds?"
                 return (
                     f"The last round, in {path.parent}, estimated {before} from "
-                    f"{then['held_out_labels']} labels; this one, {now}.{remark}"
+                    f"{then['labels']} labels; this one, {now}.{remark}"
                 )
     return ""
 

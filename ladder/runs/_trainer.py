@@ -81,8 +81,9 @@ class Trainer:
         blend, findings, held_out = blend_of(
             candidates, self.data, self.folds, config.blend, self._inference
         )
-        if findings and config.files.labels:
-            findings["has_added_labels"] = True
+        if findings:
+            findings["labels"] = len(self.data.split.labeled)
+            findings["has_added_labels"] = bool(config.files.labels)
         training = {
             **training,
             "findings": findings,

@@ -120,6 +120,8 @@ def test_an_old_run_outlasts_an_edit_of_its_table(ladder):
     assert "Labels to doubt" in Path("run/report.html").read_text()
     other = "--data", "survey.csv", "--label-column", "note", "--run-dir", "other"
     assert "The last round" not in ladder("train", *other, *QUICK)
+    assert "from 30 labels; this" in train(ladder, "survey.csv", "--folds", 2, run="fewer_folds")
+    assert "fewer labels" not in ladder.err
 
 
 def test_a_table_s_own_column_named_row_is_not_taken_for_ours(ladder):

@@ -9,6 +9,7 @@ import numpy as np
 import optax
 import pytest
 
+from tests.release import reference
 from tests.release.surface import exported, is_ours
 
 PUBLIC = {name.rpartition(".")[2]: value for name, value in exported()}
@@ -23,6 +24,10 @@ def test_every_public_name_and_method_has_a_docstring():
                 if ours and not member.startswith("_") and not inspect.getdoc(getattr(cls, member)):
                     bare.append(f"{name}.{member}")
     assert not bare
+
+
+def test_the_reference_page_is_up_to_date():
+    assert reference.PAGE.read_text() == reference.page(), "python -m tests.release.reference"
 
 
 @pytest.mark.parametrize("name", [k for k, v in PUBLIC.items() if ">>>" in (v.__doc__ or "")])
