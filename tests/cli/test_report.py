@@ -43,5 +43,5 @@ def test_users_text_stays_text_and_missing_data_leave_the_curves(ladder):
 
     Path("t.npz").unlink()
     ladder("report", "<i>$^{$", "-o", "page.html")
-    assert "The model cannot be shown" in (page := Path("page.html").read_text())
+    assert "rows cannot be shown. There is no file" in (page := Path("page.html").read_text())
     assert 'alt="Training cost"' in page

@@ -1,12 +1,14 @@
 import io
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy import sparse
 
 from ladder import BadInput
+from ladder.artifacts import predictions_for
 from ladder.config import ReadOptions
 from ladder.data import take
 from ladder.datasets._named import NamedData
@@ -98,11 +100,14 @@ def test_pixels_on_another_scale_are_refused(trained, new):
         examples_from_arrays(trained, [0, 1, 0, 1]).codec.transform(new)
 
 
-def test_predictions_keep_text_as_text(read):
-    codec = read("key,x,label\na,1,-5\nb,2,=1+1\n", id_column="key").codec
-    out = io.StringIO()
-    chunks = [(["007", "@SUM(A1)"], np.array([[0.75, 0.25], [0, 1]])), (["a,b"], np.eye(2)[:1])]
-    write_csv(out, *codec.predictions_table(chunks))
+def test_predictions_keep_text_as_text(read, tmp_path):
+    model = SimpleNamespace(
+        codec=read("key,x,label\na,1,-5\nb,2,=1+1\n", id_column="key").codec,
+        answers=lambda x: np.array([[0.75, 0.25], [0, 1], [1, 0]]),
+        unusual=lambda x: np.zeros(3, bool),
+    )
+    (tmp_path / "new.csv").write_text('key,x\n007,1\n@SUM(A1),2\n"a,b",1\n')
+    write_csv(out := io.StringIO(), *predictions_for(model, tmp_path / "new.csv", ReadOptions()))
     assert out.getvalue().splitlines() == [
         "key,prediction,confidence,p_-5,p_=1+1",
         "007,-5,0.75,0.75,0.25",

@@ -106,7 +106,7 @@ def test_pseudo_labels_bring_the_statistics_of_all_rows(weight, rows):
     few = np.where(np.arange(64) < 20, np.arange(64) % 2, -1)
     settings = {"folds": 0, "batch_size": 64, "pseudo_labels": weight}
     model = LadderClassifier((), max_epochs=1, config=settings).fit(x, few)._model
-    ((member, _),) = model.blend.members
+    ((member, *_),) = model.blend.members
     sums = model.codec.transform(x[:rows]) @ member.params["f_1_W"]
     np.testing.assert_allclose(member.statistics["mean_1"], sums.mean(0), atol=1e-5)
 
