@@ -23,7 +23,7 @@ gpu-kit: .venv/installed
 test-lowest:
 	python3.11 -m venv --clear .venv-lowest
 	.venv-lowest/bin/python -m pip install --quiet uv
-	.venv-lowest/bin/python -m uv pip install --quiet --resolution lowest-direct --editable ".[test]"
+	.venv-lowest/bin/python -m uv pip install --quiet --compile-bytecode --resolution lowest-direct --editable ".[test]"
 	.venv-lowest/bin/$(PYTEST)
 
 test-newest:

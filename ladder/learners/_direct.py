@@ -127,6 +127,12 @@ class ArrayPredictor(Predictor):
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
+    def __post_init__(self) -> None:
+        # Products round by the order in memory, which must therefore be that of a stored copy.
+        for name, value in self.to_arrays().items():
+            if isinstance(value, np.ndarray):
+                object.__setattr__(self, name, np.asarray(value, order="C"))
+
     @abstractmethod
     def answers(self, x: np.ndarray) -> np.ndarray:
         """For some flat rows, as float64."""

@@ -166,9 +166,10 @@ def _layers(given: Settings, examples: Examples) -> tuple[str, ...]:
     else:
         width = 256 if examples.kind == "image" or inputs > 256 or classes > 32 else 128
         hidden = [str(np.clip(_MAX_FIRST_LAYER_WEIGHTS // inputs, 16, width)), str(width // 2)]
-        if _has_company(given) and given.get("effort") != "best" and not depth:
-            hidden = hidden[:1]  # Compiling takes most of such a run, and each layer adds to it.
-    depth = depth or max(len(hidden) + 1, len(given.get("f_local_noise_std", ())) - 1)
+    # Compiling takes most of a blend's time, and each layer adds to it.
+    is_short = not convolutional and _has_company(given) and given.get("effort") != "best"
+    usual = 2 if is_short else len(hidden) + 1
+    depth = depth or max(usual, len(given.get("f_local_noise_std", ())) - 1)
     return (*(hidden + hidden[-1:] * depth)[: depth - 1], str(classes))
 
 
