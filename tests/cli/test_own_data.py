@@ -155,7 +155,7 @@ def test_a_fuel_file_trains_and_is_scored_on_its_test_split(ladder):
     result = ladder.json("train", "--data", file, *small(10, epochs=15), "--folds", 0)
     assert result["test_error_percent"] < 45
     expected = {"error_percent": result["test_error_percent"], "examples": 100}
-    assert ladder.json("evaluate", result["run_dir"]) == expected
+    assert ladder.json("evaluate", result["run_dir"]).items() >= expected.items()
 
 
 def test_ignored_columns_may_be_listed_with_spaces():
