@@ -16,6 +16,7 @@ from ladder.learners import (
     GraphPredictor,
     KernelPredictor,
     LadderPredictor,
+    LinearPredictor,
     Predictor,
     PropagationPredictor,
     TreesPredictor,
@@ -82,6 +83,11 @@ def _trees(predictor: TreesPredictor, x: Value) -> Value:
         nodes = (nodes + nodes + right).index_into(children.ravel())
     leaves = nodes.index_into(predictor.leaves.astype(np.float32).toarray()).cast(float)
     return leaves.total(1, keep=False) + predictor.offset
+
+
+@_answers.register
+def _linear(predictor: LinearPredictor, x: Value) -> Value:
+    return x @ predictor.slopes + predictor.bias
 
 
 @_answers.register

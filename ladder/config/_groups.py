@@ -157,8 +157,8 @@ class BlendSettings(Group):
     effort: str | None = setting(None, one_of("quick", "normal", "best"),
         "time against accuracy, for the settings that --data chooses: quick, normal or best")
     learners: tuple[str, ...] = setting((), ListOf(text),
-        "kinds to blend: ladder, forest, boosting, kernel, graph, learned-graph, mixture, bayes, "
-        "propagation")
+        "kinds to blend: ladder, forest, boosting, linear, kernel, graph, learned-graph, mixture, "
+        "bayes, propagation")
     class_prior: tuple[str, ...] = setting((), ListOf(class_share),
         "each class's share of new rows, as in cat=9,dog=1, or auto to estimate them from the "
         "unlabelled rows; by default, its share of the labels")

@@ -13,6 +13,7 @@ from ladder.learners._ladder_settings import (
     ladder_for,
 )
 from ladder.learners._learner import Inference, Predictor, TrainingData
+from ladder.learners._linear import LinearPredictor
 from ladder.learners._neighbours import NEIGHBOURS, local_whitening, nearest, principal_axes
 from ladder.learners._novelty import Novelty
 from ladder.learners._optimizer import learning_rate
@@ -36,6 +37,7 @@ __all__ = [
     "KernelPredictor",
     "LadderLearner",
     "LadderPredictor",
+    "LinearPredictor",
     "Novelty",
     "Predictor",
     "PropagationPredictor",

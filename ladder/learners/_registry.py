@@ -6,12 +6,14 @@ from ladder.learners._graph import GraphLearner, GraphPredictor, LearnedGraphLea
 from ladder.learners._kernel import KernelLearner, KernelPredictor
 from ladder.learners._ladder_predictor import LadderPredictor
 from ladder.learners._learner import Predictor
+from ladder.learners._linear import LinearLearner, LinearPredictor
 from ladder.learners._propagation import PropagationLearner, PropagationPredictor
 from ladder.learners._trees import BoostingLearner, ForestLearner, TreesPredictor
 
 _LEARNERS: tuple[type[DirectLearner], ...] = (
     ForestLearner,
     BoostingLearner,
+    LinearLearner,
     KernelLearner,
     GraphLearner,
     LearnedGraphLearner,
@@ -22,6 +24,7 @@ _LEARNERS: tuple[type[DirectLearner], ...] = (
 _PREDICTORS: tuple[type[Predictor], ...] = (
     LadderPredictor,
     TreesPredictor,
+    LinearPredictor,
     KernelPredictor,
     GraphPredictor,
     GaussianPredictor,

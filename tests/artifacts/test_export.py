@@ -37,7 +37,7 @@ def by_onnxruntime(path, frame):
     ("task", "flags"),
     [
         ("classes", ["--num-epochs", 3, "--class-prior", "1,2,3"]),
-        ("numbers", ["--learners", "forest,boosting,kernel,graph,propagation"]),
+        ("numbers", ["--learners", "forest,boosting,linear,kernel,graph,propagation"]),
         (
             "classes",
             [

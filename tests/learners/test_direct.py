@@ -53,6 +53,15 @@ def test_unlabelled_rows_sharpen_the_normal_models(name):
     assert fitted(name, X, y, 24).score(X, y) > alone + 0.03
 
 
+def test_a_number_that_is_linear_in_many_columns_goes_to_the_linear_learner():
+    rng = np.random.RandomState(0)
+    X = rng.rand(400, 25)
+    y = X @ rng.randn(25) + 0.1 * rng.randn(400)
+    model = fitted("forest,boosting,linear", X, y, 60, LadderRegressor)
+    assert model.estimate_["learners"]["linear"]["weight"] > 0.8
+    assert model.score(X[60:], y[60:]) > 0.95
+
+
 def test_the_stored_trees_answer_as_scikit_learn_s():
     X, y = blobs()
     X = X.astype(np.float32)
@@ -92,6 +101,13 @@ def test_the_intervals_cover_nine_new_rows_in_ten():
 def test_copies_of_two_rows_and_very_wide_rows_are_no_trouble(X):
     y = np.repeat([0, 1], 10)
     assert LadderClassifier(effort="quick", random_state=0).fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize("shape", [(4, 1), (12, 300)])
+def test_very_few_numbers_give_predictions_near_them(shape):
+    X = np.random.RandomState(0).rand(*shape)
+    found = LadderRegressor(effort="quick", random_state=0).fit(X, 5 + X[:, 0]).predict(X)
+    assert 4.5 < found.min() < found.max() < 6.5
 
 
 def test_a_rare_class_is_warned_of():
