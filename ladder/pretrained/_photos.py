@@ -12,7 +12,7 @@ import numpy as np
 from ladder.base import BadInput, PyTree, StateDict, logger
 from ladder.io import centre_square
 from ladder.pretrained._layers import Weights, attended, dense, feed_forward, normalized, pair
-from ladder.pretrained._network import Network
+from ladder.pretrained._network import Network, two_at_a_time
 
 _BATCH_ON_CPU, _BATCH = 2, 32
 
@@ -36,14 +36,13 @@ class PhotoNetwork(Network):
             except BadInput as error:
                 logger.warning(f"{error} It is skipped.")
         size = _BATCH_ON_CPU if params["start"].device.platform == "cpu" else _BATCH
-        epsilon, heads = self.config["layer_norm_eps"], self.config["num_attention_heads"]
-        for start in range(0, len(squares), size):
-            rows = list(squares)[start : start + size]
-            pixels = np.stack([squares[row] for row in np.resize(rows, size)])
-            x = _tokens(pixels, params["colours"], params["patches"], params["start"])
-            for layer in params["layers"]:
-                x = _layer(x, layer, heads, epsilon)
-            vectors[rows] = np.asarray(_class_token(x, params["last"], epsilon))[: len(rows)]
+        rows = list(squares)
+        batches = [
+            np.resize(rows[start : start + size], size) for start in range(0, len(rows), size)
+        ]
+        pixels = (np.stack([squares[row] for row in batch]) for batch in batches)
+        for batch, found in zip(batches, two_at_a_time(self._vectors, pixels), strict=True):
+            vectors[batch] = found
         return vectors
 
     def arranged(self, weights: Weights) -> PyTree:
@@ -66,6 +65,13 @@ class PhotoNetwork(Network):
             ],
             "last": pair(weights, "layernorm"),
         }
+
+    def _vectors(self, pixels: np.ndarray) -> np.ndarray:
+        params, epsilon = self.params, self.config["layer_norm_eps"]
+        x = _tokens(pixels, params["colours"], params["patches"], params["start"])
+        for layer in params["layers"]:
+            x = _layer(x, layer, self.config["num_attention_heads"], epsilon)
+        return np.asarray(_class_token(x, params["last"], epsilon))
 
     @cached_property
     def _sizes(self) -> tuple[int, int]:

@@ -11,13 +11,13 @@ import numpy as np
 
 from ladder.base import PyTree, StateDict
 from ladder.pretrained._layers import Weights, attended, dense, feed_forward, normalized, pair
-from ladder.pretrained._network import Network
+from ladder.pretrained._network import Network, two_at_a_time
 
 #: A longer text than the network takes is the mean of its parts, up to this many.
 MAX_PARTS = 16
 _LETTERS_IN_A_TOKEN = 20  # More than any usual text has.
 #: Texts are padded to one of these lengths, each of which is compiled once.
-_LENGTHS = (12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
+_LENGTHS = (8, 12, 16, 20, 24, 32, 40, 48, 64, 96, 128, 192, 256, 384, 512)
 _TOKENS_ON_CPU, _TOKENS = 512, 8192
 
 
@@ -35,6 +35,7 @@ class TextNetwork(Network):
                 parts.setdefault(length, []).append((row, part))
         vectors = np.zeros((len(cells), self.width), np.float32)
         on_cpu = self.params["positions"].device.platform == "cpu"
+        owners, inputs, masks = [], [], []
         for length, alike in parts.items():
             size = (_TOKENS_ON_CPU if on_cpu else _TOKENS) // length
             for start in range(0, len(alike), size):
@@ -42,7 +43,11 @@ class TextNetwork(Network):
                 tokens, mask = np.zeros((size, length), np.int32), np.zeros((size, length), bool)
                 for place, part in enumerate(batch):
                     tokens[place, : len(part)], mask[place, : len(part)] = part, True
-                np.add.at(vectors, list(rows), self._sums(tokens, mask)[: len(rows)])
+                owners.append(list(rows))
+                inputs.append(tokens)
+                masks.append(mask)
+        for owner, sums in zip(owners, two_at_a_time(self._sums, inputs, masks), strict=True):
+            np.add.at(vectors, owner, sums[: len(owner)])
         return vectors
 
     def arranged(self, weights: Weights) -> PyTree:
