@@ -29,7 +29,7 @@ PHOTO_TASKS = ((4, 3), (100, 1))
 def baseline(kind: str, known: pd.DataFrame, test: pd.DataFrame) -> float:
     network = Shelf([]).network(kind, known[kind].tolist())
     x, test_x = (network.embed(part[kind].str.strip().tolist()) for part in (known, test))
-    model = LogisticRegression(C=100, max_iter=2000).fit(x, known["label"])
+    model = LogisticRegression(max_iter=2000).fit(x, known["label"], 100)  # That is, C = 100.
     return 100 * (1 - model.score(test_x, test["label"]))
 
 

@@ -17,6 +17,7 @@ from ladder.learners._neighbours import borrowed, neighbour_graph, unit
 #: A row's neighbourhood counts this many times as much as the row itself.
 NEIGHBOURHOOD = 1.5
 _STEPS = 10
+#: It scales the rows' weights, as scikit-learn's versions name the penalty differently.
 _INVERSE_PENALTY = 100
 _PSEUDO_LABELED_SHARE, _MOST_PSEUDO_LABELS = 0.5, 5000
 
@@ -91,7 +92,7 @@ def _linear(
     bias[present := np.unique(labels := targets.argmax(axis=1))] = 0
     if len(present) > 1:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=60).fit(x, labels, weights)
+            model = LogisticRegression(max_iter=60).fit(x, labels, _INVERSE_PENALTY * weights)
         own = present[-len(model.coef_) :]  # Of two classes, only the second has slopes.
         slopes[:, own], bias[own] = model.coef_.T, model.intercept_
     return slopes, bias

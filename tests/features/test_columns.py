@@ -67,7 +67,7 @@ def test_a_column_type_settles_each_guess(read):
 )
 def test_a_linear_model_can_learn_from_dates(read, cells, rule):
     found = read(table(cells, ["xy"[rule(n)] for n in range(len(cells))]))
-    model = LogisticRegression(C=100).fit(found.features[::3], found.labels[::3])
+    model = LogisticRegression().fit(found.features[::3], found.labels[::3], sample_weight=100)
     assert model.score(found.features, found.labels) > 0.92
 
 
