@@ -9,6 +9,7 @@ demo: .venv/installed
 	$(BIN)/python experiments/demo.py
 
 test: .venv/installed-test
+	$(BIN)/python -m compileall -q ladder
 	$(BIN)/$(PYTEST)
 
 check-gpu:

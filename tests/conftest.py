@@ -1,11 +1,16 @@
 """Tests run on `$DEVICE` (by default the GPU, if there is one), beside two CPU devices."""
 
 import os
+from importlib.metadata import version
 
 import pytest
 
 # The tests check logic, and spend most of their time compiling; optimising that code buys nothing.
-os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+QUICK_COMPILING = "--xla_backend_optimization_level=0"
+if version("jaxlib").startswith("0.10."):  # It still has XLA's older emitters, which are quicker.
+    QUICK_COMPILING += " --xla_cpu_use_fusion_emitters=false"
+os.environ.setdefault("XLA_FLAGS", QUICK_COMPILING)
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # The workers already fill the cores.
 # On a GPU, the tests compare bits, and values at float32's precision, which TF32 lacks.
 os.environ["XLA_FLAGS"] += " --xla_gpu_deterministic_ops=true"
 os.environ.setdefault("JAX_DEFAULT_MATMUL_PRECISION", "highest")
