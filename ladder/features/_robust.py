@@ -1,5 +1,6 @@
 """Features of a table, scaled so that no wild cell or long tail takes a column over."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -69,14 +70,17 @@ class RobustTableFeaturizer(CyclicTableFeaturizer):
 
     def apply(self, block: np.ndarray) -> np.ndarray:
         features = super().apply(block)
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(self._bend, np.array_split(features, 2)))
+        return features
+
+    def _bend(self, features: np.ndarray) -> None:
         (low, high), (mean, deviation) = self.limits, self.moments
-        places = slice(None) if len(self.bent) == features.shape[1] else self.bent
         # In double precision, another runtime rounds to the same float32, and trees split alike.
-        curved = np.arcsinh(features[:, places], dtype=float)
+        curved = _asinh(features.take(self.bent, axis=1))
         np.clip(curved, low, high, out=curved)
         curved -= mean
-        features[:, places] = np.divide(curved, deviation, out=curved)
-        return features
+        features[:, self.bent] = np.divide(curved, deviation, out=curved).astype(features.dtype)
 
     def out_of_range(self, features: np.ndarray) -> np.ndarray:
         low, high = ((self.limits - self.moments[0]) / self.moments[1]).astype(np.float32)
@@ -127,6 +131,15 @@ class RobustTableFeaturizer(CyclicTableFeaturizer):
                     f"the nearest usual one: {listed(named, 5)}. If such cells are mistyped or "
                     "mean missing, correct or empty them."
                 )
+
+
+def _asinh(values: np.ndarray) -> np.ndarray:
+    """Of bounded values, in double precision. Without AVX-512, NumPy's own is far slower."""
+    curved = np.square(values, dtype=float)
+    curved += 1
+    np.sqrt(curved, out=curved)
+    curved += abs(values)
+    return np.copysign(np.log(curved, out=curved), values, out=curved)
 
 
 def _quantile(ordered: np.ndarray, share: float) -> np.ndarray:
