@@ -16,6 +16,7 @@ from ladder.base._messages import (
 )
 from ladder.base._overrides import overrides
 from ladder.base._tables import format_table
+from ladder.base._threads import two_at_a_time
 from ladder.base._types import (
     BatchTree,
     Cell,
@@ -74,5 +75,6 @@ __all__ = [
     "suggest",
     "transcript",
     "tune_memory",
+    "two_at_a_time",
     "whole_number",
 ]

@@ -1,12 +1,11 @@
 """Features of a table, scaled so that no wild cell or long tail takes a column over."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from ladder.base import listed, logger
+from ladder.base import listed, logger, two_at_a_time
 from ladder.data import Rows, block_rows, take
 from ladder.features._cycles import CyclicTableFeaturizer
 from ladder.features._featurizer import Transform
@@ -19,6 +18,7 @@ _MEDIAN_DEVIATIONS = 3
 #: value counts as more than 1.6 times as far out as the tame ones go.
 _WILD_GAP, _ROOM = 3.0, 0.5
 _MOST_WILD = 0.2
+_BENT_AT_ONCE = 1 << 18  # Fewer values do not repay a thread.
 _OUTWARDS = np.array([[-1], [1]])
 
 
@@ -70,8 +70,7 @@ class RobustTableFeaturizer(CyclicTableFeaturizer):
 
     def apply(self, block: np.ndarray) -> np.ndarray:
         features = super().apply(block)
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(self._bend, np.array_split(features, 2)))
+        two_at_a_time(self._bend, np.array_split(features, 1 + features.size // _BENT_AT_ONCE))
         return features
 
     def _bend(self, features: np.ndarray) -> None:
@@ -80,7 +79,7 @@ class RobustTableFeaturizer(CyclicTableFeaturizer):
         curved = _asinh(features.take(self.bent, axis=1))
         np.clip(curved, low, high, out=curved)
         curved -= mean
-        features[:, self.bent] = np.divide(curved, deviation, out=curved).astype(features.dtype)
+        features[:, self.bent] = np.divide(curved, deviation, out=curved)
 
     def out_of_range(self, features: np.ndarray) -> np.ndarray:
         low, high = ((self.limits - self.moments[0]) / self.moments[1]).astype(np.float32)

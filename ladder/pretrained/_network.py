@@ -1,8 +1,7 @@
 """What every pretrained network does: embed many cells, through a cache, with progress."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from functools import cached_property
 from typing import ClassVar
 
@@ -18,14 +17,6 @@ from ladder.pretrained._layers import Weights
 
 #: From this many cells, the wait is worth a line even where no bar is shown.
 _MANY = 200
-
-
-def two_at_a_time(
-    compute: Callable[..., np.ndarray], *batches: Iterable[object]
-) -> list[np.ndarray]:
-    """Like `map`. A second batch keeps the cores busy while the first does element-wise work."""
-    with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(compute, *batches))
 
 
 class Network(ABC):
@@ -48,7 +39,10 @@ class Network(ABC):
 
     @abstractmethod
     def compute(self, cells: Sequence[str]) -> np.ndarray:
-        """A vector for each cell; NaN, after a warning, for one that cannot be read."""
+        """A vector for each cell; NaN, after a warning, for one that cannot be read.
+
+        Batches run two at a time: one keeps the cores busy while the other does element-wise work.
+        """
 
     @abstractmethod
     def arranged(self, weights: Weights) -> PyTree:

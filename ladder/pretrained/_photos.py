@@ -9,10 +9,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ladder.base import BadInput, PyTree, StateDict, logger
+from ladder.base import BadInput, PyTree, StateDict, logger, two_at_a_time
 from ladder.io import centre_square
 from ladder.pretrained._layers import Weights, attended, dense, feed_forward, normalized, pair
-from ladder.pretrained._network import Network, two_at_a_time
+from ladder.pretrained._network import Network
 
 _BATCH_ON_CPU, _BATCH = 2, 32
 
@@ -40,7 +40,7 @@ class PhotoNetwork(Network):
         batches = [
             np.resize(rows[start : start + size], size) for start in range(0, len(rows), size)
         ]
-        pixels = (np.stack([squares[row] for row in batch]) for batch in batches)
+        pixels = [np.stack([squares[row] for row in batch]) for batch in batches]
         for batch, found in zip(batches, two_at_a_time(self._vectors, pixels), strict=True):
             vectors[batch] = found
         return vectors

@@ -9,9 +9,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from ladder.base import PyTree, StateDict
+from ladder.base import PyTree, StateDict, two_at_a_time
 from ladder.pretrained._layers import Weights, attended, dense, feed_forward, normalized, pair
-from ladder.pretrained._network import Network, two_at_a_time
+from ladder.pretrained._network import Network
 
 #: A longer text than the network takes is the mean of its parts, up to this many.
 MAX_PARTS = 16
