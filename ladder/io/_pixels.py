@@ -140,8 +140,8 @@ def centre_square(file: Path, shorter_side: int, side: int) -> np.ndarray:
         image = ImageOps.exif_transpose(opened)
         if is_deep:
             values = np.nan_to_num(np.asarray(image, np.float32))
-            values = (values - values.min()) * 255 / (np.ptp(values) or 1)
-            image = Image.fromarray(values.astype(np.uint8))
+            stretched = (values - values.min()) * 255 / (np.ptp(values) or 1)
+            image = Image.fromarray(stretched.astype(np.uint8))
         sizes = np.array(image.size)
         resized = sizes * shorter_side // sizes.min()
         corner = (resized - side) // 2

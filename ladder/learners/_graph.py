@@ -75,7 +75,7 @@ class LearnedGraphLearner(GraphLearner):
 
 
 def _labelled(graph: GraphPredictor, x: np.ndarray, targets: np.ndarray) -> GraphPredictor:
-    variance = 1 + graph.signals.astype(np.float32).var(axis=0).sum()
+    variance = float(1 + graph.signals.astype(np.float32).var(axis=0).sum())
     return replace(graph, **fit_kernel(graph.placed(x), targets, variance).to_arrays())
 
 

@@ -45,7 +45,8 @@ def _origin(loss: Loss, params: Params, state: ModelState, batch: BatchTree, key
     finite = np.asarray(flags(*jax.tree.leaves(operands)))
     bad = {var for var, ok in zip(watched, finite, strict=True) if not ok}
 
-    trail, var = [], program.outvars[0]
+    trail = []
+    var: object = program.outvars[0]
     while isinstance(var, jax.extend.core.Var) and var in makers:
         trail.append(makers[var])
         inputs = (v for v in makers[var].invars if isinstance(v, jax.extend.core.Var))
