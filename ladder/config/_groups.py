@@ -68,6 +68,15 @@ class ScheduleSettings(Group):
         "unlabelled rows in a batch, and labelled ones too")
     labeled_batch_size: int | None = setting(None, whole(2),
         "labelled rows in a batch, if not --batch-size")
+    self_training: float = setting(0.0, real(1),
+        "fraction of the epochs, at the end, in which the encoder learns its own answers on rows "
+        "whose values drift between correlated inputs")
+
+    @property
+    def first_stage_epochs(self) -> int:
+        """The epochs before self-training: at least one, unless it is to take them all."""
+        whole_epochs = int(round(self.num_epochs * (1 - self.self_training), 6))
+        return max(whole_epochs, int(self.self_training < 1))
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from ladder.learners._novelty import Novelty
 from ladder.learners._optimizer import learning_rate
 from ladder.learners._propagation import NEIGHBOURHOOD, PropagationPredictor
 from ladder.learners._registry import DIRECT_LEARNERS, PREDICTORS
+from ladder.learners._self_training import check_self_training
 from ladder.learners._trees import TreesPredictor
 from ladder.learners._warm_start import starting_weights
 
@@ -44,6 +45,7 @@ __all__ = [
     "Sample",
     "TrainingData",
     "TreesPredictor",
+    "check_self_training",
     "checked_ladder",
     "encoder_for",
     "ladder_for",

@@ -1,7 +1,7 @@
 """The ladder as a learner, built from the public `Ladder`, stream and main loop like any user's."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -35,14 +35,17 @@ from ladder.learners._learner import Inference, Learner, Predictor, TrainingData
 from ladder.learners._networks import LossResult, Networks, SingleNetwork, StackedNetworks
 from ladder.learners._optimizer import optimizer_for
 from ladder.learners._propagating import PropagateLabels
+from ladder.learners._self_training import MARK, SelfTraining
 from ladder.learners._warm_start import StartFrom
 from ladder.learners._whitened_inputs import WhitenedInputs
-from ladder.model import DeclaredShapes, describe_layers, incoming_axes
+from ladder.model import DeclaredShapes, Ladder, describe_layers, incoming_axes
 from ladder.training import Extension, GradientDescent, MainLoop
 
 _STATISTICS_BATCHES, _ROUGH_STATISTICS_BATCHES = 1000, 20
-#: The average weighs step t by t to about this power, and so spans the last twentieth of the run.
+#: The average weighs step t by t to about this power, and so spans a twentieth of the stage.
 _AVERAGE_POWER = 20
+#: Fixed, since rounding may tip a row over the confidence that it needs to become a label.
+_TEACHING_BATCH_SIZE = 500
 
 
 class LadderLearner(Learner):
@@ -65,12 +68,27 @@ class LadderLearner(Learner):
         super().__init__(data, label_sets)
         self._network, self._schedule, self._inference = network, schedule, inference
         self.steps_per_epoch = math.ceil(len(data.split.train) / schedule.batch_size)
-        self._networks = networks = self._build_networks(methods, procedure, twin)
+        build = partial(
+            ladder_for,
+            input_shape=data.x.shape[1:],
+            supervised_cost=data.task.supervised_cost(),
+            augment=distortion_for(methods),
+            precision=procedure.precision,
+        )
+        self._networks = networks = self._build_networks(build, methods, procedure, twin)
         self.ladder = networks.ladders[networks.main]
-        self.uses_unlabeled_rows = reads_unlabeled_rows(self.ladder.cost_terms)
+        self.uses_unlabeled_rows = bool(
+            schedule.self_training or reads_unlabeled_rows(self.ladder.cost_terms)
+        )
         self._encoder = encoder_for(network, data.x.shape[1:])
 
         params, state = networks.init(schedule.seed)
+        self._self_training, stream = None, self._stream(methods)
+        if schedule.self_training:
+            self._self_training = stage = SelfTraining(
+                data, network, schedule.first_stage_epochs, build, self._training_answers
+            )
+            state, stream = state | stage.initial_state(), stage.marked(stream)
         self.layers = describe_layers(
             self.ladder.architecture, networks.one(params, networks.main, 0)
         )
@@ -90,9 +108,11 @@ class LadderLearner(Learner):
         if procedure.init_from:
             self._first.append(StartFrom(Path(procedure.init_from)))
         if rounds := methods.propagation_rounds:
-            epochs = {number * schedule.num_epochs // rounds for number in range(rounds)}
+            epochs = {number * schedule.first_stage_epochs // rounds for number in range(rounds)}
             self._first.append(PropagateLabels(data, self.ladder, epochs, self._learnt_features))
-        self.loop = MainLoop(algorithm, self._stream(methods))
+        if self._self_training:
+            self._first.append(self._self_training)
+        self.loop = MainLoop(algorithm, stream)
 
     def fit(self, extensions: Sequence[Extension] = ()) -> None:
         last = FinishAfter(after_n_epochs=self._schedule.num_epochs)
@@ -119,7 +139,7 @@ class LadderLearner(Learner):
         found: dict[str, list[LadderPredictor]] = {}
         for variant, ladder in self._networks.ladders.items():
             # The statistics of all rows are surer, if the classifier has learnt on them.
-            on_all = any(term.labels_unlabeled_rows for term in ladder.cost_terms)
+            on_all = self._self_training or any(t.labels_unlabeled_rows for t in ladder.cost_terms)
             found[variant] = [
                 self._predictor(
                     self._networks.one(weights, variant, number),
@@ -131,17 +151,14 @@ class LadderLearner(Learner):
         return found
 
     def _build_networks(
-        self, methods: MethodSettings, procedure: ProcedureSettings, twin: bool
+        self,
+        build: Callable[..., Ladder],
+        methods: MethodSettings,
+        procedure: ProcedureSettings,
+        twin: bool,
     ) -> Networks:
-        steps = self._schedule.num_epochs * self.steps_per_epoch
+        steps = self._schedule.first_stage_epochs * self.steps_per_epoch
         terms = cost_terms_for(methods, self.data, steps)
-        build = partial(
-            ladder_for,
-            input_shape=self.data.x.shape[1:],
-            supervised_cost=self.data.task.supervised_cost(),
-            augment=distortion_for(methods),
-            precision=procedure.precision,
-        )
         ladder = build(self._network, cost_terms=terms)
         if not procedure.folds:
             return SingleNetwork({"ladder": ladder})
@@ -157,18 +174,22 @@ class LadderLearner(Learner):
     def _loss(
         self, params: Params, state: ModelState, batch: BatchTree, key: jax.Array
     ) -> LossResult:
-        cost, (following, metrics) = self._networks.loss(params, state, batch, key)
+        loss, step = self._networks.loss, state["step"]
+        if self._self_training and MARK in batch:
+            loss = self._self_training.loss
+            step -= self._schedule.first_stage_epochs * self.steps_per_epoch
+        cost, (changes, metrics) = loss(params, state, batch, key)
         if "average" in state:
-            rate = _AVERAGE_POWER / (_AVERAGE_POWER + state["step"])
-            following["average"] = optax.incremental_update(params, state["average"], rate)
-        return cost, (following, metrics)
+            rate = _AVERAGE_POWER / (_AVERAGE_POWER + step)
+            changes["average"] = optax.incremental_update(params, state["average"], rate)
+        return cost, (state | changes, metrics)
 
     def _stream(self, methods: MethodSettings) -> Stream:
         data, schedule = self.data, self._schedule
         size = schedule.labeled_batch_size or schedule.batch_size
         wanted = {
             "x_unlabeled": self.uses_unlabeled_rows,
-            "row_unlabeled": methods.propagation_rounds,
+            "row_unlabeled": methods.propagation_rounds or schedule.self_training,
         }
         stream = _IdentifiedStream(
             data.x,
@@ -205,6 +226,11 @@ class LadderLearner(Learner):
         # Spare rows join the other batches: a few alone would give wild statistics.
         batches = np.array_split(order, max(1, len(order) // size))
         return LadderPredictor.measured(self._encoder, params, x, batches, self._inference)
+
+    def _training_answers(self) -> np.ndarray:
+        (predictor,), data = self._measured(None, rough=True)["ladder"], self.data
+        inference = self._inference._replace(batch_size=_TEACHING_BATCH_SIZE)
+        return predictor.predict(subset(data.x, data.split.train), inference)
 
     def _learnt_features(self) -> Rows:
         (predictor,), x = self._measured(None, rough=True)["ladder"], self.data.x

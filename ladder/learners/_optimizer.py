@@ -11,12 +11,24 @@ import optax
 from ladder.base import KeyPath, Leaf, OptimizerState, Params
 from ladder.config import ScheduleSettings
 
+#: At the first stage's rate, self-training forgets what the decoder taught.
+_SELF_TRAINING_RATE = 0.15
+
 
 def learning_rate(schedule: ScheduleSettings, epochs_done: Leaf) -> Leaf:
-    """Constant for the fraction `lrate_decay` of the epochs, then falling to 0, epoch by epoch."""
-    falling = max(schedule.num_epochs * (1 - schedule.lrate_decay), 1)
+    """In each stage, constant for the fraction `lrate_decay` of its epochs, then falling to 0."""
     xp = jnp if isinstance(epochs_done, jax.Array) else np
-    return schedule.lr * xp.clip((schedule.num_epochs - epochs_done) / falling, 0, 1)
+
+    def rate(highest: float, start: int, end: int) -> Leaf:
+        falling = max((end - start) * (1 - schedule.lrate_decay), 1)
+        return highest * xp.clip((end - epochs_done) / falling, 0, 1)
+
+    switch, end = schedule.first_stage_epochs, schedule.num_epochs
+    first = rate(schedule.lr, 0, switch)
+    if switch == end:
+        return first
+    second = rate(_SELF_TRAINING_RATE * schedule.lr, switch, end)
+    return xp.where(epochs_done < switch, first, second)
 
 
 def original_adam(rate: Callable[[jax.Array], Leaf]) -> optax.GradientTransformation:

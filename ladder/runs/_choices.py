@@ -44,7 +44,7 @@ _SHAPE_OF_WEIGHTS = (
     "whiten_inputs",
 )
 #: These would let held-out labels reach the networks that are scored on them.
-SEE_EVERY_LABEL = ("init_from", "propagation_rounds")
+SEE_EVERY_LABEL = ("init_from", "propagation_rounds", "self_training")
 
 
 def choose_settings(given: Settings, examples: Examples) -> dict[str, SettingValue]:

@@ -9,7 +9,7 @@ from ladder.base import BadInput, Settings
 from ladder.config import Config, ReadOptions, group_of
 from ladder.datasets import Source, Split, load_source, named_shape
 from ladder.features import check_whitening, newest_features_version
-from ladder.learners import checked_ladder
+from ladder.learners import check_self_training, checked_ladder
 from ladder.runs._choices import SEE_EVERY_LABEL, choose_settings, pretrained_for
 from ladder.runs._data import SourceReader, choose_rows
 from ladder.runs._lineup import check_learners
@@ -55,7 +55,7 @@ def make_plan(
     config, codec = Config.of({**chosen, **given}), source.examples.codec
     check_learners(config, codec)
     if config.blend.has_ladder:
-        checked_ladder(config.network, config.methods, codec.input_shape, codec.task.num_outputs)
+        _check_ladder(config, codec.input_shape, codec.task.num_outputs)
     if config.preprocessing.whiten_zca:
         check_whitening(config.preprocessing.whiten_zca, math.prod(codec.input_shape))
     for name in SEE_EVERY_LABEL:
@@ -87,4 +87,9 @@ def _check_without_data(config: Config) -> None:
         if value:
             raise BadInput(f"`{name}` describes your own file, so it needs `data`.")
     if config.blend.has_ladder:
-        checked_ladder(config.network, config.methods, *named_shape(config.rows.dataset))
+        _check_ladder(config, *named_shape(config.rows.dataset))
+
+
+def _check_ladder(config: Config, input_shape: tuple[int, ...], num_outputs: int) -> None:
+    checked_ladder(config.network, config.methods, input_shape, num_outputs)
+    check_self_training(config.schedule, config.procedure, input_shape, num_outputs)

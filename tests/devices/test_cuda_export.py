@@ -30,9 +30,9 @@ def _as_on_a_gpu(monkeypatch):
     monkeypatch.setattr("ladder.devices.Placement.branches_freely", False)
 
 
-def exported(loop):
+def exported(loop, epoch=0):
     pipeline = loop.algorithm._pipeline
-    staged = next(Feed(loop.data_stream, loop.algorithm._placement, 0).batches(0, 0))
+    staged = next(Feed(loop.data_stream, loop.algorithm._placement, 0).batches(epoch, 0))
     return jax.export.export(pipeline.step, platforms=["cuda"])(pipeline.checked, staged.inputs)
 
 
@@ -49,6 +49,13 @@ def assert_products_in(precision, module):
 def test_ladders(kind, precision):
     settings = parse_settings(LADDERS[kind] | {"dataset": "digits", "precision": precision})
     assert_products_in(precision, exported(Trainer(make_plan(settings)).network.loop).mlir_module())
+
+
+def test_self_training_is_a_step_of_its_own_with_fewer_products():
+    settings = LADDERS["dense"] | {"dataset": "digits", "num_epochs": 2, "self_training": 0.5}
+    loop = Trainer(make_plan(parse_settings(settings))).network.loop
+    first, second = (exported(loop, epoch).mlir_module().count("dot_general") for epoch in (0, 1))
+    assert 0 < second < first
 
 
 @each_precision

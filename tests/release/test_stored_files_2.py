@@ -33,6 +33,12 @@ def test_the_paused_blend_ends_as_it_would_have(ladder, monkeypatch):
     assert_predicts_as_recorded(ladder, "paused", "paused", 2e-3)
 
 
+def test_the_run_paused_in_self_training_ends_as_it_would_have(ladder):
+    assert ladder.json("resume", "self_training")["status"] == "finished"
+    assert "Resuming from" in ladder.err and "now learns its own answers" not in ladder.err
+    assert_predicts_as_recorded(ladder, "self_training", "self_training", 2e-3)
+
+
 def test_the_data_set_trains_as_its_table_does(ladder):
     words = "train", "--learners", "kernel", "--data"
     from_table = ladder.json(*words, "table.csv", "--ignore-columns", "note,amount")

@@ -1,0 +1,161 @@
+"""The last stage of a run, in which the encoder learns its own answers on drifted rows."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import jax
+import numpy as np
+
+from ladder.base import (
+    BadInput,
+    BatchTree,
+    ModelState,
+    Params,
+    SavedState,
+    StateDict,
+    logger,
+)
+from ladder.config import NetworkSettings, ProcedureSettings, ScheduleSettings
+from ladder.data import ArrayDataset, DataStream, Merge, SequentialScheme, Stream, take
+from ladder.learners._learner import TrainingData
+from ladder.learners._networks import LossResult
+from ladder.methods import MAX_DRIFTING_INPUTS, Drift
+from ladder.model import Cost, CostTerm, ForwardPasses, Ladder, cross_entropy
+from ladder.training import Extension, MainLoop
+
+#: The batches of this stage have this source too, so its step is compiled apart from the first's.
+MARK = "self_training"
+
+_CONFIDENCE = 0.9
+#: Labels that follow the newest answers at once let whole clusters wander to another class.
+_MEMORY = 0.7
+_ROWS_FOR_DRIFT = 20_000
+
+
+def check_self_training(
+    schedule: ScheduleSettings,
+    procedure: ProcedureSettings,
+    input_shape: tuple[int, ...],
+    num_outputs: int,
+) -> None:
+    if not schedule.self_training:
+        return
+    if num_outputs == 1:
+        raise BadInput("`self_training` needs classes. Set it to 0.")
+    if (inputs := math.prod(input_shape)) > MAX_DRIFTING_INPUTS:
+        raise BadInput(
+            f"`self_training` takes at most {MAX_DRIFTING_INPUTS:,} inputs, but an example has "
+            f"{inputs:,}. Set it to 0."
+        )
+    if not (schedule.first_stage_epochs or procedure.init_from):
+        raise BadInput(
+            "`self_training=1` leaves no epoch in which to learn the labels. Lower it, or start "
+            "from a trained network with `init_from`."
+        )
+
+
+class SelfTraining(Extension):
+    """Before each of the stage's epochs, labels the training rows by a running mean of `answers`.
+
+    `build` makes a `Ladder` as the first stage's was made.
+    """
+
+    def __init__(
+        self,
+        data: TrainingData,
+        network: NetworkSettings,
+        first_epoch: int,
+        build: Callable[..., Ladder],
+        answers: Callable[[], np.ndarray],
+    ) -> None:
+        self._data, self._first_epoch, self._answers = data, first_epoch, answers
+        bare = replace(
+            network,
+            decoder_spec=("0",),
+            denoising_cost_x=(0.0,),
+            super_noise_std=0.0,
+            f_local_noise_std=(0.0,),
+        )
+        self._student = build(bare, supervised_cost=_OwnLabels())
+        self._beliefs: np.ndarray | None = None
+        self._labelled_at = -1
+
+    def initial_state(self) -> ModelState:
+        """The drift is state and no constant, since seeds with other rows may share the step."""
+        data = self._data
+        rows = np.random.RandomState(0).permutation(data.split.train)[:_ROWS_FOR_DRIFT]
+        return {
+            "drift": Drift.learnt_from(take(data.x, rows))._asdict(),
+            "own_labels": np.full(len(data.y), -1, np.int32),
+        }
+
+    def marked(self, stream: Stream) -> Stream:
+        return _MarkedFrom(self._first_epoch, stream)
+
+    def loss(
+        self, params: Params, state: ModelState, batch: BatchTree, key: jax.Array
+    ) -> LossResult:
+        drift_key, key = jax.random.split(key)
+        taught = {
+            "x_unlabeled": Drift(**state["drift"])(batch["x_unlabeled"], drift_key),
+            "y": state["own_labels"][batch["row_unlabeled"]],
+        }
+        return self._student.loss(params, {"step": state["step"]}, taught, key)
+
+    def before_epoch(self, loop: MainLoop) -> None:
+        epoch, data = loop.epochs_done, self._data
+        if epoch < self._first_epoch or epoch == self._labelled_at:
+            return
+        answers = self._answers()
+        if self._beliefs is None or epoch == self._first_epoch:
+            logger.info("The encoder now learns its own answers, without noise or decoder.")
+            self._beliefs = answers
+        else:
+            self._beliefs = _MEMORY * self._beliefs + (1 - _MEMORY) * answers
+        self._labelled_at = epoch
+        labels = np.full(len(data.y), -1, np.int32)
+        sure = self._beliefs.max(axis=1) > _CONFIDENCE
+        labels[data.split.train[sure]] = self._beliefs[sure].argmax(axis=1)
+        labels[data.split.labeled] = data.y[data.split.labeled]
+        loop.algorithm.state = loop.algorithm.state | {"own_labels": labels}
+
+    def state_dict(self) -> StateDict:
+        return {"beliefs": self._beliefs, "labelled_at": self._labelled_at}
+
+    def load_state_dict(self, state: SavedState) -> None:
+        self._beliefs, self._labelled_at = state["beliefs"], state["labelled_at"]
+
+
+class _OwnLabels(CostTerm):
+    name = "self_training_cost"
+    reads = ("corrupted_unlabeled",)
+
+    def __call__(self, forward: ForwardPasses) -> Cost:
+        labels = forward.batch["y"]
+        costs = cross_entropy(forward.corrupted_unlabeled.logits, labels)
+        return Cost(costs.mean(), metrics={"self_labeled_share": (labels >= 0).mean()})
+
+
+class _MarkedFrom(Stream):
+    def __init__(self, epoch: int, stream: Stream) -> None:
+        mark = DataStream(ArrayDataset({MARK: np.zeros(1, np.int32)}), SequentialScheme(1))
+        self._epoch, self._plain, self._marked = epoch, stream, Merge(stream, mark)
+
+    def num_batches(self, epoch: int) -> int:
+        return self._plain.num_batches(epoch)
+
+    def get_batch(self, epoch: int, index: int) -> dict[str, np.ndarray]:
+        return self._of(epoch).get_batch(epoch, index)
+
+    def fingerprint(self) -> str:
+        return self._plain.fingerprint()
+
+    def arrays(self) -> Mapping[str, np.ndarray] | None:
+        return self._marked.arrays()
+
+    def get_rows(self, epoch: int, index: int) -> Mapping[str, np.ndarray]:
+        return self._of(epoch).get_rows(epoch, index)
+
+    def _of(self, epoch: int) -> Stream:
+        return self._plain if epoch < self._epoch else self._marked
