@@ -107,7 +107,7 @@ class LadderLearner(Learner):
         self._first: list[Extension] = [self._shape_assertions()]
         if procedure.init_from:
             self._first.append(StartFrom(Path(procedure.init_from)))
-        if rounds := methods.propagation_rounds:
+        if schedule.first_stage_epochs and (rounds := methods.propagation_rounds):
             epochs = {number * schedule.first_stage_epochs // rounds for number in range(rounds)}
             self._first.append(PropagateLabels(data, self.ladder, epochs, self._learnt_features))
         if self._self_training:
@@ -157,7 +157,7 @@ class LadderLearner(Learner):
         procedure: ProcedureSettings,
         twin: bool,
     ) -> Networks:
-        steps = self._schedule.first_stage_epochs * self.steps_per_epoch
+        steps = max(self._schedule.first_stage_epochs * self.steps_per_epoch, 1)
         terms = cost_terms_for(methods, self.data, steps)
         ladder = build(self._network, cost_terms=terms)
         if not procedure.folds:
@@ -177,7 +177,8 @@ class LadderLearner(Learner):
         loss, step = self._networks.loss, state["step"]
         if self._self_training and MARK in batch:
             loss = self._self_training.loss
-            step -= self._schedule.first_stage_epochs * self.steps_per_epoch
+            # Skipped steps are not counted, so the count may be short of the plan.
+            step = (step - self._schedule.first_stage_epochs * self.steps_per_epoch).clip(0)
         cost, (changes, metrics) = loss(params, state, batch, key)
         if "average" in state:
             rate = _AVERAGE_POWER / (_AVERAGE_POWER + step)

@@ -53,6 +53,10 @@ def check_self_training(
             "`self_training=1` leaves no epoch in which to learn the labels. Lower it, or start "
             "from a trained network with `init_from`."
         )
+    if schedule.first_stage_epochs == schedule.num_epochs:
+        logger.warning("One epoch leaves none for `self_training`. Raise `num_epochs`.")
+    elif procedure.patience and schedule.first_stage_epochs:
+        logger.warning("`patience` may end the run before `self_training` has begun.")
 
 
 class SelfTraining(Extension):

@@ -16,6 +16,8 @@ class StartFrom(Extension):
     def before_training(self, loop: MainLoop) -> None:
         if not loop.iterations_done:
             loop.algorithm.load_weights(starting_weights(self._path))
+            if "average" in (state := loop.algorithm.state):
+                loop.algorithm.state = state | {"average": loop.algorithm.params}
             logger.info(f"Starting from the weights in {self._path}.")
 
 

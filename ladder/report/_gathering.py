@@ -127,7 +127,8 @@ def _examples(trainer: Trainer, model: Model) -> dict[str, np.ndarray] | None:
     if trainer.network is None or plan.config.methods.whiten_inputs or model.codec.contents:
         return None
     ladder = trainer.network.learner.ladder
-    if 0 not in ladder.architecture.costed:
+    # Self-training moves the encoder on, and leaves the decoder behind.
+    if 0 not in ladder.architecture.costed or plan.config.schedule.self_training:
         return None
     x = take(trainer.data.x, plan.split.train[: plan.config.schedule.batch_size])
     params = model.blend.members[0].predictor.to_arrays()["params"]

@@ -121,7 +121,8 @@ def _for_the_ladder(
     affordable = cost <= _SMALL_NETWORK or _has_company(settings)
     settings.setdefault("folds", 0 if single else _folds(given) if affordable else 2)
     epochs = _epochs(settings, examples, cost)
-    settings.setdefault("num_epochs", max(epochs, given.get("propagation_rounds", 0)))
+    stages = 2 if given.get("self_training") else 1
+    settings.setdefault("num_epochs", max(epochs, stages, given.get("propagation_rounds", 0)))
     return settings
 
 

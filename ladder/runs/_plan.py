@@ -55,7 +55,10 @@ def make_plan(
     config, codec = Config.of({**chosen, **given}), source.examples.codec
     check_learners(config, codec)
     if config.blend.has_ladder:
-        _check_ladder(config, codec.input_shape, codec.task.num_outputs)
+        checked_ladder(config.network, config.methods, codec.input_shape, codec.task.num_outputs)
+        check_self_training(
+            config.schedule, config.procedure, codec.input_shape, codec.task.num_outputs
+        )
     if config.preprocessing.whiten_zca:
         check_whitening(config.preprocessing.whiten_zca, math.prod(codec.input_shape))
     for name in SEE_EVERY_LABEL:
@@ -87,9 +90,4 @@ def _check_without_data(config: Config) -> None:
         if value:
             raise BadInput(f"`{name}` describes your own file, so it needs `data`.")
     if config.blend.has_ladder:
-        _check_ladder(config, *named_shape(config.rows.dataset))
-
-
-def _check_ladder(config: Config, input_shape: tuple[int, ...], num_outputs: int) -> None:
-    checked_ladder(config.network, config.methods, input_shape, num_outputs)
-    check_self_training(config.schedule, config.procedure, input_shape, num_outputs)
+        checked_ladder(config.network, config.methods, *named_shape(config.rows.dataset))

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -80,9 +81,36 @@ def test_labels_follow_the_answers_slowly_and_never_replace_a_given_one():
 
 def test_a_trained_network_can_go_straight_to_it(ladder):
     before = ladder.json("train", *TINY, "--num-epochs", 30, "--run-dir", "first")
-    after = ladder.json("train", *TINY, "--self-training", 1, "--init-from", "first")
+    words = "--self-training", 1, "--init-from", "first", "--weights", "average"
+    after = ladder.json("train", *TINY, *words, "--pseudo-labels", 1, "--run-dir", "second")
+    first_epoch = json.loads(Path("second/log.jsonl").read_text().splitlines()[0])
+    assert first_epoch["train_self_labeled_share"] > 0.25  # The given labels are 0.125.
     assert after["parameters_sha256"] != before["parameters_sha256"]
     assert after["valid_error_percent"] < before["valid_error_percent"] + 10
+
+
+def test_steps_that_were_skipped_in_the_first_stage_do_not_upset_the_average():
+    words = {"dataset": "digits", "encoder_layers": ("10",), "weights": "average"}
+    learner = Trainer(make_plan(words | {"num_epochs": 4, "self_training": 0.5})).network.learner
+    algorithm, batch = learner.loop.algorithm, learner.loop.data_stream.get_batch(2, 0)
+    algorithm.state = algorithm.state | {"step": np.int32(2 * learner.steps_per_epoch - 20)}
+    before = algorithm.params["f_1_W"]
+    algorithm.process_batch(batch)
+    np.testing.assert_allclose(algorithm.state["average"]["f_1_W"], before, atol=1e-6)
+
+
+def test_a_new_length_may_not_move_a_switch_that_has_been_reached(ladder):
+    ladder(*STAGED, "--run-dir", "run", "--max-iterations", 4)
+    ladder("resume", "run", "--num-epochs", 10, "--max-iterations", 17)
+    assert "decays after epoch 2.68" in ladder.err
+    assert "--self-training 1" in ladder("resume", "run", "--num-epochs", 20, status=2)
+    assert ladder.json("resume", "run")["epochs"] == 10
+
+
+@pytest.mark.parametrize(("flag", "message"), [("--num-epochs", "none"), ("--patience", "before")])
+def test_a_stage_that_may_never_come_is_warned_of(ladder, flag, message):
+    ladder(*STAGED, flag, 1, "--max-iterations", 1)
+    assert re.search(f"warning: .*{message}.* --self-training", ladder.err)
 
 
 @pytest.mark.parametrize(
