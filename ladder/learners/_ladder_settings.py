@@ -8,7 +8,7 @@ import numpy as np
 from ladder.base import BadInput, settings_renamed
 from ladder.config import MethodSettings, NetworkSettings
 from ladder.learners._learner import TrainingData
-from ladder.methods import Distortion, InputSparsity, PropagatedLabels, PseudoLabels
+from ladder.methods import Distortion, GuessedLabels, InputSparsity, PseudoLabels
 from ladder.model import CostTerm, Dense, Ladder
 
 MAX_WHITENED_FEATURES = 1024
@@ -59,9 +59,13 @@ def ladder_for(
         )
 
 
+def without_decoder(network: NetworkSettings) -> NetworkSettings:
+    return replace(network, decoder_spec=("0",), denoising_cost_x=(0.0,))
+
+
 def encoder_for(network: NetworkSettings, input_shape: tuple[int, ...]) -> Ladder:
     """The network as prediction needs it: with no decoder, which may be a plugin's."""
-    return ladder_for(replace(network, decoder_spec=("0",), denoising_cost_x=(0.0,)), input_shape)
+    return ladder_for(without_decoder(network), input_shape)
 
 
 def checked_ladder(
@@ -102,7 +106,7 @@ def cost_terms_for(methods: MethodSettings, data: TrainingData, steps: int) -> l
     if methods.input_sparsity:
         terms.append(InputSparsity(methods.input_sparsity))
     if methods.propagation_rounds:
-        terms.append(PropagatedLabels(len(data.y)))
+        terms.append(GuessedLabels("propagated_label_cost", "propagated", len(data.y)))
     if methods.pseudo_labels:
         counts = np.bincount(data.y[data.split.labeled], minlength=data.task.num_outputs)
         terms.append(PseudoLabels(counts / counts.sum(), steps, methods.pseudo_labels))

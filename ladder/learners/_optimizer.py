@@ -11,7 +11,7 @@ import optax
 from ladder.base import KeyPath, Leaf, OptimizerState, Params
 from ladder.config import ScheduleSettings
 
-#: At the first stage's rate, self-training forgets what the decoder taught.
+#: Of the first stage's rate. Chosen on MNIST, where a higher one scored a little worse.
 _SELF_TRAINING_RATE = 0.15
 
 

@@ -18,10 +18,11 @@ from ladder.base import (
 )
 from ladder.config import NetworkSettings, ProcedureSettings, ScheduleSettings
 from ladder.data import ArrayDataset, DataStream, Merge, SequentialScheme, Stream, take
+from ladder.learners._ladder_settings import without_decoder
 from ladder.learners._learner import TrainingData
 from ladder.learners._networks import LossResult
-from ladder.methods import MAX_DRIFTING_INPUTS, Drift
-from ladder.model import Cost, CostTerm, ForwardPasses, Ladder, cross_entropy
+from ladder.methods import MAX_DRIFTING_INPUTS, Drift, GuessedLabels
+from ladder.model import Ladder
 from ladder.training import Extension, MainLoop
 
 #: The batches of this stage have this source too, so its step is compiled apart from the first's.
@@ -74,25 +75,16 @@ class SelfTraining(Extension):
         answers: Callable[[], np.ndarray],
     ) -> None:
         self._data, self._first_epoch, self._answers = data, first_epoch, answers
-        bare = replace(
-            network,
-            decoder_spec=("0",),
-            denoising_cost_x=(0.0,),
-            super_noise_std=0.0,
-            f_local_noise_std=(0.0,),
-        )
-        self._student = build(bare, supervised_cost=_OwnLabels())
+        bare = replace(without_decoder(network), super_noise_std=0.0, f_local_noise_std=(0.0,))
+        self._labels = GuessedLabels("self_training_cost", "own_labels", len(data.y))
+        self._student = build(bare, supervised_cost=self._labels)
         self._beliefs: np.ndarray | None = None
         self._labelled_at = -1
 
     def initial_state(self) -> ModelState:
         """The drift is state and no constant, since seeds with other rows may share the step."""
-        data = self._data
-        rows = np.random.RandomState(0).permutation(data.split.train)[:_ROWS_FOR_DRIFT]
-        return {
-            "drift": Drift.learnt_from(take(data.x, rows))._asdict(),
-            "own_labels": np.full(len(data.y), -1, np.int32),
-        }
+        drift = Drift.still(math.prod(self._data.x.shape[1:]))
+        return {"drift": drift._asdict(), **self._labels.initial_state()}
 
     def marked(self, stream: Stream) -> Stream:
         return _MarkedFrom(self._first_epoch, stream)
@@ -101,19 +93,22 @@ class SelfTraining(Extension):
         self, params: Params, state: ModelState, batch: BatchTree, key: jax.Array
     ) -> LossResult:
         drift_key, key = jax.random.split(key)
-        taught = {
-            "x_unlabeled": Drift(**state["drift"])(batch["x_unlabeled"], drift_key),
-            "y": state["own_labels"][batch["row_unlabeled"]],
-        }
-        return self._student.loss(params, {"step": state["step"]}, taught, key)
+        drifted = Drift(**state["drift"])(batch["x_unlabeled"], drift_key)
+        read = {name: state[name] for name in ("step", "own_labels")}
+        taught = {"x_unlabeled": drifted, "row_unlabeled": batch["row_unlabeled"]}
+        cost, (changes, metrics) = self._student.loss(params, read, taught, key)
+        share = (self._labels.of_batch(state, batch) >= 0).mean()
+        return cost, (changes, metrics | {"self_labeled_share": share})
 
     def before_epoch(self, loop: MainLoop) -> None:
         epoch, data = loop.epochs_done, self._data
         if epoch < self._first_epoch or epoch == self._labelled_at:
             return
-        answers = self._answers()
-        if self._beliefs is None or epoch == self._first_epoch:
+        answers, state = self._answers(), loop.algorithm.state
+        if self._beliefs is None:
             logger.info("The encoder now learns its own answers, without noise or decoder.")
+            rows = np.random.RandomState(0).permutation(data.split.train)[:_ROWS_FOR_DRIFT]
+            state = state | {"drift": Drift.learnt_from(take(data.x, rows))._asdict()}
             self._beliefs = answers
         else:
             self._beliefs = _MEMORY * self._beliefs + (1 - _MEMORY) * answers
@@ -122,23 +117,13 @@ class SelfTraining(Extension):
         sure = self._beliefs.max(axis=1) > _CONFIDENCE
         labels[data.split.train[sure]] = self._beliefs[sure].argmax(axis=1)
         labels[data.split.labeled] = data.y[data.split.labeled]
-        loop.algorithm.state = loop.algorithm.state | {"own_labels": labels}
+        loop.algorithm.state = state | {"own_labels": labels}
 
     def state_dict(self) -> StateDict:
         return {"beliefs": self._beliefs, "labelled_at": self._labelled_at}
 
     def load_state_dict(self, state: SavedState) -> None:
         self._beliefs, self._labelled_at = state["beliefs"], state["labelled_at"]
-
-
-class _OwnLabels(CostTerm):
-    name = "self_training_cost"
-    reads = ("corrupted_unlabeled",)
-
-    def __call__(self, forward: ForwardPasses) -> Cost:
-        labels = forward.batch["y"]
-        costs = cross_entropy(forward.corrupted_unlabeled.logits, labels)
-        return Cost(costs.mean(), metrics={"self_labeled_share": (labels >= 0).mean()})
 
 
 class _MarkedFrom(Stream):

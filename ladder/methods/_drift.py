@@ -29,10 +29,14 @@ class Drift(NamedTuple):
     rises: np.ndarray
 
     @classmethod
+    def still(cls, num_inputs: int) -> "Drift":
+        neighbours = np.tile(np.arange(num_inputs, dtype=np.int32), (_LINKS, 1))
+        return cls(neighbours, np.zeros((*neighbours.shape, _SLOPES), np.float32))
+
+    @classmethod
     def learnt_from(cls, x: np.ndarray) -> "Drift":
         x = x.reshape(len(x), -1)
-        neighbours = np.tile(np.arange(x.shape[1], dtype=np.int32), (_LINKS, 1))
-        rises = np.zeros((*neighbours.shape, _SLOPES), np.float32)
+        neighbours, rises = cls.still(x.shape[1])
         spread = x.std(axis=0)
         if len(live := np.flatnonzero(spread > _LEAST_SPREAD * spread.max())) > 1:
             near = _closest(x[:, live])

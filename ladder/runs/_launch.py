@@ -256,17 +256,19 @@ def _explain_new_length(before: ScheduleSettings, job: Job) -> None:
     done, now = position["epochs_done"], job.plan.config.schedule
     if now.num_epochs < done + bool(position["batches_done"]):
         raise BadInput(f"`num_epochs` is {now.num_epochs}, but the run is already past that.")
-    if 0 < now.self_training < 1 and done >= min(before.first_stage_epochs, now.first_stage_epochs):
+    switch, planned = now.first_stage_epochs, before.first_stage_epochs
+    if now.self_training and switch != planned and done >= min(switch, planned):
         raise BadInput(
             f"`num_epochs={now.num_epochs}` would move the start of self-training, which the run "
             f"has reached. For more of it, train a new run with `init_from={job.folder.path}` and "
             "`self_training=1`."
         )
+    start, end = (switch, now.num_epochs) if now.self_training and done >= switch else (0, switch)
     logger.info(
         f"The run now lasts {now.num_epochs} epochs, not {before.num_epochs}, and the "
         f"learning-rate schedule is redrawn for that length: the rate was "
         f"{learning_rate(before, max(done - 1, 0)):.3g}, goes on at "
         f"{learning_rate(now, done):.3g}, and decays after epoch "
-        f"{now.lrate_decay * (now.first_stage_epochs or now.num_epochs):.4g}. Epochs already run "
+        f"{start + now.lrate_decay * (end - start):.4g}. Epochs already run "
         "at a decayed rate make the result differ from a run planned this long."
     )

@@ -13,7 +13,7 @@ from ladder.config import ScheduleSettings
 from ladder.extensions import load_parameters
 from ladder.learners import Inference
 from ladder.learners._optimizer import optimizer_for
-from ladder.methods import PropagatedLabels, PseudoLabels
+from ladder.methods import GuessedLabels, PseudoLabels
 from ladder.methods import _pseudo_labels as pseudo
 from ladder.model import Ladder, incoming_axes
 from ladder.runs import Trainer, make_plan
@@ -112,7 +112,8 @@ def test_pseudo_labels_bring_the_statistics_of_all_rows(weight, rows):
 
 
 def test_rows_without_a_propagated_label_cost_nothing():
-    model, params, state = built("3", noise=0, cost_terms=[PropagatedLabels(20)])
+    term = GuessedLabels("propagated_label_cost", "propagated", 20)
+    model, params, state = built("3", noise=0, cost_terms=[term])
     x, y = np.random.RandomState(0).rand(10, 2, 5, 5).astype(np.float32), np.arange(10) % 3
     batch = {
         "x_labeled": x,

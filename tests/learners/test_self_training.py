@@ -79,6 +79,16 @@ def test_labels_follow_the_answers_slowly_and_never_replace_a_given_one():
     assert [labels_at(epoch, 7) for epoch in range(2, 9)] == [{-1}] * 6 + [{7}]
 
 
+def test_the_drift_is_learnt_when_the_stage_begins():
+    words = {"dataset": "digits", "encoder_layers": ("10",), "num_epochs": 2, "self_training": 0.5}
+    learner = Trainer(make_plan(words)).network.learner
+    algorithm, learnt = learner.loop.algorithm, []
+    for epoch in (0, 1):
+        learner._self_training.before_epoch(SimpleNamespace(epochs_done=epoch, algorithm=algorithm))
+        learnt.append(bool(algorithm.state["drift"]["rises"].any()))
+    assert learnt == [False, True]
+
+
 def test_a_trained_network_can_go_straight_to_it(ladder):
     before = ladder.json("train", *TINY, "--num-epochs", 30, "--run-dir", "first")
     words = "--self-training", 1, "--init-from", "first", "--weights", "average"
@@ -104,7 +114,8 @@ def test_a_new_length_may_not_move_a_switch_that_has_been_reached(ladder):
     ladder("resume", "run", "--num-epochs", 10, "--max-iterations", 17)
     assert "decays after epoch 2.68" in ladder.err
     assert "--self-training 1" in ladder("resume", "run", "--num-epochs", 20, status=2)
-    assert ladder.json("resume", "run")["epochs"] == 10
+    assert ladder.json("resume", "run", "--num-epochs", 11)["epochs"] == 11  # It stays at 4.
+    assert "decays after epoch 8.69" in ladder.err
 
 
 @pytest.mark.parametrize(("flag", "message"), [("--num-epochs", "none"), ("--patience", "before")])
