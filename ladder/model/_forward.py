@@ -94,8 +94,8 @@ class ForwardPasses:
         noise = None if key is None else noise_from(key)[0]
         return encode(self._network, self.params, [(x, noise)])[0]
 
-    def denoising_error(self, level: int) -> jax.Array:
-        """The decoder's reconstruction of a level's `z`, less the clean one.
+    def denoised(self, level: int) -> jax.Array:
+        """The decoder's own output at a level, before the clean statistics normalise it.
 
         Raises:
             BadInput: If no denoising cost reaches that level, so that it has no decoder.
@@ -108,11 +108,19 @@ class ForwardPasses:
                 )
             wanted = (*network.costed, level)
             self._estimates |= decode(network, self.params, self.corrupted_unlabeled, wanted)
-        estimate = self._estimates[level]
+        return self._estimates[level]
+
+    def denoising_error(self, level: int) -> jax.Array:
+        """The decoder's reconstruction of a level's `z`, less the clean one.
+
+        Raises:
+            BadInput: If the level has no decoder.
+        """
+        estimate = self.denoised(level)
         if level == 0:
             return estimate - self.corrupted_unlabeled.pre[0]
         clean = self.clean_unlabeled
-        if not network.normalize_estimates:
+        if not self._network.normalize_estimates:
             return estimate - clean.z[level]
         # Estimate and target are normalised by the same statistics, so the mean cancels.
         return (estimate - clean.pre[level]) * cast(jax.Array, clean.scale[level])

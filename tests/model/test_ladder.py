@@ -80,6 +80,23 @@ def test_the_activations_are_those_that_the_costs_compare():
     assert total == pytest.approx(costs["class_cost"] + 2 * errors[0] + 3 * errors[1], 1e-3)
 
 
+class OwnDenoising(CostTerm):
+    name = "own"
+
+    def __call__(self, forward):
+        pre, z = forward.clean_unlabeled.pre[1], forward.clean_unlabeled.z[1]
+        return Cost(jnp.square((forward.denoised(1) - pre.mean(0)) / pre.std(0) - z).mean())
+
+
+def test_a_term_can_rebuild_the_denoising_cost_from_the_decoder_s_output():
+    model = Ladder((64,), "16-10", denoising_costs=(1, 1, 0), cost_terms=[OwnDenoising()])
+    (x, y, _), (params, state) = digits(), model.init(KEY)
+    params["g_1_combinator"] += 0.5  # It starts with an output of 0.
+    batch = {"x_labeled": x[:50], "y": y[:50], "x_unlabeled": x[50:100]}
+    _, (_, costs) = jax.jit(model.loss)(params, state, batch, KEY)
+    assert float(costs["own"]) == pytest.approx(float(costs["denoising_cost_1"]), 1e-3)
+
+
 class Decay(CostTerm):
     name = "decay"
 
