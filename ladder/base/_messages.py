@@ -4,69 +4,75 @@ import logging
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
+from typing import TypeVar
 
-
-class Formatter(logging.Formatter):
-    """Plain text, with `warning:` or `error:` in front where that applies."""
-
-    def format(self, record: logging.LogRecord) -> str:
-        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        return prefix + record.getMessage()
-
+T = TypeVar("T")
+Filter = Callable[[logging.LogRecord], bool]
 
 #: The run that this thread works for, where several are under way.
 _speaker: ContextVar[str] = ContextVar("speaker", default="")
+#: The logger whose messages, in this thread, are for the run's log alone.
+_for_the_log: ContextVar[str] = ContextVar("for_the_log", default="")
 
 
-#: The loggers whose messages, in this thread, are for the run's log alone.
-_for_the_log: ContextVar[tuple[str, ...]] = ContextVar("for_the_log", default=())
+class _Lines(logging.Handler):
+    """Plain text, with `warning:` or `error:` in front where that applies."""
 
+    def __init__(self, write: Callable[[str], object], wanted: Filter) -> None:
+        super().__init__()
+        self._write = write
+        self.addFilter(wanted)
 
-@contextmanager
-def kept_off_the_terminal(source: logging.Logger, wanted: bool = True) -> Iterator[None]:
-    """Within the block, what `source` says reaches a run's log alone, unless it is a warning."""
-    token = _for_the_log.set((source.name,) * wanted)
-    try:
-        yield
-    finally:
-        _for_the_log.reset(token)
-
-
-@contextmanager
-def speaking_for(name: str) -> Iterator[None]:
-    """Put `name` before this thread's messages, and keep them out of other speakers' copies."""
-    token = _speaker.set(name)
-    try:
-        yield
-    finally:
-        _speaker.reset(token)
-
-
-class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
-
-        if record.name in _for_the_log.get() and record.levelno < logging.WARNING:
-            return
-        # A closed terminal or pipe is no reason to lose a run.
-        with suppress(OSError, ValueError):
-            speaker = f"[{_speaker.get()}] " if _speaker.get() else ""
-            tqdm.write(speaker + self.format(record), file=sys.stderr)
+        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        self._write(prefix + record.getMessage())
 
 
+def _show(line: str) -> None:
+    from tqdm import tqdm
+
+    with suppress(OSError, ValueError):  # A closed terminal or pipe is no reason to lose a run.
+        tqdm.write(f"[{_speaker.get()}] {line}" if _speaker.get() else line, file=sys.stderr)
+
+
+_terminal = _Lines(_show, lambda r: r.name != _for_the_log.get() or r.levelno >= logging.WARNING)
 logger = logging.getLogger("ladder")
 logger.setLevel(logging.INFO)
 logger.propagate = False
-logger.addHandler(_terminal := _StandardError())
-_terminal.setFormatter(Formatter())
+logger.addHandler(_terminal)
 #: For the extensions whose whole job is to print, which `quietly` leaves alone.
 printer = logger.getChild("printing")
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
+def _within(do: Callable[[T], object], undo: Callable[[T], object], what: T) -> Iterator[None]:
+    do(what)
+    try:
+        yield
+    finally:
+        undo(what)
+
+
+def _setting(variable: ContextVar[str], value: str) -> AbstractContextManager[None]:
+    before = variable.get()
+    return _within(variable.set, lambda _: variable.set(before), value)
+
+
+def kept_off_the_terminal(
+    source: logging.Logger, wanted: bool = True
+) -> AbstractContextManager[None]:
+    """Within the block, what `source` says reaches a run's log alone, unless it is a warning."""
+    return _setting(_for_the_log, source.name if wanted else "")
+
+
+def speaking_for(name: str) -> AbstractContextManager[None]:
+    """Put `name` before this thread's messages, and keep them out of other speakers' copies."""
+    return _setting(_speaker, name)
+
+
+def quietly() -> AbstractContextManager[None]:
     """Print nothing within the block. Warnings become Python's own, which a program can filter."""
 
     def shown(record: logging.LogRecord) -> bool:
@@ -74,59 +80,30 @@ def quietly() -> Iterator[None]:
             warnings.warn(record.getMessage(), stacklevel=2)
         return record.name == printer.name
 
-    _terminal.addFilter(shown)
-    try:
-        yield
-    finally:
-        _terminal.removeFilter(shown)
+    return _within(_terminal.addFilter, _terminal.removeFilter, shown)
 
 
-@contextmanager
-def messages_reworded(reword: Callable[[str], str]) -> Iterator[None]:
+def messages_reworded(reword: Callable[[str], str]) -> AbstractContextManager[None]:
     """Within the block, pass the text of every message through `reword`."""
 
     def apply(record: logging.LogRecord) -> bool:
         record.msg, record.args = reword(record.getMessage()), None
         return True
 
-    logger.addFilter(apply)
-    try:
-        yield
-    finally:
-        logger.removeFilter(apply)
+    return _within(logger.addFilter, logger.removeFilter, apply)
 
 
-@contextmanager
-def only_messages_from(level: int) -> Iterator[None]:
+def only_messages_from(level: int) -> AbstractContextManager[None]:
     """Drop messages below `level` within the block."""
-    previous = logger.level
-    logger.setLevel(max(level, previous))
-    try:
-        yield
-    finally:
-        logger.setLevel(previous)
+    before = logger.level
+    return _within(logger.setLevel, lambda _: logger.setLevel(before), max(level, before))
 
 
-class _Recorder(logging.Handler):
-    def __init__(self, write: Callable[[str], object]) -> None:
-        super().__init__()
-        self.setFormatter(Formatter())
-        self._write = write
-        self._speaker = _speaker.get()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if _speaker.get() in (self._speaker, ""):
-            self._write(self.format(record))
-
-
-@contextmanager
-def copied_to(write: Callable[[str], object]) -> Iterator[None]:
+def copied_to(write: Callable[[str], object]) -> AbstractContextManager[None]:
     """Within the block, also hand every message to `write`."""
-    logger.addHandler(handler := _Recorder(write))
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
+    speaker = _speaker.get()
+    handler = _Lines(write, lambda _: _speaker.get() in (speaker, ""))
+    return _within(logger.addHandler, logger.removeHandler, handler)
 
 
 @contextmanager

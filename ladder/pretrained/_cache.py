@@ -1,8 +1,10 @@
 """Embeddings by the digest of their content, kept from one run to the next."""
 
+import hashlib
+import shutil
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -10,41 +12,48 @@ from ladder.base import logger
 from ladder.devices import cache_root
 
 #: Raise it with any change to how a photo or a text becomes a vector.
-_VERSION = 1
-_TABLE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)"
+_VERSION = 2
+_MAX_BYTES, _DIGEST_BYTES = 1 << 31, 32
 
 
 class Cache:
-    """It only saves time, so a full disk or a damaged file is no error."""
+    """One network's vectors. It only saves time, so a full disk or a damaged file is no error."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+    def __init__(self, network_sha256: str) -> None:
+        import diskcache
+
+        self._entries = None
+        with self._given_up_on_failure():
+            self._folder = cache_root() / "embeddings" / f"{network_sha256[:32]}-{_VERSION}"
+            self._entries = diskcache.Cache(self._folder, size_limit=_MAX_BYTES)
 
     def get(self, key: bytes) -> np.ndarray | None:
-        with suppress(sqlite3.Error):
-            for (data,) in self._database.execute("SELECT vector FROM vectors WHERE key=?", [key]):
-                return np.frombuffer(data, "<f4")
+        with self._given_up_on_failure():
+            entry = None if self._entries is None else self._entries.get(key)
+            if isinstance(entry, bytes) and entry == _sealed(key, entry[_DIGEST_BYTES:]):
+                return np.frombuffer(entry[_DIGEST_BYTES:], "<f4")
         return None
 
-    def put(self, keys: Sequence[bytes], vectors: np.ndarray) -> None:
-        pairs = zip(keys, vectors.astype("<f4"), strict=True)
-        rows = [(key, vector.tobytes()) for key, vector in pairs if np.isfinite(vector).all()]
-        with suppress(sqlite3.Error), self._database:
-            self._database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+    def put(self, key: bytes, vector: np.ndarray) -> None:
+        if self._entries is not None and np.isfinite(vector).all():
+            with self._given_up_on_failure():
+                self._entries.set(key, _sealed(key, vector.astype("<f4").tobytes()))
 
+    def close(self) -> None:
+        if self._entries is not None:
+            self._entries.close()
 
-@contextmanager
-def opened_cache(network_sha256: str) -> Iterator[Cache]:
-    try:
-        folder = cache_root() / "embeddings"
-        folder.mkdir(exist_ok=True)
-        database = sqlite3.connect(folder / f"{network_sha256[:32]}-{_VERSION}.sqlite", timeout=30)
-    except (OSError, RuntimeError, sqlite3.Error) as error:
-        logger.warning(f"Embeddings cannot be kept for the next run ({error}).")
-        database = sqlite3.connect(":memory:")
-    with closing(database):
+    @contextmanager
+    def _given_up_on_failure(self) -> Iterator[None]:
         try:
-            database.execute(_TABLE)
-        except sqlite3.Error as error:
-            logger.warning(f"Embeddings cannot be kept ({error}). Delete the folder {folder}.")
-        yield Cache(database)
+            yield
+        except Exception as error:  # Damage shows as many types of error.
+            logger.warning(f"The cache of embeddings cannot be used this time ({error}).")
+            self.close()
+            self._entries = None
+            if type(error) is sqlite3.DatabaseError:  # It is corrupt, and not merely full or busy.
+                shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _sealed(key: bytes, data: bytes) -> bytes:
+    return hashlib.sha256(key + data).digest() + data

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import closing
 from functools import cached_property
 from typing import ClassVar
 
@@ -11,7 +12,7 @@ from tqdm import tqdm
 
 from ladder.base import BadInput, PyTree, logger
 from ladder.devices import local_device
-from ladder.pretrained._cache import opened_cache
+from ladder.pretrained._cache import Cache
 from ladder.pretrained._files import NetworkFiles
 from ladder.pretrained._layers import Weights
 
@@ -63,7 +64,7 @@ class Network(ABC):
         for row, cell in enumerate(cells):
             if cell:
                 rows.setdefault(self.key(cell), []).append(row)
-        with opened_cache(self.files.sha256) as cache:
+        with closing(Cache(self.files.sha256)) as cache:
             for key in list(rows):
                 if (known := cache.get(key)) is not None:
                     vectors[rows.pop(key)] = known
@@ -78,6 +79,6 @@ class Network(ABC):
                     found /= np.linalg.norm(found, axis=1, keepdims=True)
                     for key, vector in zip(keys, found, strict=True):
                         vectors[rows[key]] = vector
-                    cache.put(keys, found)
+                        cache.put(key, vector)
                     bar.update(len(keys))
         return vectors

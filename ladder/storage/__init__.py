@@ -1,8 +1,7 @@
 """Versioned, checksummed files that a kill never leaves half written, and locks on folders."""
 
 from ladder.storage._container import Damaged, Format, decode, encode, load, save
-from ladder.storage._files import make_writable_folder, replacing, write_file
-from ladder.storage._lock import locked_folder
+from ladder.storage._files import locked_folder, make_writable_folder, replacing, write_file
 from ladder.storage._versions import library_versions
 
 __all__ = ["Damaged", "Format", "load", "locked_folder", "save", "write_file"]

@@ -1,56 +1,33 @@
-"""Keeps a second process out of a folder. A killed holder never blocks the next start."""
+"""Locks that a killed holder never keeps."""
 
-import os
-import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from ladder.base import BadInput, logger
-from ladder.storage._files import make_writable_folder, remove_partial_files
+_LEASE_SECONDS = 10.0
 
 
 @contextmanager
-def locked_folder(folder: Path) -> Iterator[None]:
-    """Create `folder`, hold its lock within the block, and clear what a killed writer left there.
+def locked(path: Path, *, patient: bool = False) -> Iterator[None]:
+    """Hold the lock file `path`, or raise TimeoutError if another process does.
 
-    Raises:
-        BadInput: If another process holds it, or it cannot be written to.
+    Where the file system has no `flock`, the lock is a lease that its holder renews. Only a
+    `patient` caller waits for that of a holder on another host to run out.
     """
-    from filelock import FileLock, Timeout
+    from filelock import FileLock, SoftFileLease
 
-    make_writable_folder(folder)
-    lock, note, holder = FileLock(folder / ".lock", thread_local=False), folder / ".holder", ""
-    try:
-        lock.acquire(timeout=0)
-    except OSError as error:
-        with suppress(FileNotFoundError):
-            holder = note.read_text()
-        if isinstance(error, Timeout) or _still_runs(holder):
-            raise BadInput(
-                f"{folder} is in use by {holder or 'another process'}. "
-                "Wait for that run to end, or choose another folder."
-            ) from None
-    try:
-        note.write_text(f"process {os.getpid()} on {socket.gethostname()}")
-        remove_partial_files(folder)
-        yield
-    finally:
-        with suppress(OSError):
-            note.unlink()
-            Path(lock.lock_file).unlink()
-        lock.release()
-
-
-def _still_runs(holder: str) -> bool:
-    """On a file system without locks, go by the name that the last holder wrote."""
-    match holder.split():
-        case ["process", pid, "on", host] if host == socket.gethostname() and pid.isdecimal():
-            with suppress(ProcessLookupError):
-                with suppress(PermissionError):
-                    os.kill(int(pid), 0)
-                # In a restarted container, the dead holder's number may be our own.
-                return int(pid) != os.getpid()
-        case [_, *_]:
-            logger.warning(f"This file system has no locks; assuming that {holder} has ended.")
-    return False
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(path, 0, thread_local=False, fallback_to_soft=False))
+        except TimeoutError:
+            raise
+        except OSError:
+            lease = SoftFileLease(
+                f"{path}.lease", lease_duration=_LEASE_SECONDS, thread_local=False
+            )
+            stack.enter_context(lease.acquire(1.5 * _LEASE_SECONDS * patient))
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                path.unlink()

@@ -1,7 +1,5 @@
 import errno
-import fcntl
 import os
-import socket
 from pathlib import Path
 
 import h5py
@@ -179,19 +177,6 @@ def test_an_unwritable_folder_or_state_is_found_before_training(tmp_path):
     with pytest.raises(BadInput, match="Extension/handle"):
         run_loop(Checkpoint(tmp_path), odd, algorithm=algorithm)
     assert not algorithm.seen
-
-
-def test_a_file_system_without_locks_works_and_still_refuses_a_live_holder(tmp_path, monkeypatch):
-    def unsupported(*_):
-        raise OSError(errno.ENOLCK, "No locks available")
-
-    monkeypatch.setattr(fcntl, "flock", unsupported)
-    (tmp_path / ".holder").write_text(f"process {os.getppid()} on {socket.gethostname()}")
-    with pytest.raises(BadInput, match="in use"):
-        train(tmp_path, 2)
-    (tmp_path / ".holder").write_text("process 1 on another-node")
-    assert train(tmp_path, 2).iterations_done == 2
-    assert not (tmp_path / ".holder").exists()
 
 
 def test_load_starts_a_new_run_from_old_weights(tmp_path):
