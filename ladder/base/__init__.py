@@ -1,5 +1,6 @@
 """Errors, messages and named types, which every other package uses."""
 
+from ladder.base._encodings import encoding_of
 from ladder.base._errors import BadInput, listed, reworded, settings_renamed, suggest, whole_number
 from ladder.base._lazy import lazy_exports
 from ladder.base._memory import tune_memory
@@ -59,6 +60,7 @@ __all__ = [
     "UserLabels",
     "UserRows",
     "copied_to",
+    "encoding_of",
     "format_table",
     "kept_off_the_terminal",
     "lazy_exports",

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
-from ladder.base import BadInput, Settings, SettingValue, StateDict, suggest
+from ladder.base import BadInput, Settings, SettingValue, StateDict, encoding_of, suggest
 from ladder.config._config import find_setting, parse_settings
 from ladder.config._values import ListOf
 
@@ -51,12 +51,11 @@ def read_config(path: Path) -> Grid:
 def read_toml(path: Path) -> StateDict:
     try:
         raw = path.read_bytes()
-        utf16 = raw.startswith((b"\xff\xfe", b"\xfe\xff"))  # PowerShell's redirection writes it.
-        table = tomllib.loads(raw.decode("utf-16" if utf16 else "utf-8-sig"))
+        table = tomllib.loads(raw.decode(encoding_of(raw)))
     except OSError as error:
         raise BadInput(f"Cannot read {path.name}: {error.strerror}.") from None
     except ValueError as error:
-        raise BadInput(f"This is not valid TOML in UTF-8: {error}.") from None
+        raise BadInput(f"This is not valid TOML: {error}.") from None
     if (version := table.get("format_version", 1)) not in range(1, FORMAT_VERSION + 1):
         raise BadInput(
             f"It has format version {version}, and this release reads up to version "

@@ -209,10 +209,12 @@ class ReadOptions(Group):
         "shape of one example, channels first: C,T for a signal or C,H,W for an image")
     unlabeled_value: str | None = setting(None, text,
         "the label that means no label, in place of -1")
+    keep_labels: tuple[str, ...] = setting((), ListOf(text),
+        "labels that are classes as spelt, though they look like no label or like another class")
     decimal: str | None = setting(None, one_of(".", ","),
         "the decimal mark, where a file leaves it in doubt")
     encoding: str | None = setting(None, text,
-        "the text encoding, where a file leaves it in doubt")
+        "the encoding of every text file that is not UTF-8, in place of a guess")
     sheet: str | None = setting(None, text,
         "the sheet of a workbook")
     column_type: tuple[str, ...] = setting((), ListOf(column_and_type),

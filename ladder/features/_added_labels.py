@@ -20,8 +20,9 @@ from ladder.io import (
     match_names,
     read_chunks,
     read_number,
+    spelling_key,
 )
-from ladder.tasks import is_unlabeled
+from ladder.tasks import is_unlabeled, says_no_label
 
 #: So much of a text is compared, and shown in place of a whole file.
 EXCERPT = 300
@@ -34,7 +35,7 @@ Place = tuple[int, int]
 def with_added_labels(
     chunks: list[RawChunk], files: Sequence[str], options: ReadOptions
 ) -> list[RawChunk]:
-    """A row is found by its id, or else by its number, and then checked by its cells."""
+    """A row is found by its id or its number, and checked by its cells. A later file prevails."""
     labels = [
         np.full(len(c), "", object) if c.labels is None else c.labels.astype(object) for c in chunks
     ]
@@ -46,30 +47,30 @@ def with_added_labels(
     by_id = {i: place for i, place in zip(ids, places, strict=False) if i and counts[i] == 1}
     notices = Notices()
     for file in files:
+        corrected, typed = [], dict[Place, str]()
         for where, label, cells in _labelled_rows(Path(file), options):
             given_id = _cell(cells, chunks[0].options.id_column)
-            number, row = by_id.get(given_id) or _numbered(where, cells, places)
-            agree = _agreement(cells, chunk := chunks[number], row)
-            if chunk.ids and given_id:
-                agree += [_same(chunk.ids[row], given_id)] * (1 + len(agree) // 2)
-            # A spreadsheet may respell a few cells, such as dates.
-            if agree.count(False) > len(agree) / 4:
-                raise BadInput(
-                    f"{where} does not match {chunk.where(row)}, which it names. If the table was "
-                    "sorted, renumbered or edited since, put it back. To match by the id alone, "
-                    "delete the other columns of the labels' file."
-                )
-            if not agree and chunk.names:
+            found = [by_id[given_id]] if given_id in by_id else []
+            if cells.get("row", "").isdecimal() and 1 <= int(cells["row"]) <= len(places):
+                found.append(places[int(cells["row"]) - 1])
+            number, row = place = _matching(where, cells, given_id, found, chunks)
+            chunk = chunks[number]
+            if given_id not in by_id and chunk.names and not _agreement(cells, chunk, row):
                 doubt = "so its labels are right only if the table's rows keep their order"
                 notices.warn("unchecked", file, f"{file} has no id or cells to check, {doubt}.")
-            if is_unlabeled(old := cell_text(labels[number][row]), options.unlabeled_value):
+            if not _same(typed.setdefault(place, label), label):
+                raise BadInput(
+                    f"{where} gives the label {label!r}, but an earlier row of that file gives "
+                    f"{chunk.where(row)} the label {typed[place]!r}. Correct or empty one of them."
+                )
+            was_blank = is_unlabeled(old := cell_text(labels[number][row]), options.unlabeled_value)
+            if not (was_blank or says_no_label(old) or _same(old, label)):
+                corrected.append(f"{chunk.place(row)} from {old!r} to {label!r}")
+            if old != label:
                 labels[number][row] = _respelt(label, chunk.options.decimal)
                 chunk.label_origins[row] = where
-            elif not _same(old, label):
-                raise BadInput(
-                    f"{where} gives the label {label!r}, but {chunk.where_label(row)} gives that "
-                    f"row {old!r}. Correct or empty one of the two."
-                )
+        if corrected:
+            logger.warning(f"{file} corrects {len(corrected)} of the labels: {listed(corrected)}.")
     count = sum(len(chunk.label_origins) for chunk in chunks)
     logger.info(f"{count} labels come from {', '.join(files)}.")
     return chunks
@@ -90,7 +91,7 @@ def holds_labels(path: Path, options: ReadOptions) -> bool:
 
 def _labelled_rows(path: Path, options: ReadOptions) -> Iterator[tuple[str, str, dict[str, str]]]:
     """Where each is, its label, and its cells by the loose name of their column."""
-    own = ReadOptions(label_column=options.label_column, id_column="row")
+    own = ReadOptions(label_column=options.label_column, id_column="row", encoding=options.encoding)
     sheet = Sheet()
     list(read_chunks(path, ReadRequest(own, labels=False, columns=(), sheet=sheet)))
     place = (
@@ -107,7 +108,7 @@ def _labelled_rows(path: Path, options: ReadOptions) -> Iterator[tuple[str, str,
     for example, line in enumerate(sheet.data):
         # Ours has an apostrophe before what a spreadsheet would run.
         cells = [cell_text(cell).removeprefix("'") for cell in sheet.cells(example)]
-        if not is_unlabeled(cells[place], options.unlabeled_value):
+        if not is_unlabeled(cells[place], options.unlabeled_value or ""):
             found = True
             named = reversed(list(zip(map(loosely, sheet.names), cells, strict=True)))
             yield f"{path}, row {line}", cells[place], dict(named)
@@ -117,13 +118,27 @@ def _labelled_rows(path: Path, options: ReadOptions) -> Iterator[tuple[str, str,
         )
 
 
-def _numbered(where: str, cells: dict[str, str], places: list[Place]) -> Place:
-    if not cells.get("row", "").isdecimal() or not 1 <= int(cells["row"]) <= len(places):
+def _matching(
+    where: str, cells: dict[str, str], given_id: str, found: list[Place], chunks: list[RawChunk]
+) -> Place:
+    """The first place whose cells agree. A spreadsheet may respell a few, such as dates and ids."""
+    if not found:
         raise BadInput(
-            f"{where} has neither an id of the data, nor a `row` from 1 to {len(places)}. Keep the "
-            "first columns as `suggest` wrote them."
+            f"{where} has neither an id of the data, nor a `row` from 1 to "
+            f"{sum(map(len, chunks))}. Keep the first columns as `suggest` wrote them."
         )
-    return places[int(cells["row"]) - 1]
+    for number, row in found:
+        agree = _agreement(cells, chunk := chunks[number], row)
+        is_long = "E+" in given_id.upper() or len(given_id) > 15
+        same_id = not (chunk.ids and given_id) or _same(chunk.ids[row], given_id, 0.006 * is_long)
+        tolerated = (len(agree) + bool(given_id) * (1 + len(agree) // 2)) / 4 if same_id else 0
+        if agree.count(False) <= tolerated and (same_id or len(agree) > 1):
+            return number, row
+    raise BadInput(
+        f"{where} does not match {chunks[found[0][0]].where(found[0][1])}, which it names. If the "
+        "table was sorted, renumbered or edited since, put it back. To match by the id alone, "
+        "delete the other columns of the labels' file."
+    )
 
 
 def _agreement(cells: dict[str, str], chunk: RawChunk, row: int) -> list[bool]:
@@ -138,14 +153,15 @@ def _agreement(cells: dict[str, str], chunk: RawChunk, row: int) -> list[bool]:
 
 
 def _cell(cells: dict[str, str], column: str | None) -> str:
-    """`row` is our own, so a column of the table by that name has been renamed."""
+    """A column of the table with a name of ours, such as `row`, has been renamed."""
     name = loosely(column or "")
-    return cells.get("row (table)" if name == "row" else name, "") if column else ""
+    return cells.get(f"{name} (table)", "" if name in ("", "row") else cells.get(name, ""))
 
 
 def _same(one: Cell, other: Cell, tolerance: float = 0.0) -> bool:
     first, second = (
         [n for m in ".," if (n := read_number(text, m)) is not None] for text in (one, other)
     )
-    close = any(abs(a - b) <= tolerance * abs(a) and abs(a) < 1e15 for a in first for b in second)
-    return close or loosely(one) == loosely(other)
+    close = any(abs(a - b) <= tolerance * abs(a) for a in first for b in second)
+    is_exact = tolerance or all(abs(a) < 1e15 for a in first)
+    return bool(close and is_exact) or spelling_key(one) == spelling_key(other)

@@ -14,6 +14,7 @@ from ladder.io import (
     CONTENT_TYPES,
     Columns,
     Notices,
+    NumberReader,
     RawChunk,
     cell_text,
     distinct,
@@ -21,11 +22,16 @@ from ladder.io import (
     match_names,
     read_number,
     require_columns,
+    spelling_key,
 )
 
 PERHAPS_ZERO = {"none", "nd", "n.d"}
 NO_NUMBER = {"", "-", "--", "–", "—", "missing", "unknown", "n.a"} | PERHAPS_ZERO
 _LIMIT = re.compile(r"[<>≤≥]=?\s*(.*)")
+_MEASURE = re.compile(
+    r"([<>≤≥]=?)?\s*([-+−]?[\d.,][\d.,' ]*?(?:e[-+]?\d+)?)\s*([^\W\d_]\S*|[°‰]\S*)"
+)
+UNIT = "number:"
 
 
 def coded(
@@ -38,7 +44,9 @@ def coded(
     if chunk.columns is not None and list(chunk.columns.items()) == list(columns.items()):
         return chunk
     if chunk.columns is None and chunk.names is None:
-        if text := [name for name, categories in columns.items() if categories]:
+        if text := [
+            name for name, categories in columns.items() if categories and not unit_of(categories)
+        ]:
             raise BadInput(
                 f"{chunk.origin} has no column names, but the training data had categories or "
                 f"dates in {listed(text)}. Give a table with the same header."
@@ -64,26 +72,40 @@ def limit_in(text: str, mark: str | None) -> float | None:
     return read_number(found[1], mark or ("," if "," in text else ".")) if found else None
 
 
-def numbers_in(chunk: RawChunk, place: int, name: str) -> np.ndarray:
-    """A column of numbers. Text is refused, unless it is a limit, a mark for none, or overruled."""
+def unit_of(kind: object) -> str:
+    """The unit of a column of this kind, if it has one."""
+    return kind.removeprefix(UNIT) if isinstance(kind, str) and kind.startswith(UNIT) else ""
+
+
+def unit_in(text: str) -> str:
+    """The `kg` of `12 Kg`, and the `day` of `3 days`. An M keeps its case, being no m."""
+    unit = found[3].rstrip(".") if (found := _MEASURE.fullmatch(text)) else ""
+    unit = unit.removesuffix("s") if len(unit) > 3 and unit.isalpha() else unit
+    return unit if unit.startswith("M") else loosely(unit)
+
+
+def numbers_in(chunk: RawChunk, place: int, name: str, unit: str = "") -> np.ndarray:
+    """A column of numbers. Text is refused, but for limits, marks for none, and its unit."""
     numbers = np.asarray(chunk.x)[:, place]
     if place not in chunk.texts:
         return numbers
     values, places = distinct(chunk.texts[place])
     found = np.array([limit_in(text, chunk.options.decimal) for text in values], float)
+    if measured := [at for at, text in enumerate(values) if unit and unit_in(text) == unit]:
+        bare = np.array([[_MEASURE.sub(r"\2", values[at])] for at in measured], object)
+        found[measured] = NumberReader(chunk.options.decimal, point_is_usual=True).read(
+            bare, lambda n, _: chunk.where(int(np.argmax(places == measured[n])), name)
+        )[0][:, 0]
     if chunk.types.get((chunk.names or ())[place]) != "number":
         for at, text in enumerate(values):
             if np.isnan(found[at]) and loosely(text) not in NO_NUMBER:
-                raise not_a_number(chunk, int(np.argmax(places == at)), name, text)
+                raise BadInput(
+                    f"{chunk.where(int(np.argmax(places == at)), name)}: {text!r} is not a number"
+                    f"{' in ' * bool(unit)}{unit}. Correct or empty the cell, or delete the row if "
+                    f"it holds units or notes. Or train with `column_type={name}=category`, with "
+                    "=number to take such cells as blank, or with the column in `ignore_columns`."
+                )
     return np.where(np.isnan(numbers), found[places], numbers)
-
-
-def not_a_number(chunk: RawChunk, row: int, name: str, text: str) -> BadInput:
-    return BadInput(
-        f"{chunk.where(row, name)}: {text!r} is not a number. Correct or empty the cell, or delete "
-        f"the row if it holds units or notes. Or train with `column_type={name}=category`, with "
-        "=number to take such cells as blank, or with the column in `ignore_columns`."
-    )
 
 
 def _spelt_out(chunk: RawChunk, rows: np.ndarray) -> RawChunk:
@@ -114,12 +136,12 @@ def _code(
             elif kind in CONTENT_TYPES:  # The table keeps only whether the cell is filled.
                 values, found = distinct_cells(chunk, place)
                 x[:, at] = np.where(np.array(values, object) == "", np.nan, 1)[found]
-            elif isinstance(kind, str):
+            elif isinstance(kind, str) and not unit_of(kind):
                 x[:, at] = _seconds(chunk, place, name, kind)
-            elif kind is not None:
+            elif isinstance(kind, tuple):
                 x[:, at] = _category_numbers(chunk, place, name, kind, notices)
             elif place in chunk.texts:
-                x[:, at] = numbers_in(chunk, place, name)
+                x[:, at] = numbers_in(chunk, place, name, unit_of(kind))
     if (infinite := np.isinf(x)).any():
         row, at = np.argwhere(infinite)[0]
         where, x = chunk.where(row, name := list(columns)[at]), np.where(infinite, np.nan, x)
@@ -185,4 +207,4 @@ def _lookup(categories: tuple[str, ...]) -> tuple[dict[str, int], dict[str, list
 
 def _key(text: str) -> str:
     """A code that a frame holds as 007 is read from a file as the number 7."""
-    return loosely(text) if (number := read_number(text, ".")) is None else cell_text(number)
+    return spelling_key(text) if (number := read_number(text, ".")) is None else cell_text(number)

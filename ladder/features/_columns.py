@@ -1,18 +1,17 @@
 """Deciding what each column of a table holds."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
 from ladder.base import BadInput, listed, logger
-from ladder.features._coding import NO_NUMBER, PERHAPS_ZERO, limit_in, not_a_number, numbers_in
+from ladder.features._coding import NO_NUMBER, PERHAPS_ZERO, UNIT, limit_in, numbers_in, unit_in
 from ladder.features._dates import date_orders, looks_like_date, seconds_of
-from ladder.io import Columns, RawChunk, cell_text, lookalikes, loosely
+from ladder.io import Columns, RawChunk, cell_text, loosely, usual_spellings
 
 _FEW = 30
-_WITH_UNIT = re.compile(r"[<>~]?\s*[-+]?\d[\d.,]*\s*[^\d\s]{1,8}")
 
 
 def find_columns(
@@ -39,7 +38,12 @@ def find_columns(
             continue
         given = chunks[0].types.get(name)
         given = None if given == "string" and version == 1 else given
-        counts = _categories(chunks, place, name, given)
+        written = Counter(chain(*(c.texts[place].tolist() for c in chunks if place in c.texts)))
+        del written[""]
+        if given in (None, "string", "number") and (unit := _unit(chunks, place, written)):
+            columns[name] = UNIT + unit
+            continue
+        counts = _categories(chunks, place, name, given, written)
         guessed = given in (None, "string", "declared")
         if counts and version == 1 and all(looks_like_date(t, as_at_first=True) for t in counts):
             continue
@@ -54,21 +58,7 @@ def find_columns(
         if reason or given == "text":
             logger.warning("The column %r is left out: %s.", name, reason or "it is free text")
             continue
-        columns[name] = None if counts is None else tuple(sorted(counts))
-        if alike := lookalikes(sorted(counts or ())):
-            logger.warning(
-                "In the column %r, %r and %r are kept as different categories. If they are one, "
-                "spell them alike.",
-                name,
-                *alike[:2],
-            )
-        if counts and _looks_like_notes(counts):
-            logger.warning(
-                "The column %r is read as %d categories. If it holds notes, name it in "
-                "`ignore_columns`.",
-                name,
-                len(counts),
-            )
+        columns[name] = None if counts is None else _spelt_once(name, counts, given)
     leaks = [n for n, (a, b) in zip(names, filled.T, strict=True) if a and not b and n in columns]
     if leaks and not labeled.all():
         logger.warning(
@@ -88,14 +78,42 @@ def _numbers(chunks: Sequence[RawChunk], place: int) -> np.ndarray:
     return numbers[~np.isnan(numbers)]
 
 
+def _unit(chunks: Sequence[RawChunk], place: int, texts: Counter[str]) -> str:
+    """The commonest, if the column's texts are measurements. Coding refuses any other unit."""
+    if 2 * sum(text[:1].isalpha() for text in texts) > len(texts):
+        return ""
+    words = [text for text in texts if loosely(text) not in NO_NUMBER]
+    units = Counter(map(unit_in, sorted(words)))
+    # Codes such as 5B are few and whole, or have many letters.
+    are_measured = len(words) > 10 or any({*" .,"} & {*text[:-1]} for text in words)
+    if not are_measured or "" in units or len(units) > 3:
+        return ""
+    unit = units.most_common(1)[0][0]
+    is_spaced = any(" " in text for text in words)
+    if len(units) > 1 and not (len(words) > 10 and (is_spaced or any("." in t for t in words))):
+        return ""
+    # Beside bare numbers, the k of 5k is no unit, and the o of 7o is a slip.
+    is_unit = is_spaced and unit not in ("k", "M", "bn", "mio", "million")
+    return unit if is_unit or not len(_numbers(chunks, place)) else ""
+
+
+def _spelt_once(name: str, counts: Counter[str], given: str | None) -> tuple[str, ...]:
+    """Categories that differ only in case or spaces are one, unless that leaves only one."""
+    usual = usual_spellings(counts)
+    if given in ("category", "declared") or len(set(usual.values())) == 1:
+        return tuple(sorted(counts))
+    if respelt := [f"{text!r} as {usual[text]!r}" for text in usual if usual[text] != text]:
+        logger.warning(
+            f"The column {name!r} reads {listed(respelt, 3)}. `column_type={name}=category` keeps "
+            "them apart."
+        )
+    return tuple(sorted(set(usual.values())))
+
+
 def _categories(
-    chunks: Sequence[RawChunk], place: int, name: str, given: str | None
+    chunks: Sequence[RawChunk], place: int, name: str, given: str | None, counts: Counter[str]
 ) -> Counter[str] | None:
-    """The distinct cells of a column, or None if it is one of numbers."""
-    counts: Counter[str] = Counter()
-    for chunk in chunks:
-        counts.update(chunk.texts[place].tolist() if place in chunk.texts else ())
-    del counts[""]
+    """The `counts` of a column's texts and numbers, or None if it is one of numbers."""
     if not counts and not given:
         return None
     numbers = _numbers(chunks, place)
@@ -167,16 +185,6 @@ def _reason_to_leave_out(
             )
         return None
     all_differ = len(counts) == counts.total() and (len(counts) > 5 or loosely(name) == "id")
-    # Codes such as 5B recur and are whole, as few measurements such as 5.2 kg are.
-    like_codes = counts.total() > 3 * len(counts) and not any(
-        "." in t or "," in t or " " in t for t in counts
-    )
-    if len(counts) > 10 and not like_codes and all(map(_WITH_UNIT.fullmatch, counts)):
-        units = {re.sub(r"[\d.,<>~+\s-]", "", text) for text in counts}
-        if len(units) <= 3 and all(units):
-            chunk = next(chunk for chunk in chunks if place in chunk.texts)
-            row = int(np.argmax(chunk.texts[place] != ""))
-            raise not_a_number(chunk, row, name, chunk.texts[place][row])
     if all_differ or len(counts) > max(_FEW, counts.total() / 2):
         use = f"to learn from it, `column_type={name}=category`"
         return f"its text differs from row to row, like an id or a note. {carry}; {use}"
@@ -186,11 +194,6 @@ def _reason_to_leave_out(
 def _are_dates(counts: Counter[str]) -> bool:
     texts = [text for text in counts if loosely(text) not in NO_NUMBER]
     return bool(texts) and all(map(looks_like_date, texts))
-
-
-def _looks_like_notes(counts: Counter[str]) -> bool:
-    """Many different phrases, of three words or more on average."""
-    return len(counts) > 10 and sum(len(text.split()) for text in counts) >= 3 * len(counts)
 
 
 def _counts_rows(chunks: Sequence[RawChunk], place: int) -> bool:

@@ -8,8 +8,8 @@ import numpy as np
 
 from ladder.base import listed, logger
 from ladder.data import Rows, blocks
-from ladder.features._tables import TableFeaturizer, one_hot_size
-from ladder.io import CONTENT_TYPES, Columns
+from ladder.features._tables import TableFeaturizer, one_hot_sizes
+from ladder.io import Columns
 
 _DAY = 86_400
 #: Each a period in seconds, and the step that the time is first rounded down to. Three harmonics
@@ -74,10 +74,10 @@ class CyclicTableFeaturizer(TableFeaturizer):
 
 def _cyclic(columns: Columns | None) -> dict[int, list[tuple[float, int]]]:
     """For the place of each such column, its periods and steps."""
-    return {
-        at: _CALENDAR
-        if isinstance(kind, str)
-        else [(len(kind) / 2**n, 1) for n in range(len(kind).bit_length() - 1)]
-        for at, kind in enumerate((columns or {}).values())
-        if kind and not one_hot_size(kind) and kind not in CONTENT_TYPES
-    }
+    cyclic, sizes = {}, one_hot_sizes(columns) if columns else ()
+    for at, (kind, size) in enumerate(zip((columns or {}).values(), sizes, strict=True)):
+        if isinstance(kind, str) and kind.startswith("date"):
+            cyclic[at] = _CALENDAR
+        elif isinstance(kind, tuple) and size < len(kind):
+            cyclic[at] = [(len(kind) / 2**n, 1) for n in range(len(kind).bit_length() - 1)]
+    return cyclic

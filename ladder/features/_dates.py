@@ -13,7 +13,9 @@ _DATE = re.compile(
 _MORE_DATES = re.compile(
     r"(\d\d?[-.]\d\d?[-.]\d\d|([A-Z][a-z]{2,8},? )?([A-Z][a-z]{2,8}\.? \d\d?(st|nd|rd|th)?"
     r"|\d\d?(st|nd|rd|th)? [A-Z][a-z]{2,8}),? \d{4})(,? \d.*)?|\d\d?:\d\d ?[AaPp][Mm]"
+    r"|(-?\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?"
 )
+_DURATION = re.compile(r"(?:(-?\d+) days?,? \+?)?(\d+):(\d\d):(\d\d(?:\.\d+)?)")
 
 
 def looks_like_date(text: str, *, as_at_first: bool = False) -> bool:
@@ -35,6 +37,9 @@ def seconds_of(text: str, order: str | None) -> float | None:
     """None if the text is no date in that order."""
     from dateutil import parser
 
+    if duration := _DURATION.fullmatch(text):
+        days, hours, minutes, seconds = map(float, duration.groups("0"))
+        return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
     if (orders := date_orders([text])) is not None and order not in orders:
         return None
     try:

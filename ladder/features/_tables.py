@@ -13,13 +13,19 @@ from ladder.features._scaling import standardised
 from ladder.features._table_warnings import warn_of_blanks, warn_of_other_units
 from ladder.io import CONTENT_TYPES, Columns, Notices, RawChunk
 
+#: For one column, and for all together.
 MAX_ONE_HOT = 1_000
-_ROWS_FOR_UNITS = 1_000
+_FEW, _ROWS_FOR_UNITS = 30, 1_000
 
 
-def one_hot_size(kind: tuple[str, ...] | str | None) -> int:
-    """Dates, and more categories than this, stay one number each."""
-    return len(kind) if isinstance(kind, tuple) and len(kind) <= MAX_ONE_HOT else 0
+def one_hot_sizes(columns: Columns) -> np.ndarray:
+    """For each column, how many of its categories get a feature. The largest share what is left."""
+    sizes = np.array(
+        [len(kind) * isinstance(kind, tuple) if kind else 0 for kind in columns.values()]
+    )
+    sizes[sizes > MAX_ONE_HOT] = 0
+    fitting = (n for n in range(sizes.max(), _FEW, -1) if sizes.clip(0, n).sum() <= MAX_ONE_HOT)
+    return sizes.clip(0, next(fitting, _FEW))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +54,7 @@ class TableFeaturizer(Featurizer):
     def fit(cls, x: Rows, columns: Columns | None) -> Self:
         rows, width = x.shape
         stats = measure(lambda: blocks(x), width)
-        sizes = np.array(list(map(one_hot_size, columns.values())) if columns else [0] * width)
+        sizes = one_hot_sizes(columns) if columns else np.zeros(width, int)
         gaps = stats.count < rows
         # A column with one value and blanks, like a tick box, says whether it was filled.
         ticked = (sizes == 0) & ~stats.varies & gaps & (stats.count > 0)
@@ -60,6 +66,11 @@ class TableFeaturizer(Featurizer):
         repeats = np.maximum(sizes, 1) * used
         source = np.repeat(np.arange(width), repeats)
         category = np.arange(len(source)) - (np.cumsum(repeats) - repeats)[source]
+        for at, kind in enumerate(kinds):
+            if used[at] and isinstance(kind, tuple) and 0 < sizes[at] < len(kind):
+                codes = np.concatenate([block[:, at].copy() for block in blocks(x)])
+                counts = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=len(kind))
+                category[source == at] = np.sort(np.argsort(-counts, kind="stable")[: sizes[at]])
         equals = np.where(
             sizes[source] > 0, category, np.where(ticked, stats.lowest, np.nan)[source]
         )

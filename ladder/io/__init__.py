@@ -1,7 +1,7 @@
 """Users' files as chunks of rows, and predictions as a file. Nothing here needs JAX."""
 
 from ladder.io._arrays import array_chunk
-from ladder.io._cells import cell_text, distinct, lookalikes, loosely
+from ladder.io._cells import cell_text, distinct, loosely, spelling_key, usual_spellings
 from ladder.io._chunk import CONTENT_TYPES, Columns, RawChunk, ReadRequest, columns_from_stored
 from ladder.io._formats import read_chunks
 from ladder.io._frames import is_frame
@@ -14,34 +14,3 @@ from ladder.io._output import check_output, write_output
 from ladder.io._pixels import are_photos, centre_square
 from ladder.io._sheet import Sheet
 from ladder.io._writing import Cells, write_csv
-
-__all__ = [
-    "CONTENT_TYPES",
-    "IMAGE_SUFFIXES",
-    "MISSING",
-    "SPARSE_PARTS",
-    "Cells",
-    "Columns",
-    "Notices",
-    "NumberReader",
-    "RawChunk",
-    "ReadRequest",
-    "Sheet",
-    "are_photos",
-    "array_chunk",
-    "cell_text",
-    "centre_square",
-    "check_output",
-    "columns_from_stored",
-    "distinct",
-    "is_frame",
-    "lookalikes",
-    "loosely",
-    "match_names",
-    "read_chunks",
-    "read_number",
-    "require_columns",
-    "stored_json",
-    "write_csv",
-    "write_output",
-]

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Mapping
 from itertools import count
 from numbers import Integral, Real
 
@@ -39,12 +40,16 @@ def loosely(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
 
 
-def lookalikes(texts: list[str]) -> list[str] | None:
-    """The first group of different texts that are the same but for case, spacing or width."""
-    groups: dict[str, list[str]] = {}
-    for text in texts:
-        groups.setdefault(loosely(text), []).append(text)
-    return next((group for group in groups.values() if len(group) > 1), None)
+def spelling_key(text: str) -> str:
+    """`loosely`, and without spaces, unless one parts two numbers."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", loosely(text))
+
+
+def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """For each text, the commonest of those that are the same but for case, spaces or width."""
+    usual: dict[str, str] = {}
+    ranked = sorted(counts, key=lambda text: (-counts[text], text.endswith("."), text.swapcase()))
+    return {text: usual.setdefault(spelling_key(text), text) for text in ranked}
 
 
 def distinct(cells: np.ndarray) -> tuple[list[Cell], np.ndarray]:

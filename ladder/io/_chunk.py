@@ -13,8 +13,8 @@ from ladder.data import Rows
 from ladder.io._sheet import Sheet
 
 #: A table's columns in order. Each has its categories, None for numbers, or `date`, which
-#: `:dmy` or `:mdy` follows if the training file showed which of day and month is first; or one of
-#: the `CONTENT_TYPES`.
+#: `:dmy` or `:mdy` follows if the training file showed which of day and month is first;
+#: `number:` and the unit that all its numbers carried; or one of the `CONTENT_TYPES`.
 Columns = dict[str, tuple[str, ...] | str | None]
 CONTENT_TYPES = ("text", "image")
 

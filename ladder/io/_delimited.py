@@ -20,7 +20,7 @@ from ladder.io._chunk import RawChunk, ReadRequest
 from ladder.io._frames import Frame
 from ladder.io._header import HEAD_ROWS, find_header
 from ladder.io._numbers import NumberReader
-from ladder.io._table import TOTAL, Row, Table
+from ladder.io._table import Row, Table
 
 _SEPARATORS = "\t;|, "  # Earlier ones win a tie, since commas and spaces also occur inside cells.
 _EXCEL_HINT = re.compile(r'\ufeff?"?sep=(.)"?\s*', re.I)
@@ -31,6 +31,7 @@ _USUAL_BLANKS = ["NA", "N/A", "n/a", "null", "NULL", "?", "#N/A", ""]
 
 def read_delimited(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
     """Polars reads the regular blocks. `csv`, which can name a row at fault, reads the rest."""
+    csv.field_size_limit(2**31 - 1)
     with open_text(path, request.options.encoding) as text:
         head = [line.removeprefix("\ufeff") for line in islice(text, HEAD_ROWS)]
         if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
@@ -69,11 +70,12 @@ def _quickly(block: str, line: int, separator: str, table: Table) -> RawChunk | 
         edge = re.escape(separator)
         bare = re.sub(f'"(?<![^\n{edge}]")(?:[^"\n]|"")*"(?![^\r\n{edge}])'.encode(), b"", data)
     rows = _count("\n", data) + (not data.endswith(b"\n"))
+    last = block[block.rfind("\n", 0, -1) + 1 :].rstrip("\r\n").rpartition("\r")[2]
     if (
         not (table.numeric and (mark or table.numbers.point_is_usual) and separator.isascii())
         or b'"' in bare
         or _count(separator, bare) != rows * (len(names) - 1)
-        or TOTAL.search(block, max(0, block.rfind("\n", 0, -1)))
+        or table.may_be_footer(next(csv.reader([last], delimiter=separator)))
     ):
         return None
     frame = _parsed(data, separator, len(names), table.numeric, mark)

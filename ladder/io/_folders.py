@@ -18,14 +18,9 @@ from ladder.io._pixels import images_chunk
 TEXT_SUFFIXES = (".txt", ".md")
 _FILES_IN_A_CHUNK, _MOST_LETTERS = 2000, 100_000
 _UNLABELED = ("unlabeled", "unlabelled")
-_OF_OTHER_PROGRAMS = (
-    ".",
-    "__MACOSX",
-    "__pycache__",
-    "@eaDir",
-    "@__thumb",
-    "$RECYCLE.BIN",
-    "#recycle",
+_OF_OTHER_PROGRAMS = re.compile(r"[.]|__MACOSX|__pycache__|@eaDir|@__thumb|[$]RECYCLE|#recycle")
+_SPLIT = re.compile(
+    r"(?:\w+[_ -])?(train|test|val|dev|eval)(?:ing|id|idation|uation)?[_ -]?(?:set|data|images)?\d*"
 )
 #: Within a class's folder.
 _THUMBNAILS = re.compile(r"_?(thumb(nail)?s|cache)|folder\.jpg|albumart.*\.jpg", re.I)
@@ -41,7 +36,7 @@ def read_folder(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
     if not found:
         raise BadInput(
             f"There are no images in {path}. Name a data file, or a folder that has a folder of "
-            f"images or texts for each class ({listed(IMAGE_SUFFIXES + TEXT_SUFFIXES, 12)})."
+            f"images or texts for each class ({listed(IMAGE_SUFFIXES + TEXT_SUFFIXES, 20)})."
         )
     root, files = path if path.is_dir() else path.parent, list(found)
     ids = [
@@ -70,6 +65,17 @@ def read_folder(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
         )
 
 
+def parquet_parts(folder: Path) -> list[Path]:
+    """In the order of their numbers. A folder with images is one of images."""
+    files = list(_files(folder, frozenset()))
+    parts = [file for file in files if file.suffix.lower() in (".parquet", ".parq", ".pq")]
+    if any(file.suffix.lower() in IMAGE_SUFFIXES for file in files):
+        return []
+    if len({found[1] for f in parts if (found := _SPLIT.match(str(f.relative_to(folder))))}) > 1:
+        raise BadInput(f"{folder} holds several splits. Name the file or folder of one.")
+    return sorted(parts, key=lambda file: (file.parent, len(file.name), file.name))
+
+
 def _text(file: Path, request: ReadRequest) -> str:
     try:
         with open_text(file, request.options.encoding) as text:
@@ -84,15 +90,23 @@ def _find(path: Path, request: ReadRequest, suffixes: tuple[str, ...]) -> dict[P
     if path.is_file():
         return {} if request.part == "test" else {path: ""}
     folders = {entry.name.lower(): entry for entry in _entries(path) if entry.is_dir()}
-    if "train" not in folders or not any(entry.is_dir() for entry in _entries(folders["train"])):
-        return (
-            {} if request.part == "test" else _by_class(path, suffixes)
-        )  # A class may be named train.
-    if request.part == "test" or (request.part == "new" and "test" in folders):
-        return _by_class(folders["test"], suffixes) if "test" in folders else {}
-    if unused := sorted(folders.keys() - {"train", "test", *_UNLABELED}):
+    splits = {name: match[1] for name in folders if (match := _SPLIT.fullmatch(name))}
+    train, test = ([folders[n] for n in splits if splits[n] == part] for part in ("train", "test"))
+    others = folders.keys() - {*splits, *_UNLABELED}
+    has_classes = any(entry.is_dir() for folder in train for entry in _entries(folder))
+    # Beside others, a class may be named train or valid.
+    if not (has_classes and (len(splits) > 1 or "train" in splits or not others)) and (
+        others or len(splits) < 2
+    ):
+        return {} if request.part == "test" else _by_class(path, suffixes)
+    is_test = request.part == "test" or (request.part == "new" and test)
+    found: dict[Path, str] = {}
+    for folder in test if is_test else train:
+        found |= _by_class(folder, suffixes)
+    if is_test:
+        return found
+    if unused := sorted(n for n in folders.keys() - _UNLABELED if folders[n] not in train + test):
         logger.warning("These folders of %s are not used: %s.", path, listed(unused))
-    found = _by_class(folders["train"], suffixes)
     for name in sorted(folders.keys() & set(_UNLABELED)):
         found |= dict.fromkeys(_by_class(folders[name], suffixes), "")
     return found
@@ -126,6 +140,6 @@ def _files(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
 
 def _entries(folder: Path) -> list[Path]:
     try:
-        return sorted(e for e in folder.iterdir() if not e.name.startswith(_OF_OTHER_PROGRAMS))
+        return sorted(e for e in folder.iterdir() if not _OF_OTHER_PROGRAMS.match(e.name))
     except OSError as error:
         raise BadInput(f"Cannot read {folder}: {error.strerror}.") from error

@@ -8,8 +8,8 @@ from ladder.base import BadInput, suggest
 from ladder.io._bytes import open_bytes
 from ladder.io._chunk import RawChunk, ReadRequest
 from ladder.io._delimited import read_delimited
-from ladder.io._folders import read_folder
-from ladder.io._frames import read_feather, read_json_lines, read_parquet
+from ladder.io._folders import parquet_parts, read_folder
+from ladder.io._frames import read_frame
 from ladder.io._fuel import read_fuel
 from ladder.io._images import IMAGE_SUFFIXES, with_listed_images
 from ladder.io._numpy_files import read_npy, read_npz
@@ -22,10 +22,7 @@ _SVMLIGHT_SUFFIXES = (".svm", ".svmlight", ".libsvm")
 _READERS: dict[bytes, Reader] = {
     b"\x93NUMPY": read_npy,
     b"\xd0\xcf\x11\xe0": read_workbook,
-    b"PAR1\x15": read_parquet,
-    b"ARROW1\0": read_feather,
-    b'{"': read_json_lines,
-    b'{ "': read_json_lines,
+    **dict.fromkeys([b"PAR1\x15", b"ARROW1\0", b'{"', b'{ "'], read_frame),
 }
 _REFUSED = {
     b"%PDF": "a PDF document. Export the table as CSV",
@@ -41,7 +38,7 @@ _REFUSED = {
 def read_chunks(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
     """The examples of a file or folder, in order. A file with no test part yields none for it."""
     reader, options = _reader_for(path), request.options
-    if reader in (read_delimited, read_workbook, read_parquet, read_feather, read_json_lines):
+    if reader in (read_delimited, read_workbook, read_frame):
         return iter(()) if request.part == "test" else with_listed_images(reader, path, request)
     if (
         (options.ignore_columns or options.column_type)
@@ -54,7 +51,7 @@ def read_chunks(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
 
 def _reader_for(path: Path) -> Reader:
     if path.is_dir():
-        return read_folder
+        return read_frame if parquet_parts(path) else read_folder
     if not path.exists():
         nearby = [str(entry) for entry in path.parent.glob("*") if entry.stem[:1] == path.stem[:1]]
         raise BadInput(
@@ -63,14 +60,14 @@ def _reader_for(path: Path) -> Reader:
     if not path.is_file():
         raise BadInput(f"{path} is a pipe or a device. Save the data in a file, and name that.")
     with open_bytes(path) as file:
-        start = file.read(1 << 16)
+        start = file.read(1 << 16).removeprefix(b"\xef\xbb\xbf")
     suffix = path.suffix.lower()
     if not start:
         raise BadInput(f"{path} is empty. Save or export it again.")
     if start.startswith(b"PK\x03\x04"):
         return _zip_reader(path)
     for magic, reader in _READERS.items():
-        if start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(magic):
+        if start.lstrip().startswith(magic):
             return reader
     if start[257:262] == b"ustar":
         raise BadInput(f"{path} is an archive. Unpack it, and name the file or folder inside.")

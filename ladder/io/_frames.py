@@ -2,19 +2,20 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeAlias
+from urllib.parse import unquote
 
 import numpy as np
 
 from ladder.base import BadInput, UserRows
 from ladder.config import ReadOptions
-from ladder.io._bytes import open_bytes
+from ladder.io._bytes import open_bytes, open_text
 from ladder.io._cells import cell_text
 from ladder.io._chunk import RawChunk, ReadRequest
+from ladder.io._folders import parquet_parts
 from ladder.io._header import HEAD_ROWS, Header, assign_columns, match_names
 from ladder.io._numbers import NumberReader
 from ladder.io._table import table_chunk
@@ -25,22 +26,32 @@ _FRACTION = re.compile(r"[+-]?\d*[.,]\d+")
 Frame: TypeAlias = Any  # Polars is imported only when it is needed, and pandas never.
 
 
-def read_parquet(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
-    return _read(lambda pl, content: pl.read_parquet(content), path, request)
+def read_frame(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
+    """A file, or a folder of Parquet parts."""
+    import polars as pl
 
-
-def read_feather(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
-    return _read(lambda pl, content: pl.read_ipc(content), path, request)
-
-
-def read_json_lines(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
-    def parse(pl: ModuleType, content: bytes) -> Frame:
-        # Polars' own reader refuses the NaN that Python writes.
-        lines = filter(str.strip, content.decode("utf-8-sig").split("\n"))
-        records = json.loads("[" + ",\n".join(lines) + "]")
-        return pl.from_dicts(records, infer_schema_length=None, strict=False)
-
-    return _read(parse, path, request)
+    try:
+        frame = _joined_parts(path) if path.is_dir() else _load(path, request.options.encoding)
+    except BadInput:
+        raise
+    except (pl.exceptions.PolarsError, ValueError, TypeError, OverflowError) as error:
+        raise BadInput(f"{path} is damaged, or no flat table ({error}). Save it again.") from error
+    frame = frame.drop(name for name in frame.columns if name.startswith("__index_level_"))
+    header = assign_columns(
+        [cell_text(name) for name in frame.columns], request, str(path), frame[:HEAD_ROWS].rows()
+    )
+    if sheet := request.sheet:
+        sheet.names, sheet.label, sheet.id = header.names, header.label, header.id
+        sheet.rows = dict(enumerate([frame.columns, *frame.rows()]))
+        sheet.data = list(sheet.rows)[1:]
+    if not len(frame):
+        raise BadInput(f"{path} has a header but no rows below it.")
+    size = max(1, _CHUNK_CELLS // frame.width)
+    for start in range(0, len(frame), size):
+        columns, declared = _columns_of(part := frame[start : start + size])
+        if header.id is not None:  # Beside a blank, a long id would be rounded to a float.
+            columns[header.id] = np.array(part[:, header.id].to_list(), object)
+        yield _chunk(str(path), columns, declared, header, request.options, first_index=start)
 
 
 def is_frame(x: UserRows) -> bool:
@@ -63,34 +74,28 @@ def columns_chunk(
     return _chunk("X", columns, declared, header, options)
 
 
-def _read(
-    parse: Callable[[ModuleType, bytes], Frame], path: Path, request: ReadRequest
-) -> Iterator[RawChunk]:
+def _load(path: Path, encoding: str | None) -> Frame:
     import polars as pl
 
-    try:
-        with open_bytes(path) as file:
-            frame = parse(pl, file.read())
-    except BadInput:
-        raise
-    except (pl.exceptions.PolarsError, ValueError, TypeError) as error:
-        raise BadInput(f"{path} is damaged, or no flat table ({error}). Save it again.") from error
-    frame = frame.drop(name for name in frame.columns if name.startswith("__index_level_"))
-    header = assign_columns(
-        [cell_text(name) for name in frame.columns], request, str(path), frame[:HEAD_ROWS].rows()
-    )
-    if sheet := request.sheet:
-        sheet.names, sheet.label, sheet.id = header.names, header.label, header.id
-        sheet.rows = dict(enumerate([frame.columns, *frame.rows()]))
-        sheet.data = list(sheet.rows)[1:]
-    if not len(frame):
-        raise BadInput(f"{path} has a header but no rows below it.")
-    size = max(1, _CHUNK_CELLS // frame.width)
-    for start in range(0, len(frame), size):
-        columns, declared = _columns_of(part := frame[start : start + size])
-        if header.id is not None:  # Beside a blank, a long id would be rounded to a float.
-            columns[header.id] = np.array(part[:, header.id].to_list(), object)
-        yield _chunk(str(path), columns, declared, header, request.options, first_index=start)
+    with open_bytes(path) as file:
+        if (content := file.read()).startswith((b"PAR1", b"ARROW1")):
+            return pl.read_parquet(content) if content.startswith(b"P") else pl.read_ipc(content)
+    with open_text(path, encoding) as text:  # Polars' reader refuses the NaN that Python writes.
+        records = json.loads("[" + ",".join(filter(str.strip, text)) + "]")
+    return pl.from_dicts(records, infer_schema_length=None, strict=False)
+
+
+def _joined_parts(folder: Path) -> Frame:
+    """A folder within it such as `site=north` gives its rows that column."""
+    import polars as pl
+
+    parts = []
+    for file in parquet_parts(folder):
+        pairs = re.findall(r"([^/=]+)=([^/]*)/", file.relative_to(folder).as_posix())
+        cells = {k: unquote(v).replace("__HIVE_DEFAULT_PARTITION__", "") for k, v in pairs}
+        part = _load(file, None)
+        parts.append(part.with_columns(pl.lit(cells[k]).alias(k) for k in cells if k not in part))
+    return pl.concat(parts, how="diagonal_relaxed")
 
 
 def _columns_of(frame: Frame) -> tuple[list[np.ndarray], dict[int, str]]:
@@ -100,11 +105,12 @@ def _columns_of(frame: Frame) -> tuple[list[np.ndarray], dict[int, str]]:
     for at, column in enumerate((c for _, c in frame.items()) if is_pandas else frame):
         kind = str(column.dtype).lower()
         if re.match("timedelta|duration", kind):
-            columns.append(np.asarray(column.dt.total_seconds(), float))
+            columns.append(np.asarray(column) / np.timedelta64(1, "s"))
         elif re.match(r"u?int\d|float|double|bool|decimal|sparse", kind) and is_pandas:
             columns.append(column.to_numpy(float, na_value=np.nan))
         elif re.match(r"u?int\d|float|bool|decimal", kind):
-            columns.append((column.cast(float) if kind[0] in "bd" else column).to_numpy())
+            is_native = kind[0] not in "bd" and "128" not in kind
+            columns.append((column if is_native else column.cast(float)).to_numpy())
         else:
             cells = column.to_numpy(object) if is_pandas else column.to_list()
             columns.append(np.fromiter(cells, object, len(cells)))

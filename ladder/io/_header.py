@@ -12,7 +12,6 @@ from ladder.io._numbers import is_number
 HEAD_ROWS = 60
 MAX_COLUMNS = 1_000_000
 
-_OF_LABELS = re.compile(r"class|label|target|categor|outcome|result|diagnos|status|^y$", re.I)
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")
 
 
@@ -171,18 +170,11 @@ def assign_columns(
 
 
 def _likely_labels_first(names: Sequence[str], head: Sequence[Sequence[Cell]]) -> list[str]:
-    """A column of labels is mostly blank, or else has a telling name, few values, or comes last."""
+    """A column of labels is mostly blank, or else comes last."""
 
     def likelihood(at: int) -> tuple[bool, ...]:
-        cells = [cell_text(row[at]) for row in head if at < len(row) and not is_blank(row[at])]
-        few = len(set(cells)) <= max(2, len(cells) / 3)
-        return (
-            2 * len(cells) < len(head),
-            bool(_OF_LABELS.search(names[at])),
-            few,
-            at == len(names) - 1,
-        )
+        filled = sum(at < len(row) and not is_blank(row[at]) for row in head)
+        return 2 * filled < len(head), at == len(names) - 1
 
-    return [
-        names[at] for at in sorted(range(len(names)), key=likelihood, reverse=True) if names[at]
-    ]
+    ranked = sorted(range(len(names)), key=likelihood, reverse=True)
+    return [names[at] for at in ranked if names[at]]

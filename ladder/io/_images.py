@@ -13,7 +13,10 @@ from ladder.io._cells import loosely
 from ladder.io._chunk import RawChunk, ReadRequest
 from ladder.io._pixels import images_chunk
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+IMAGE_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".heic", ".heif", ".hif", ".avif", ".webp"),
+    *(".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm"),
+)
 
 
 def with_listed_images(

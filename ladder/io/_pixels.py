@@ -13,7 +13,7 @@ from ladder.base import BadInput, logger
 from ladder.data import ComputedRows
 from ladder.io._chunk import RawChunk, ReadRequest
 
-_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
+_FORMATS: tuple[str, ...] = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
 _GREY_MODES = ("1", "L", "LA")
 _MAX_PIXELS = 2048 * 2048
 _PHOTO_SIDE, _GREY_PHOTO_SIDE = 32, 96
@@ -52,7 +52,8 @@ def are_photos(files: Sequence[Path]) -> bool:
 
 def _bits(image: Any, file: Path) -> int:
     """8, 16 or 32. What Pillow would read only a part of is refused."""
-    if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":  # That is a camera's preview.
+    # A camera's further frames are previews.
+    if getattr(image, "n_frames", 1) > 1 and image.format not in ("MPO", "HEIF"):
         raise BadInput(
             f"{file} has {image.n_frames} pages or frames. Save each as a file of its own."
         )
@@ -80,9 +81,10 @@ def _settle_shape(
     colour = False
     for file in files:
         with _opened(file) as image:
-            # Asking a PNG for its orientation decodes it, unless the header had one.
-            tagged = "exif" in image.info and image.getexif().get(_ORIENTATION_TAG, 1) > 4
-            size = image.size if tagged else image.size[::-1]
+            size = image.size[::-1]
+            with suppress(Exception):  # Asking a PNG decodes it, unless the header had a tag.
+                if "exif" in image.info and image.getexif()[_ORIENTATION_TAG] in (5, 6, 7, 8):
+                    size = image.size
             depths.setdefault(bits := _bits(image, file), file)
             colour |= bits == 8 and image.mode not in _GREY_MODES
         sizes[size] += 1
@@ -117,10 +119,10 @@ def _settle_shape(
 
 
 def _pixels(file: Path, shape: tuple[int, ...], full_scale: int | None) -> np.ndarray:
-    from PIL import Image, ImageOps
+    from PIL import Image
 
     with _opened(file) as opened:
-        image = ImageOps.exif_transpose(opened)
+        image = _upright(opened)
         if full_scale != 255:
             image = image.convert("F")
         else:
@@ -131,13 +133,13 @@ def _pixels(file: Path, shape: tuple[int, ...], full_scale: int | None) -> np.nd
 
 def centre_square(file: Path, shorter_side: int, side: int) -> np.ndarray:
     """The middle of a photo that is resized to `shorter_side`, as (side, side, 3) bytes."""
-    from PIL import Image, ImageOps
+    from PIL import Image
 
     with _opened(file) as opened:
         is_deep = opened.mode == "F" or opened.mode.startswith("I")
         # A large JPEG decodes many times faster at a fraction of its size.
         opened.draft(None, (3 * shorter_side, 3 * shorter_side))
-        image = ImageOps.exif_transpose(opened)
+        image = _upright(opened)
         if is_deep:
             values = np.nan_to_num(np.asarray(image, np.float32))
             stretched = (values - values.min()) * 255 / (np.ptp(values) or 1)
@@ -149,6 +151,15 @@ def centre_square(file: Path, shorter_side: int, side: int) -> np.ndarray:
         box = np.minimum(box, np.tile(sizes, 2)).tolist()
         image = _on_white(image).convert("RGB")
         return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC, tuple(box)))
+
+
+def _upright(image: Any) -> Any:
+    from PIL import ImageOps
+
+    image.load()
+    with suppress(Exception):  # Pillow turns the pixels first, and may then trip over a bad tag.
+        ImageOps.exif_transpose(image, in_place=True)
+    return image
 
 
 def _on_white(image: Any) -> Any:
@@ -165,12 +176,19 @@ def _opened(file: Path) -> Iterator[Any]:
         from PIL import Image
     except ImportError:
         raise BadInput("Reading images needs Pillow: pip install pillow.") from None
+    formats = _FORMATS
+    with suppress(ImportError):
+        import pillow_heif
+
+        pillow_heif.register_heif_opener()
+        formats += ("HEIF",)
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=formats) as image:
             yield image
     except BadInput:
         raise
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except Exception as error:  # Each decoder has errors of its own.
         raise BadInput(
-            f"{file} cannot be read as an image ({error}). Replace or remove it."
+            f"{file} cannot be read as an image ({error}). Replace or remove it. HEIC photos "
+            "need pip install pillow-heif."
         ) from error

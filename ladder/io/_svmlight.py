@@ -11,7 +11,7 @@ from typing import cast
 import numpy as np
 
 from ladder.base import BadInput, SparseMatrix, logger
-from ladder.io._bytes import open_bytes
+from ladder.io._bytes import open_bytes, open_text
 from ladder.io._chunk import RawChunk, ReadRequest
 
 MAX_FEATURES = 10_000_000
@@ -22,7 +22,7 @@ _LINE = re.compile(rb"\s*[-+.,\deE]+([ \t]+qid:\d+)?[ \t]+\d+:[-+.\d]\S*(\s|$)")
 
 def looks_like_svmlight(start: bytes) -> bool:
     """Whether the first row with more than a label has the form `label index:value`."""
-    for line in start.removeprefix(b"\xef\xbb\xbf").splitlines():
+    for line in start.splitlines():
         row = line.partition(b"#")[0].strip()
         if row and not row.lstrip(b"+-").isdigit():
             return bool(_LINE.match(row)) and b"," not in row
@@ -39,7 +39,7 @@ def read_svmlight(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
 
 
 def _chunks(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
-    with open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig", "replace") as text:
+    with open_text(path, request.options.encoding) as text:
         rows = (
             (number, line)
             for number, whole_line in enumerate(text, 1)

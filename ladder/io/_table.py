@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise, takewhile
 from typing import Any
 
 import numpy as np
@@ -19,14 +19,21 @@ Row = tuple[int, Sequence[Cell]]  # Its number in the file, and its cells.
 
 _CHUNK_CELLS = 1 << 19
 _CHUNK_ROWS = (64, 20_000)
-_UNIT = re.compile(r"\[[^\d].*\]|\([^\d$€£¥.,].*\)")  # Not (12), a negative number.
-TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合計|合计):?", re.I)
+_FOOTER_ROWS = 12
+_BRACKETS = re.compile(r"\[[^\d].*\]|\([^\d$€£¥.,].*\)")  # Not (12), a negative number.
+_UNIT = re.compile(r"[^\d\s<>≤≥]\S{0,9}")
+_TOTAL = r"(grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合計|合计"
+_MEAN = r"mean|average|avg|median|mittelwert|moyenne|平均"
+_SUMMARY = re.compile(
+    rf"({_TOTAL}|(?P<mean>{_MEAN})|min(imum)?|max(imum)?|count|sd|std)[:.]?", re.I
+)
+_NOTE = re.compile(r"[*†©#] ?\S+ .*|(sources?|notes?|exported|generated|printed)\b.+|.*:", re.I)
 
 
 class Table:
     """Finds the header among a table's first rows, `head`, and then reads the rows below it.
 
-    `ragged` rows may leave out their last cells, as those of a sheet do.
+    `ragged` rows, which are those of a sheet, may end early, or have notes beside the table.
     """
 
     def __init__(
@@ -69,23 +76,22 @@ class Table:
         self.numeric = [at for at in self.header.features if names[at] not in self.header.types]
         self._categories: set[str] = set()  # Those that read like a total.
         self._count, self._sums = 0, np.zeros((2, len(self.header.features)))
+        self._head = [cells for _, cells in filled[place + 1 :]]
 
     def chunks(self, rows: Sequence[Row], *, last: bool = True) -> Iterator[RawChunk]:
-        """Read some of the rows, in order. Only the `last` of all may be a total."""
+        """Read some of the rows, in order. Only the `last` of all may end in a footer."""
         if sheet := self._request.sheet:
             sheet.rows.update(rows)
-        body = self._data_rows(rows)
-        size = int(np.clip(_CHUNK_CELLS // len(self.header.names), *_CHUNK_ROWS))
-        block = list(islice(body, size))
-        while block:
-            following = list(islice(body, size))
-            in_doubt = last and not following and _begins_like_a_total(block[-1][1])
-            total = [block.pop()] if in_doubt else []
-            if block:
-                yield self._of_rows(block)
-            if total and not self._is_total(total[0]):
-                yield self._of_rows(total)
-            block = following
+        rows = [row for row in rows if row[0] > self._below]
+        tail = islice((row for row in reversed(rows) if not _is_empty(row[1])), _FOOTER_ROWS * last)
+        doubtful = list(takewhile(lambda row: self.may_be_footer(row[1]), tail))[::-1]
+        starts = [0, *map(rows.index, doubtful), len(rows)]
+        for number, (start, end) in enumerate(pairwise(starts)):
+            if number and self._begins_footer(rows[start][1]):
+                lines = listed([line for line, _ in doubtful[number - 1 :]], _FOOTER_ROWS)
+                logger.warning(f"Skipped {self.origin}, row {lines}: it holds totals or notes.")
+                break
+            yield from self._read(rows[start:end])
         if last and not self._count:
             raise BadInput(f"{self.origin} has a header but no rows below it.")
 
@@ -99,7 +105,7 @@ class Table:
         self.numeric = [at for at in self.numeric if at not in with_text]
         for texts in (*chunk.texts.values(), *([] if chunk.labels is None else [chunk.labels])):
             words = (word.strip() for word in set(texts) if isinstance(word, str))
-            self._categories.update(filter(TOTAL.fullmatch, words))
+            self._categories.update(filter(_SUMMARY.fullmatch, words))
         self._count += len(chunk)
         with np.errstate(all="ignore"):
             sums = numbers.sum(axis=0)
@@ -108,12 +114,21 @@ class Table:
             self._sums += sums, abs(sums)
         return chunk
 
-    def _of_rows(self, block: Sequence[Row]) -> RawChunk:
-        if sheet := self._request.sheet:
-            sheet.data += [line for line, _ in block]
-        cells = np.array([row for _, row in block], object)
-        numbers = np.empty((len(block), len(self.header.features)))
-        return self.chunk(np.array([line for line, _ in block]), dict(enumerate(cells.T)), numbers)
+    def may_be_footer(self, cells: Sequence[Cell]) -> bool:
+        """Whether a row begins like a total, or has text and next to nothing else."""
+        first, *more = [cell_text(cell) for cell in cells if not is_blank(cell)] or [""]
+        is_lone = len(more) <= first.endswith(":") or (len(more) == 1 and _NOTE.fullmatch(first))
+        return bool(_SUMMARY.fullmatch(first) or (is_lone and not is_number(first)))
+
+    def _read(self, rows: Sequence[Row]) -> Iterator[RawChunk]:
+        body = self._data_rows(rows)
+        size = int(np.clip(_CHUNK_CELLS // len(self.header.names), *_CHUNK_ROWS))
+        while block := list(islice(body, size)):
+            lines, cells = zip(*block, strict=True)
+            if sheet := self._request.sheet:
+                sheet.data += lines
+            numbers = np.empty((len(block), len(self.header.features)))
+            yield self.chunk(np.array(lines), dict(enumerate(np.array(cells, object).T)), numbers)
 
     def _data_rows(self, rows: Iterable[Row]) -> Iterator[Row]:
         names, empty = self.header.names, []
@@ -121,10 +136,10 @@ class Table:
         can_repeat = any(name[:1].isalpha() for name in names)  # It does in joined files.
         # People leave out the last separator of a row whose last cell, the label, is blank.
         least = 0 if self._ragged else width - (self.header.label == width - 1)
-        for line, cells in (row for row in rows if row[0] > self._below):
+        for line, cells in rows:
             if _is_empty(cells):
                 empty.append(line)
-            elif len(cells) < least or not all(map(is_blank, cells[width:])):
+            elif len(cells) < least or not (self._ragged or all(map(is_blank, cells[width:]))):
                 raise BadInput(
                     f"{self.origin}, row {line}: there are {len(cells)} cells, but the header "
                     f"names {width} columns. Give each row a cell for every column, put quotes "
@@ -142,26 +157,25 @@ class Table:
         if empty:
             logger.info("Skipped the empty rows of %s: %s.", self.origin, listed(empty, 100))
 
-    def _is_total(self, row: Row) -> bool:
-        """Its word is no category, and stands among numbers or before the sums of its columns."""
-        line, cells = row
-        word = next(at for at, cell in enumerate(cells) if not is_blank(cell))
-        found = np.array([self.numbers.read_cell(cells[at])[0] for at in self.header.features])
-        filled, (sums, sizes) = ~np.isnan(found), self._sums
-        adds_up = (abs(found - sums) <= 0.002 * sizes)[filled & (sizes > 0)]
-        only_the_word = sum(not is_blank(cell) for cell in cells) == 1
-        known = cell_text(cells[word]) in self._categories | self._request.categories
-        if (self._count > 1 and not known) and (
-            word in self.numeric or only_the_word or (adds_up.any() and adds_up.mean() >= 0.5)
-        ):
-            logger.warning(
-                "Skipped the last row of %s, row %d: it holds totals.", self.origin, line
-            )
-            return True
-        logger.info(
-            "Row %d of %s begins like a total but is none, so it is data.", line, self.origin
-        )
-        return False
+    def _begins_footer(self, cells: Sequence[Cell]) -> bool:
+        """Its first cell is unlike those above it, or stands before the columns' sums or means."""
+        at, *more = (at for at, cell in enumerate(cells) if not is_blank(cell))
+        word, header = cell_text(cells[at]), self.header
+        if self._count < 2 or word in self._categories | self._request.categories:
+            return False
+        if at >= len(header.names) or (at in self.numeric and len(header.features) > 1):
+            return word.lower() not in MISSING and word[:1] not in "<>≤≥"
+        if not (summary := _SUMMARY.fullmatch(word)):
+            phrases = sum(" " in cell_text(row[at]) for row in self._head if at < len(row))
+            stands_out = _NOTE.fullmatch(word) or (" " in word and at != header.label)
+            is_short = len(cells) < len(header.names) - 1 and not self._ragged
+            return bool(stands_out) and (is_short or 2 * phrases < len(self._head))
+        cells = [*cells, *[""] * len(header.names)]
+        found = np.array([self.numbers.read_cell(cells[at])[0] for at in header.features])
+        (sums, sizes), is_mean = self._sums, bool(summary["mean"])
+        gaps = abs(found * (self._count if is_mean else 1) - sums)
+        fits = (gaps <= (0.2 if is_mean else 0.002) * sizes)[~np.isnan(found) & (sizes > 0)]
+        return at in self.numeric or not more or bool(fits.any() and fits.mean() >= 0.5)
 
 
 def table_chunk(
@@ -200,16 +214,16 @@ def _is_empty(cells: Sequence[Cell]) -> bool:
     return all(map(is_blank, cells)) or (len(cells) == 1 and str(cells[0]).startswith("```"))
 
 
-def _begins_like_a_total(cells: Sequence[Cell]) -> bool:
-    return bool(TOTAL.fullmatch(cell_text(next(cell for cell in cells if not is_blank(cell)))))
-
-
 def _holds_units(rows: Sequence[Sequence[Cell]]) -> bool:
-    """Whether the first row is a ruler, or has only brackets, some of them above numbers."""
+    """Whether the first row is a ruler, or has only units: in brackets, or above numbers."""
     texts = {at: text for at, text in enumerate(map(cell_text, rows[0] if rows else ())) if text}
-    units = [at for at, text in texts.items() if text.strip("-")]
+    units = {at: text for at, text in texts.items() if text.strip("-")}
     if not units:
         return bool(texts) and all(len(text) > 2 for text in texts.values())
-    return all(_UNIT.fullmatch(texts[at]) for at in units) and any(
-        is_number(row[at]) for row in rows[1:] for at in units if at < len(row)
-    )
+    numeric = set()
+    for at, text in units.items():
+        below = [cell for row in rows[1:] for cell in row[at : at + 1] if not is_blank(cell)]
+        is_word = text.lower() not in MISSING and not is_number(text) and text not in below
+        if is_word and 2 * sum(map(is_number, below)) > len(below):
+            numeric |= {at} if _UNIT.fullmatch(text) or _BRACKETS.fullmatch(text) else set()
+    return bool(numeric) and all(at in numeric or _BRACKETS.fullmatch(units[at]) for at in units)

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -14,95 +15,130 @@ from ladder.io._chunk import RawChunk, ReadRequest
 from ladder.io._header import HEAD_ROWS, find_header, match_names
 from ladder.io._numbers import NumberReader
 from ladder.io._table import Row, Table
+from ladder.io._xlsx import cell_name, column_number, sheet_part
 
 if TYPE_CHECKING:
     from python_calamine import CalamineWorkbook
 
-_FORMULA = re.compile(
-    rb'<c r="([A-Z]+\d+)"[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v>([^<]*)</v>)?'
-)
+#: Calamine keeps every cell of the rectangle around a sheet's filled ones.
+_MOST_CELLS, _MOST_FOR_EACH_FILLED = 2_000_000, 100
+_FILLED = rb' r="([A-Z]+)%b"[^>/]*>'
+_FORMULA = re.compile(rb'<c r="(\w+)"([^>]*)><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v>([^<]*)</v>)?')
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+#: The top left and the bottom right corner of each merged range, counted from 0.
+Merged = list[tuple[tuple[int, int], tuple[int, int]]]
 
 
 def read_workbook(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
     from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
     try:
+        merged = _survey_ods(path)
         with path.open("rb") as file:  # Given a name, calamine would go by its extension.
             book = CalamineWorkbook.from_filelike(file)
         name = _choose_sheet(book, path, request)
-        rows = _rows(book, name)
+        _refuse_formulas_without_values(path, name)
+        sheet = book.get_sheet_by_name(_surveyed_xlsx(path, name))
     except PasswordError:
         raise BadInput(f"{path} has a password. Save it without one.") from None
-    except CalamineError as error:
-        raise BadInput(
-            f"{path} is a damaged workbook, or none ({error}). Save it again."
-        ) from error
-    _refuse_formulas_without_values(path, book.sheet_names.index(name))
-    _warn_of_merged_rows_in_ods(path)
+    except (CalamineError, SyntaxError) as error:
+        raise BadInput(f"{path} is a damaged workbook, or none ({error}). Save it again.") from None
+    cells = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or merged[name]:
+        for row in cells[top + 1 : bottom + 1]:  # The value goes to every row that it spans.
+            row[left : left + 1] = cells[top][left : left + 1]
+    rows: list[Row] = [(n, row * (row.count("") < len(row))) for n, row in enumerate(cells, 1)]
     numbers = NumberReader(request.options.decimal, point_is_usual=False)
-    filled = list(islice((row for row in rows if not all(map(is_blank, row[1]))), HEAD_ROWS))
-    return Table(filled, str(path), request, numbers, ragged=True).chunks(rows)
+    head = list(islice((row for row in rows if row[1]), HEAD_ROWS))
+    table = Table(head, str(path), request, numbers, ragged=True)
+    width = len(table.header.names)
+    if beside := [line for line, row in rows if not all(map(is_blank, row[width:]))]:
+        logger.warning(f"Cells of {path} beside the table are not read: in row {listed(beside)}.")
+    return table.chunks(rows)
 
 
 def _choose_sheet(book: "CalamineWorkbook", path: Path, request: ReadRequest) -> str:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
+    tables = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    names = [each.name for each in tables]
     if name := request.options.sheet:
-        (place,) = match_names([name], book.sheet_names, str(path))
+        (place,) = match_names([name], names, str(path))
         if place is None:
-            raise BadInput(
-                f"{path} has no sheet {name!r} for `sheet`. {suggest(name, book.sheet_names)}"
-            )
-        return book.sheet_names[place]
-    usual = SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible
-    shown = [each.name for each in book.sheets_metadata if (each.typ, each.visible) == usual]
+            raise BadInput(f"{path} has no sheet {name!r} for `sheet`. {suggest(name, names)}")
+        return names[place]
+    shown = [each.name for each in tables if each.visible == SheetVisibleEnum.Visible]
     if len(shown) == 1:
         return shown[0]
 
     def merit(name: str) -> tuple[bool, bool]:
         """Whether a sheet has the shape of a table, and whether it has the expected header."""
-        head = [cells for _, cells in _rows(book, name, HEAD_ROWS)]
+        head = book.get_sheet_by_name(_surveyed_xlsx(path, name)).to_python(nrows=HEAD_ROWS)
         wide_rows = sum(sum(not is_blank(cell) for cell in row) > 1 for row in head)
         return wide_rows > 1, find_header(head, request)[1] > len(request.columns or ()) // 2
 
     merits = {name: merit(name) for name in shown}
     if len(best := [name for name in shown if merits[name] == max(merits.values())]) != 1:
         raise BadInput(
-            f"Any of the sheets {listed(list(map(repr, best or book.sheet_names)))} of {path} "
-            "could be the table. Name one with `sheet`."
+            f"Any of the sheets {listed(list(map(repr, best or names)))} of {path} could be the "
+            "table. Name one with `sheet`."
         )
     logger.info("Reading the sheet %r of %s.", best[0], path)
     return best[0]
 
 
-def _rows(book: "CalamineWorkbook", name: str, most: int | None = None) -> list[Row]:
-    """A merged cell's value goes to every row that it spans."""
-    sheet = book.get_sheet_by_name(name)
-    rows = sheet.to_python(skip_empty_area=False, nrows=most)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        for row in rows[top + 1 : bottom + 1]:
-            row[left : left + 1] = rows[top][left : left + 1]
-    return list(enumerate(rows, 1))
-
-
-def _refuse_formulas_without_values(path: Path, sheet: int) -> None:
+def _refuse_formulas_without_values(path: Path, name: str) -> None:
     """Programs that write formulas leave no value, or 0, for a spreadsheet to work out."""
     with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
-        formulas = _FORMULA.findall(archive.read(f"xl/worksheets/sheet{sheet + 1}.xml"))
-        unopened = b"fullCalcOnLoad" in archive.read("xl/workbook.xml")
-        values = {value for _, value in formulas}
-        if formulas and values <= ({b"", b"0"} if unopened else {b""}):
+        formulas = _FORMULA.findall(archive.read(sheet_part(archive, name)))
+        lacking = (b"", b"0") if b"fullCalcOnLoad" in archive.read("xl/workbook.xml") else (b"",)
+        if formulas and all(v in lacking and b't="str"' not in kind for _, kind, v in formulas):
             raise BadInput(
                 f"{path} has formulas that were never calculated, as in cell "
                 f"{formulas[0][0].decode()}. Open it in a spreadsheet, and save it again."
             )
 
 
-def _warn_of_merged_rows_in_ods(path: Path) -> None:
-    """Calamine gives the merged cells of Excel's formats only."""
+def _surveyed_xlsx(path: Path, name: str) -> str:
+    """The sheet's name, if it is safe to load."""
     with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
-        if re.search(rb'number-rows-spanned="(?!1")', archive.read("content.xml")):
-            logger.warning(
-                f"{path} has merged cells, whose value only their first row gets. If they are in "
-                "the table, save it as .xlsx."
-            )
+        xml = archive.read(sheet_part(archive, name))
+        if last := re.match(b"(?s).*" + _FILLED % rb"(\d+)", xml):
+            columns = re.findall(_FILLED % rb"\d+", xml)
+            width = max(column_number(letters.decode()) for letters in set(columns))
+            _refuse_stray_cell(path, name, int(last[2]), width, len(columns))
+    return name
+
+
+def _survey_ods(path: Path) -> dict[str, Merged]:
+    """Each sheet's merged cells, which calamine gives for Excel's formats only."""
+    from lxml import etree
+
+    merged: dict[str, Merged] = defaultdict(list)
+    top = height = width = filled = 0
+    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
+        tags = f"{_ODS}table", f"{_ODS}table-row"
+        for _, row in etree.iterparse(archive.open("content.xml"), tag=tags):
+            name = next(row.iterancestors(tags[0]), row).get(f"{_ODS}name")
+            if row.tag == tags[0]:
+                _refuse_stray_cell(path, name, height, width, filled)
+                top = height = width = filled = 0
+                continue
+            top, left = top + int(row.get(f"{_ODS}number-rows-repeated", 1)), 0
+            for cell in row:
+                left += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+                if len(cell):
+                    height, width, filled = top, max(width, left), filled + 1
+                if (span := int(cell.get(f"{_ODS}number-rows-spanned", 1))) > 1:
+                    merged[name].append(((top - 1, left - 1), (top + span - 2, left - 1)))
+            row.clear()
+    return merged
+
+
+def _refuse_stray_cell(path: Path, name: str, height: int, width: int, filled: int) -> None:
+    if height * width > max(_MOST_CELLS, _MOST_FOR_EACH_FILLED * filled):
+        raise BadInput(
+            f"{path}: the sheet {name!r} has only {filled:,} filled cells, but reaches as far as "
+            f"{cell_name(height, width)}. Delete the stray cell in that row or column."
+        )

@@ -1,9 +1,7 @@
 """What is predicted: a task turns labels into targets, scores answers and words them."""
 
 from ladder.tasks._classification import AnyLabel, Classification
-from ladder.tasks._labels import is_unlabeled
+from ladder.tasks._labels import is_unlabeled, says_no_label
 from ladder.tasks._registry import TASKS, find_task
 from ladder.tasks._regression import Regression
 from ladder.tasks._task import Task
-
-__all__ = ["TASKS", "AnyLabel", "Classification", "Regression", "Task", "find_task", "is_unlabeled"]

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from ladder.base import SavedState, StateDict, listed, logger
-from ladder.io import MISSING, Notices, RawChunk, cell_text, distinct
-from ladder.tasks._labels import canonical_label, is_unlabeled
+from ladder.io import Notices, RawChunk, cell_text, distinct, spelling_key
+from ladder.tasks._labels import PLACEHOLDERS, canonical_label, is_unlabeled, says_no_label
 from ladder.tasks._task import Task, rounded
 
 if TYPE_CHECKING:
@@ -41,12 +41,18 @@ class Classification(Task):
         known = {str(number): number for number in range(len(self.names)) if self.numbered}
         known |= {canonical_label(str(name)): number for number, name in enumerate(self.names)}
         known |= {str(name): number for number, name in enumerate(self.names)}
+        alike = {spelling_key(name): number for name, number in known.items()}
         values, places = distinct(chunk.labels)
         numbers = np.full(len(values), -1, np.int32)
         for place, text in enumerate(map(cell_text, values)):
-            if is_unlabeled(text, marker):
+            if is_unlabeled(text, marker or ""):
                 continue
-            numbers[place] = known.get(text, known.get(canonical_label(text), len(self.names)))
+            plain = canonical_label(text)
+            found = known.get(text, known.get(plain, alike.get(spelling_key(text))))
+            is_none = (says_no_label(text) and marker != "") or (
+                plain in PLACEHOLDERS and marker is None
+            )
+            numbers[place] = found if found is not None else -1 if is_none else len(self.names)
             if numbers[place] == len(self.names) and notices.is_new("new class", text):
                 logger.warning(
                     "%s: the class %r was not in training (%s), so its rows count as errors.",
@@ -109,7 +115,7 @@ class AnyLabel(Classification):
         values, places = distinct(np.full(len(chunk), -1) if chunk.labels is None else chunk.labels)
         marker = None if chunk.labels is None else chunk.options.unlabeled_value
         texts = map(cell_text, values)
-        lacking = [is_unlabeled(text, marker) or text.lower() in MISSING for text in texts]
+        lacking = [is_unlabeled(text, marker) or says_no_label(text) for text in texts]
         return -np.array(lacking, np.int32)[places]
 
     def summary(self, targets: np.ndarray) -> str:

@@ -135,12 +135,6 @@ def test_a_column_in_other_units_is_flagged(read, save, streamed, capsys, factor
     assert ("'height' is typically" in capsys.readouterr().err) == warns
 
 
-@pytest.mark.parametrize(("text", "warns"), [("called back on day x", True), ("ward x", False)])
-def test_recurring_notes_are_flagged(read, capsys, text, warns):
-    read("notes,label\n" + "".join(f"{text}{n % 12},{n % 2}\n" for n in range(48)))
-    assert ("If it holds notes" in capsys.readouterr().err) == warns
-
-
 def test_a_limit_is_a_number_for_a_model_of_unnamed_columns_too(save, streamed):
     codec = examples_from_arrays(np.array([[0.0, 1], [5, 2], [9, 4]]), [0, 1, -1]).codec
     limited, plain = (streamed(codec, save(f"a,b\n{cell},2\n")) for cell in ("<0.5", "0.5"))

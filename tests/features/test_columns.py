@@ -124,3 +124,30 @@ def test_a_wild_cell_in_new_rows_is_named_too(read, save, streamed, capsys):
     assert abs(streamed(codec, save("a,b\n4,1\n-9999,2\n7,0\n", "new.csv"))).max() < 4
     assert "column 'a': far from all other values" in (log := capsys.readouterr().err)
     assert "row 3 (-9999)" in log
+
+
+@pytest.mark.parametrize("form", ["{} kg", "{}kg", "{} °C", "{} mg/dL", "{} m²"])
+def test_numbers_that_all_carry_one_unit_are_numbers(read, save, streamed, form):
+    numbers = [f"{n * n / 4}".replace(".", ",") for n in range(12)]
+    plain, found = read(table([*numbers, "-"])), read(table([*map(form.format, numbers), "-"]))
+    np.testing.assert_array_equal(found.features, plain.features)
+    codec = Codec.from_stored(*found.codec.to_stored())
+    new = save(table([form.format(numbers[0]), numbers[1]]))
+    np.testing.assert_array_equal(streamed(codec, new), plain.features[:2])
+    with pytest.raises(BadInput, match="'3 lb' is not a number in"):
+        streamed(codec, save(table(["3 lb"])))
+
+
+def test_categories_that_differ_in_case_are_one_unless_told_or_alone(read):
+    cells = ["red", "Red", "red", "dark blue", "Dark\xa0Blue", "dark blue"]
+    assert read(table(cells)).codec.table["a"] == ("dark blue", "red")
+    assert len(read(table(cells), column_type=("a=category",)).codec.table["a"]) == 4
+    assert read(table(["AA", "Aa", "aa"] * 2)).codec.table["a"] == ("AA", "Aa", "aa")
+
+
+def test_many_columns_of_many_categories_share_a_bounded_number_of_features(read):
+    codes = [f"N{n:03}" for n in range(1000)] * 3 + ["N777"] * 9
+    rows = "".join(f"{f'{code},' * 8}{n % 2}\n" for n, code in enumerate(codes))
+    features = read("a,b,c,d,e,f,g,h,label\n" + rows).features
+    assert features.shape[1] < 1200 and len(np.unique(features.round(2), axis=0)) == 1000
+    assert features[-1, :1000].sum() == 8, "the commonest keep a feature of their own"

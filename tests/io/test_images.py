@@ -1,4 +1,7 @@
+import struct
+
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 
@@ -123,3 +126,47 @@ def test_a_table_may_list_the_images(folder):
     (folder / NAMES[1]).unlink()
     with pytest.raises(BadInput, match="row 3, column 'photo': there is no image"):
         read_examples(listing, ReadOptions())
+
+
+@pytest.mark.parametrize("suffix", ["HEIC", "heif", "avif", "jfif"])
+def test_photos_of_phones_and_browsers_are_read(tmp_path, suffix):
+    pillow_heif.register_heif_opener()
+    colours = [(200, 30, 30), (30, 30, 200)]
+    save_pair(tmp_path, suffix, *(Image.new("RGB", (16, 16), colour) for colour in colours))
+    found = read_examples(tmp_path, ReadOptions()).features
+    np.testing.assert_allclose(255 * found.mean(axis=(2, 3)), colours, atol=6)
+
+
+@pytest.mark.parametrize(
+    "entry", [(282, 2, 4, b"abc\0"), (296, 2, 4, b"abc\0"), (34665, 4, 1, b"\xff\xff\0\0")]
+)
+def test_a_photo_with_a_bad_exif_tag_is_still_turned_upright(tmp_path, entry):
+    tags = struct.pack("<HHI4s", 274, 3, 1, b"\6\0\0\0") + struct.pack("<HHI4s", *entry)
+    exif = b"Exif\0\0II*\0\x08\0\0\0\2\0" + tags + bytes(4)
+    save_pair(tmp_path, "png", *(Image.fromarray(np.rot90(p)) for p in PIXELS[:2]), exif=exif)
+    found = read_examples(tmp_path, ReadOptions()).features
+    np.testing.assert_allclose(255 * found, PIXELS[:2].transpose(0, 3, 1, 2), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("folders", "classes", "tested"),
+    [
+        ("training/a training/b testing/a validation/b", ("a", "b"), True),
+        ("Train_set/a Train_set/b test_set/b", ("a", "b"), True),
+        ("seg_train/a seg_train/b seg_test/a seg_pred", ("a", "b"), True),
+        ("training/a training/b val/a", ("a", "b"), False),
+        ("train car", ("car", "train"), False),
+        ("valid/x invalid/x", ("invalid", "valid"), False),
+        ("training testing", None, False),
+    ],
+)
+def test_split_folders_are_never_classes(tmp_path, folders, classes, tested):
+    for name, pixels in zip(folders.split(), PIXELS, strict=False):
+        (tmp_path / name).mkdir(parents=True)
+        Image.fromarray(pixels).save(tmp_path / name / "1.png")
+    if classes is None:
+        with pytest.raises(BadInput, match="no labelled row"):
+            read_examples(tmp_path, ReadOptions())
+    else:
+        found = read_examples(tmp_path, ReadOptions())
+        assert (found.codec.classes, len(found.labels), bool(found.test)) == (classes, 2, tested)

@@ -33,6 +33,27 @@ def test_every_skipped_row_is_named(read, capsys):
     assert "row 2 of" in log and "row 5 of" in log and "empty rows" in log and ": 4." in log
 
 
-def test_a_note_below_the_table_is_refused(read):
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Source: the lab",
+        "Source: the lab,,,",
+        ",checked by Ann,,",
+        "\n* as measured,,,\nExported:,today,,",
+        "Average,2.33,20,x\nMax,4,30,\nAll rights reserved",
+    ],
+)
+def test_a_footer_is_skipped(read, capsys, footer):
+    assert read(f"{TABLE}{footer}\n").labels.tolist() == [0, 1, 0]
+    assert "give the label away" not in capsys.readouterr().err
+
+
+def test_a_last_row_with_only_its_text_or_its_id_is_data(read):
+    notes = "note,a,label\nvery good,1,x\nvery bad,2,y\nvery good,3,x\nnot bad,,\n"
+    assert len(read(notes).labels) == 4
+    assert len(read("id,a,b,label\nA,1,2,x\nB,2,1,y\nC,3,3,\nD,,,\n", id_column="id").labels) == 4
+
+
+def test_a_last_row_that_is_cut_short_is_refused(read):
     with pytest.raises(BadInput, match="row 5"):
-        read(f"{TABLE}Source: the lab\n")
+        read(f"{TABLE}mea\n")

@@ -69,6 +69,11 @@ SAVED = {
     "minus sign": CLEAN.replace("-", "−"),
     "missing marks": CLEAN.replace("5,,", "5,-,"),
     "units": CLEAN.replace("\na,", "\n,(mm),[n],-,\na,"),
+    "bare units": CLEAN.replace("\na,", "\n,mm,n,,\na,"),
+    "another case": CLEAN.replace("red,dog", "RED.,dog").replace("green,cat", "green,Cat"),
+    "wide letters": CLEAN.replace("red,dog", "\uff52ed,dog"),
+    "footer": CLEAN
+    + "\nMean,308.6,417,,\nMax,1234.5,1200,,\nSource: the lab,,,,\nExported:,today\n",
     "totals": CLEAN + "Total,1234.25,1251,,\n",
     "joined files": CLEAN.replace("\nc,", "\nid,width,count,colour,label\nc,"),
     "pandas index": "," + re.sub("\n(?=.)", "\n7,", CLEAN),
@@ -106,7 +111,6 @@ def test_however_it_was_saved_it_reads_the_same(read, save, streamed, form):
         (CLEAN.replace("count", "width"), "columns 2 and 3 are both named 'width'"),
         (CLEAN.replace("34,b", "about 34,b"), "row 3, column 'count': 'about 34' is not a number"),
         (CLEAN.replace("34,b", "3_4,b"), "row 3, column 'count': '3_4' is not a number"),
-        (CLEAN.replace("\na,", "\n,mm,n,,\na,"), "row 2, column 'width'.*units"),
         (CLEAN.replace("0.5", "1e200"), "row 5, column 'width'.*beyond float32"),
         (CLEAN.replace("0.5", "0,5"), "row 5: there are 6 cells"),
         (CLEAN + "e,1\n", "row 6: there are 2 cells"),
@@ -114,8 +118,13 @@ def test_however_it_was_saved_it_reads_the_same(read, save, streamed, form):
         (GERMAN.replace("0,5", "0.5"), "row 5, column 'width'.*decimal mark"),
         ("a;label\n1.234;x\n5;y\n", "row 2, column 'a'.*`decimal="),
         ('a,label\n"1,234",x\n5,y\n', "row 2, column 'a'.*`decimal="),
-        (CLEAN.replace("blüe", "青、水色").encode("shift_jis"), "`encoding="),
-        (table(mass=[f"{n} kg" for n in range(20)]), "row 2, column 'mass': '0 kg'"),
+        (
+            table(a=[*(f"{n} kg" for n in range(20)), "9 lb"]),
+            "row 22.*'9 lb' is not a number in kg",
+        ),
+        (table(a=[*range(20), "7o"]), "row 22, column 'a': '7o'"),
+        (table(a=[*range(20), *(f"{n}.5k" for n in range(20))]), "row 22, column 'a': '0.5k'"),
+        (table(a=["1.5 mW"] + [f"{n} MW" for n in range(20)]), "row 2, column 'a': '1.5 mW'"),
         (table(a=[*range(40), *["<LOD"] * 60]), "row 42, column 'a': '<LOD'"),
         ("a,b,class\n1,2,label\n3,4,y\n5,1,z\n", "no column 'label'"),
         (table(a=[1, 1]), "Every column is constant"),
@@ -230,3 +239,8 @@ def test_text_that_looks_unnatural_keeps_its_letters(read, encoding, word):
 def test_a_closed_cell_of_several_lines_may_hold_the_separator(read, note):
     examples = read(f'note,label\n"{note}",x\nplain,y\nplain,x\n')
     assert examples.codec.table["note"] == (note, "plain")
+
+
+def test_a_very_long_cell_is_read(read):
+    examples = read(f'a,note,label\n1,"{"a, b " * 60_000}",x\n2,ok,y\n', ignore_columns=("note",))
+    assert examples.labels.tolist() == [0, 1]

@@ -1,4 +1,6 @@
 import io
+import re
+import zipfile
 from datetime import date, timedelta
 
 import numpy as np
@@ -7,9 +9,11 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlwt
+from openpyxl.chart import BarChart, Reference
 
 from ladder import BadInput
-from ladder.features import examples_from_arrays
+from ladder.config import ReadOptions
+from ladder.features import examples_from_arrays, read_examples
 from ladder.io._writing import write_table
 
 COLUMNS = {
@@ -113,11 +117,10 @@ def test_a_merged_value_belongs_to_every_row_that_it_spans(read):
     assert read(merged).labels.tolist() == [0, 0, 0, 1, -1]
 
 
-def test_merged_cells_in_ods_are_named(read, capsys):
+def test_merged_cells_in_ods_fill_their_rows_too(read):
     index = pd.MultiIndex.from_arrays([list("xxy"), [1, 2, 3]], names=["label", "a"])
     pd.DataFrame({"b": [4, 6, 5]}, index).to_excel(file := io.BytesIO(), engine="odf")
-    read(file.getvalue())
-    assert "has merged cells" in capsys.readouterr().err
+    assert read(file.getvalue()).labels.tolist() == [0, 0, 1]
 
 
 def test_a_hidden_sheet_is_read_only_by_name(read):
@@ -144,3 +147,96 @@ def test_written_text_stays_text(tmp_path):
     assert [row[0].data_type for row in cells] + [cells[0][1].data_type] == ["s"] * 4
     write_table(tmp_path / "a.parquet", ".parquet", header, iter(rows))
     assert pl.read_parquet(tmp_path / "a.parquet").rows() == list(map(tuple, rows))
+
+
+def edited(content, member, *changes):
+    """A zip file with some of one member's bytes replaced."""
+    with (
+        zipfile.ZipFile(io.BytesIO(content)) as old,
+        zipfile.ZipFile(out := io.BytesIO(), "w") as new,
+    ):
+        for name in old.namelist():
+            data = old.read(name)
+            for pattern, replacement in changes if name == member else ():
+                data, count = re.subn(pattern, replacement, data)
+                assert count
+            new.writestr(name, data)
+    return out.getvalue()
+
+
+def test_a_formula_whose_value_is_an_empty_text_is_a_blank(read):
+    content = workbook([["a", "label"], [1, "x"], [2, "y"], [3, '=IF(A4>9,"x","")']])
+    content = edited(content, "xl/worksheets/sheet1.xml", (b'<c r="B4"', b'<c r="B4" t="str"'))
+    assert read(content).labels.tolist() == [0, 1, -1]
+
+
+def test_a_chart_sheet_is_passed_over(read):
+    def add_chart(book):
+        (chart := BarChart()).add_data(Reference(book.active, 1, 1, 1, 3))
+        book.create_chartsheet("chart", 0).add_chart(chart)
+        book.create_sheet("sums").append(["=1+1"])
+
+    assert read(workbook(ROWS, add_chart)).labels.tolist() == [0, -1, 1, 0]
+    with pytest.raises(BadInput, match="never calculated, as in cell A6"):
+        read(workbook([*ROWS, ["=1+1"]], add_chart))
+    with pytest.raises(BadInput, match="no sheet 'chart'"):
+        read(workbook(ROWS, add_chart), sheet="chart")
+
+
+@pytest.mark.parametrize("cell", ["H3", "Z200", "XFD2"])
+def test_a_cell_beside_the_table_is_passed_over(read, capsys, cell):
+    content = workbook(ROWS, lambda book: book.active.__setitem__(cell, "x"))
+    np.testing.assert_array_equal(read(content).features, read(workbook(ROWS)).features)
+    assert re.search(rf"row {cell.lstrip('HZXFD')}\b", capsys.readouterr().err)
+
+
+def test_a_stray_cell_far_away_is_named_before_the_sheet_is_loaded(read):
+    with pytest.raises(BadInput, match="XFD1048576"):
+        read(workbook(ROWS, lambda book: book.active.__setitem__("XFD1048576", "x")))
+    WRITERS["ods"](file := io.BytesIO())
+    stray = (
+        b'<table:table-row table:number-rows-repeated="4994"><table:table-cell/></table:table-row>'
+        b'<table:table-row><table:table-cell table:number-columns-repeated="16383"/>'
+        b"<table:table-cell><text:p>x</text:p></table:table-cell></table:table-row></table:table>"
+    )
+    with pytest.raises(BadInput, match="XFD5000"):
+        read(edited(file.getvalue(), "content.xml", (b"</table:table>", stray)))
+
+
+@pytest.mark.parametrize("unit", [timedelta(milliseconds=3), timedelta(hours=11)])
+@pytest.mark.parametrize("form", ["parquet", "xlsx", "csv"])
+def test_durations_keep_their_order_however_short_or_long(read, form, unit):
+    frame = pl.DataFrame({"wait": [n * unit for n in (1, 2, 3)], "label": list("xyx")})
+    frame.write_parquet(file := io.BytesIO())
+    content = {
+        "parquet": file.getvalue(),
+        "xlsx": workbook([frame.columns, *frame.rows()]),
+        "csv": pd.DataFrame(frame.to_dict(as_series=False)).to_csv(index=False),
+    }
+    first, second, third = read(content[form]).features[:, 0]
+    assert first < -1 and second == pytest.approx(0, abs=1e-4) and third > 1
+
+
+def test_integers_of_128_bits_are_numbers(read):
+    big = pl.Series([2**100, 2**101, 3 * 2**100], dtype=pl.Int128)
+    frame = pl.DataFrame({"a": big, "label": pl.Series([0, 1, None], dtype=pl.Int128)})
+    frame.write_parquet(file := io.BytesIO())
+    for content in (file.getvalue(), frame.write_ndjson()):
+        found = read(content)
+        assert found.features[:, 0] == pytest.approx([-(1.5**0.5), 0, 1.5**0.5], abs=1e-5)
+        assert found.labels.tolist() == [0, 1, -1]
+
+
+def test_a_folder_of_parquet_parts_is_one_table(read, tmp_path):
+    frame = FRAME.with_columns(site=pl.Series(["n w", "n w", "s", "s"]))
+    for name, row in zip(["n%20w/part.2", "n%20w/part.10", "s/a", "s/b"], range(4), strict=True):
+        (path := tmp_path / f"parts/site={name}.parquet").parent.mkdir(parents=True, exist_ok=True)
+        frame.drop("site")[row].write_parquet(path)
+    (tmp_path / "parts/_SUCCESS").touch()
+    found, whole = read_examples(tmp_path / "parts", ReadOptions()), read(frame.write_csv())
+    np.testing.assert_array_equal(found.features, whole.features)
+    np.testing.assert_array_equal(found.labels, whole.labels)
+    for name in ("train-0", "test-0"):
+        frame.write_parquet(tmp_path / f"parts/{name}.parquet")
+    with pytest.raises(BadInput, match="several splits"):
+        read_examples(tmp_path / "parts", ReadOptions())

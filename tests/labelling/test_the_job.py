@@ -137,12 +137,10 @@ def test_a_table_s_own_column_named_row_is_not_taken_for_ours(ladder):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("row,kind\n1,plain\n", "row 2 gives the label 'plain', but survey.csv, row 2 gives"),
-        ("row,kind\n99,plain\n99,other\n", "but more.csv, row 2 gives that row 'plain'"),
+        ("row,kind\n99,plain\n99,other\n", "survey.csv, row 100 the label 'plain'"),
         ("row,kind\n151,plain\n", "from 1 to 150"),
         ("row,kind,width,height\n99,plain,77,78\n", "does not match survey.csv, row 100"),
         ("key,kind,width,height\n0098,plain,77,78\n", "does not match survey.csv, row 100"),
-        ("row,kind\n98,\n99,?\n", "more.csv, row 3: the label '?'"),
         ("row,sort\n99,plain\n", "no column 'kind'"),
     ],
 )

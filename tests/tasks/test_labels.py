@@ -21,6 +21,23 @@ def labelled(labels):
         (["-1", "1", "0.0"], "0", (-1, 1), [0, 1, -1]),
         (["a", "b", "?"], "?", ("a", "b"), [0, 1, -1]),
         (["EU", "NA"], "", ("EU", "NA"), [0, 1]),
+        (["pass", "Pass", "PASS.", "pass", "fail\xa0"], None, ("fail", "pass"), [1, 1, 1, 1, 0]),
+        (["a b", "a\xa0b", "a  b", "ab", "a b", "c"], None, ("a b", "c"), [0, 0, 0, 0, 0, 1]),
+        (["1 1", "11"], None, ("1 1", "11"), [0, 1]),
+        (
+            ["a", "none", "?", "N/A", "Not sure", "don't know"],
+            None,
+            ("a", "none"),
+            [0, 1, *[-1] * 4],
+        ),
+        (["a", "b", "x", "n/a"], "x", ("a", "b"), [0, 1, -1, -1]),
+        (["2", "1", "unsure", "-999"], None, (1, 2), [1, 0, -1, -1]),
+        (["+", "-", "?"], None, ("+", "-"), [0, 1, -1]),
+        (["0", "1", "255"], None, (0, 1), [0, 1, -1]),
+        (["0", "255"], None, (0, 255), [0, 1]),
+        (["-1", "0", "1", "", ""], None, (-1, 0, 1), [0, 1, 2, -1, -1]),
+        (["-1", "0", "1", "-1", ""], None, (0, 1), [-1, 0, 1, -1, -1]),
+        (["-2", "-1", "1"], None, (-2, -1, 1), [0, 1, 2]),
     ],
 )
 def test_labels_in_a_file(read, labels, marker, classes, numbers):
@@ -31,8 +48,8 @@ def test_labels_in_a_file(read, labels, marker, classes, numbers):
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        (["-1", "1"], "only labels are -1 and 1.*`unlabeled_value"),
-        (["a", "b", "?"], r"row 4: the label '\?'.*`unlabeled_value"),
+        (["-1", "1"], "only labels are -1 and 1.*`keep_labels=-1`"),
+        (["known", "unknown"], "`keep_labels=unknown`"),
         (["a", "a", ""], "only one class"),
         (["", ""], "no labelled row"),
         (["1", "2.5", "3", "4", "5", "6", "7o"], "row 8: the label '7o' is not a finite number"),
@@ -49,15 +66,33 @@ def test_ambiguous_labels_are_refused(read, labels, message):
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        (["Cat", "cat", "dog"], "'Cat' and 'cat'"),
-        (["-1", "0", "1", ""], "If -1 is a class"),
-        (["a", "b", "unknown"], "'unknown' may be a class"),
-        (["0", "1", "255"], "'255' may be a class"),
+        (["Cat", "cat", "dog"], "'Cat' as 'cat'"),
+        (["-1", "0", "1", ""], "Taken as no label: '-1' (1)"),
+        (["a", "b", "unknown", "?", "?"], "Taken as no label: 'unknown' (1), '?' (2)"),
     ],
 )
-def test_doubtful_labels_are_flagged(read, capsys, labels, message):
+def test_each_reading_of_a_label_is_said(read, capsys, labels, message):
     read(labelled(labels))
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("labels", "kept", "classes", "numbers"),
+    [
+        (["a", "unsure", "Unsure", "?"], ("unsure",), ("a", "unsure"), [0, 1, 1, -1]),
+        (["AA", "Aa", "aa"], ("AA", "Aa"), ("AA", "Aa", "aa"), [0, 1, 2]),
+        (["-1", "1", "?"], ("-1",), (-1, 1), [0, 1, -1]),
+    ],
+)
+def test_a_flag_makes_a_label_a_class(read, labels, kept, classes, numbers):
+    examples = read(labelled(labels), keep_labels=kept)
+    assert (examples.codec.classes, examples.labels.tolist()) == (classes, numbers)
+
+
+def test_a_test_file_may_spell_the_classes_otherwise(read, save):
+    codec = read(labelled(["fail", "pass"])).codec
+    (chunk,) = codec.read(save(labelled(["PASS", "Fail ", "unsure", "new"])), with_labels=True)
+    assert chunk.labels.tolist() == [1, 0, -1, 2]
 
 
 def test_one_label_for_each_of_many_classes_is_counted(read, capsys):
@@ -72,6 +107,7 @@ def test_one_label_for_each_of_many_classes_is_counted(read, capsys):
         (np.array([[5.0], [3.0], [np.nan]]), (3, 5)),
         (["b", "a", np.nan], ("a", "b")),
         (["2", "1", None], ("1", "2")),
+        (["unknown", "Unknown", None], ("Unknown", "unknown")),
         (np.array([b"b", b"a", b""]), ("a", "b")),
         (pd.Series([5, 3, None], dtype="Int64"), (3, 5)),
         (pd.Series(["b", "a", None], dtype="string"), ("a", "b")),

@@ -1,0 +1,25 @@
+"""The encoding of a user's text file."""
+
+import re
+
+_UNICODE = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be"
+_WINDOWS = "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp874 cp932 gb18030 cp949 big5"
+
+
+def encoding_of(content: bytes, given: str | None = None) -> str:
+    """`given` replaces any guess. UTF-8 is none: one program's file may lie beside another's."""
+    import chardet
+
+    if b"\0" not in content:  # A table's numbers would drown the few words that tell.
+        cells = dict.fromkeys(re.split(rb"[,;|\t\r\n]", content))
+        content = b"".join(cell + b" " for cell in cells if not cell.isascii())
+    found = chardet.detect(
+        content,
+        include_encodings=f"ascii {_UNICODE} {_WINDOWS}".split(),
+        no_match_encoding=None,
+        empty_input_encoding=None,
+        compat_names=False,
+    )["encoding"]
+    if found in (None, "ascii"):
+        return given or "utf-8"
+    return found if found.startswith("utf-8") else given or found
