@@ -8,16 +8,17 @@ _WINDOWS = "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp874 cp932 gb18030
 
 def encoding_of(content: bytes, given: str | None = None) -> str:
     """`given` replaces any guess. UTF-8 is none: one program's file may lie beside another's."""
-    import chardet
-
     if b"\0" not in content:  # A table's numbers would drown the few words that tell.
         cells = dict.fromkeys(re.split(rb"[,;|\t\r\n]", content))
         content = b"".join(cell + b" " for cell in cells if not cell.isascii())
+    if not content:
+        return given or "utf-8"
+    import chardet
+
     found = chardet.detect(
         content,
         include_encodings=f"ascii {_UNICODE} {_WINDOWS}".split(),
         no_match_encoding=None,
-        empty_input_encoding=None,
         compat_names=False,
     )["encoding"]
     if found in (None, "ascii"):

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 #: Calamine keeps every cell of the rectangle around a sheet's filled ones.
 _MOST_CELLS, _MOST_FOR_EACH_FILLED = 2_000_000, 100
-_FILLED = rb' r="([A-Z]+)%b"[^>/]*>'
+_FILLED = rb' r="([A-Z]+)%b"[^>/]*><(?!/)'
 _FORMULA = re.compile(rb'<c r="(\w+)"([^>]*)><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v>([^<]*)</v>)?')
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 

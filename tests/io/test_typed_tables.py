@@ -190,6 +190,11 @@ def test_a_cell_beside_the_table_is_passed_over(read, capsys, cell):
     assert re.search(rf"row {cell.lstrip('HZXFD')}\b", capsys.readouterr().err)
 
 
+def test_formatting_far_away_is_no_stray_cell(read):
+    content = workbook(ROWS, lambda book: setattr(book.active["XFD9000"], "number_format", "0.0"))
+    assert len(read(content).labels) == 4
+
+
 def test_a_stray_cell_far_away_is_named_before_the_sheet_is_loaded(read):
     with pytest.raises(BadInput, match="XFD1048576"):
         read(workbook(ROWS, lambda book: book.active.__setitem__("XFD1048576", "x")))
