@@ -5,17 +5,26 @@ from importlib.metadata import version
 
 import pytest
 
-# The tests check logic, and spend most of their time compiling; optimising that code buys nothing.
-QUICK_COMPILING = "--xla_backend_optimization_level=0"
-if version("jaxlib").startswith("0.10."):  # It still has XLA's older emitters, which are quicker.
-    QUICK_COMPILING += " --xla_cpu_use_fusion_emitters=false"
-os.environ.setdefault("XLA_FLAGS", QUICK_COMPILING)
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # The workers already fill the cores.
 # On a GPU, the tests compare bits, and values at float32's precision, which TF32 lacks.
-os.environ["XLA_FLAGS"] += " --xla_gpu_deterministic_ops=true"
 os.environ.setdefault("JAX_DEFAULT_MATMUL_PRECISION", "highest")
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+def xla_flags():
+    """Unoptimised code compiles quicker. A GPU compiles what ships, which no other test sees."""
+    from ladder.devices import has_nvidia_card  # JAX reads the variables above as it is imported.
+
+    if has_nvidia_card() and os.environ.get("JAX_PLATFORMS") != "cpu":
+        return ""
+    older_emitters = version("jaxlib").startswith("0.10.")  # They are quicker, where they remain.
+    return "--xla_backend_optimization_level=0" + older_emitters * (
+        " --xla_cpu_use_fusion_emitters=false"
+    )
+
+
+os.environ["XLA_FLAGS"] = os.getenv("XLA_FLAGS", xla_flags()) + " --xla_gpu_deterministic_ops=true"
 
 pytest_plugins = ["tests.file_fixtures", "tests.tiny_networks"]
 

@@ -8,6 +8,7 @@ from ladder.devices._choice import (
     choose_devices,
     device_name,
     devices_of,
+    has_nvidia_card,
 )
 from ladder.devices._determinism import make_deterministic
 from ladder.devices._placement import Placement, fetched, local_copy, local_device, where_is

@@ -9,8 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import jax
-from jax._src.compilation_cache import decompress_executable
-from jax.experimental.compilation_cache import compilation_cache
 
 from ladder.base import BadInput
 from ladder.storage import make_writable_folder
@@ -39,7 +37,10 @@ def use_compilation_cache() -> Path | None:
             _remove_least_used(own)
             jax.config.update("jax_compilation_cache_dir", str(own))
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-            compilation_cache.reset_cache()
+            with suppress(ImportError):  # In case that something has been compiled already.
+                from jax.experimental.compilation_cache.compilation_cache import reset_cache
+
+                reset_cache()
         _remove_torn_entries(folder)
     except (OSError, RuntimeError, BadInput):
         return None
@@ -60,6 +61,10 @@ def _root() -> Path:
 
 def _remove_torn_entries(folder: Path) -> None:
     """JAX writes an entry in place and never again, so one that a kill tore would stay torn."""
+    try:
+        from jax._src.compilation_cache import decompress_executable
+    except ImportError:  # It is private. A torn entry then costs a compilation at each start.
+        return
     stamp = folder / ".checked"
     # A second's margin allows for coarse clocks, and for entries written while these are read.
     since = stamp.stat().st_mtime - 1 if stamp.exists() else 0

@@ -57,6 +57,9 @@ def choose_devices(choice: DeviceChoice = None) -> tuple[Device, ...]:
 
 def default_devices() -> list[Device]:
     """The devices of JAX's preferred back end."""
+    # JAX would reserve three quarters of a card, and leave none to a second worker of `n_jobs`.
+    if not {"XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION"} & os.environ.keys():
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     try:
         return jax.devices()
     except (RuntimeError, AssertionError) as error:

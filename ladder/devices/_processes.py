@@ -6,13 +6,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
-from jax._src import distributed
-from jax.experimental import multihost_utils
 
-from ladder.base import BadInput
+from ladder.base import BadInput, logger
 
 _HEARTBEAT_SECONDS = 30
 
@@ -75,18 +74,28 @@ def is_primary() -> bool:
 def from_every_process(*numbers: int) -> np.ndarray:
     """A row of `numbers` from each process. All must call this at the same point."""
     row = np.array(numbers, np.int32)
-    return row[None] if jax.process_count() == 1 else multihost_utils.process_allgather(row)
+    if jax.process_count() == 1:
+        return row[None]
+    from jax.experimental.multihost_utils import process_allgather
+
+    return process_allgather(row)
 
 
 def _take_a_share_of_the_gpus(num_processes: int, rank: int) -> None:
     """Processes that see the same cards would otherwise each claim the memory of all."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     cards = len(list(Path("/dev").glob("nvidia[0-9]*")) if visible is None else visible.split(","))
-    board, own = distributed.global_state.client, f"{socket.gethostname()} {visible}"
-    assert board is not None
-    board.key_value_set(f"ladder/cards/{rank}", own)
-    wait = 1000 * _HEARTBEAT_SECONDS
-    seen = [board.blocking_key_value_get(f"ladder/cards/{n}", wait) for n in range(num_processes)]
+    own, wait = f"{socket.gethostname()} {visible}", 1000 * _HEARTBEAT_SECONDS
+    try:  # Nothing public lets processes talk before their devices have started.
+        from jax._src.distributed import global_state
+
+        board: Any = global_state.client
+        post, read = board.key_value_set, board.blocking_key_value_get
+    except (ImportError, AttributeError):
+        logger.warning("This JAX cannot divide a host's GPUs. Set CUDA_VISIBLE_DEVICES to do so.")
+        return
+    post(f"ladder/cards/{rank}", own)
+    seen = [read(f"ladder/cards/{n}", wait) for n in range(num_processes)]
     share = share_of_cards(cards, seen[:rank].count(own), seen.count(own))
     if share and jax.config.values["jax_cuda_visible_devices"] == "all":
         jax.config.update("jax_cuda_visible_devices", ",".join(map(str, share)))

@@ -6,7 +6,6 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.experimental import checkify
 
 from ladder.base import BadInput, BatchTree, KeyPath, Leaf, ModelState, Params, PyTree, logger
 from ladder.training._pytrees import named_leaves, path_name
@@ -60,7 +59,9 @@ def explain_bad_index(
 
 def _index_error(
     loss: Callable[..., PyTree], params: Params, state: ModelState, batch: BatchTree, key: jax.Array
-) -> checkify.Error:
+) -> PyTree:
+    from jax.experimental import checkify
+
     def without_wrapping(x: jax.Array) -> jax.Array:
         signed = jnp.issubdtype(x.dtype, jnp.signedinteger)
         return jnp.where(x < 0, jnp.iinfo(x.dtype).min // 2, x) if signed else x

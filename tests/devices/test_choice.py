@@ -3,7 +3,7 @@ import pytest
 
 from ladder import BadInput
 from ladder.devices import _choice, _precision
-from tests.support import descent
+from tests.support import ROOT, descent, finish, start_python
 
 
 @pytest.fixture
@@ -68,3 +68,36 @@ def test_a_slower_precision_is_pointed_out(monkeypatch, capsys, ratio, warned):
     monkeypatch.setattr(_precision, "relative_time", lambda *_: ratio)
     descent(precision="float16")
     assert ("slower than float32" in capsys.readouterr().err) == warned
+
+
+ESTIMATOR = """
+import os, numpy as np, ladder
+from jax._src import xla_bridge
+del os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"]
+def report_and_leave():
+    print(os.getenv("XLA_PYTHON_CLIENT_PREALLOCATE"), flush=True)
+    os._exit(0)
+xla_bridge.backends = report_and_leave
+ladder.LadderClassifier().fit(np.random.rand(20, 2), np.arange(20) % 2)
+"""
+
+
+def test_an_estimator_turns_preallocation_off_before_the_back_end_starts():
+    assert finish(start_python("-c", ESTIMATOR))[0] == "false\n"
+
+
+@pytest.mark.parametrize(
+    ("own", "result"), [("PREALLOCATE=true", "true"), ("MEM_FRACTION=.4", None)]
+)
+def test_a_user_s_own_choice_of_memory_stands(monkeypatch, own, result):
+    monkeypatch.setattr(_choice.os, "environ", dict([f"XLA_PYTHON_CLIENT_{own}".split("=")]))
+    chosen("cpu")
+    assert _choice.os.environ.get("XLA_PYTHON_CLIENT_PREALLOCATE") == result
+
+
+def test_the_tests_leave_the_optimiser_on_where_there_is_a_card(monkeypatch, request):
+    conftest = request.config.pluginmanager.get_plugin(str(ROOT / "tests" / "conftest.py"))
+    monkeypatch.delenv("JAX_PLATFORMS", raising=False)
+    for card in (True, False):
+        monkeypatch.setattr("ladder.devices.has_nvidia_card", lambda card=card: card)
+        assert ("optimization_level=0" in conftest.xla_flags()) != card
