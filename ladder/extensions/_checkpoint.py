@@ -11,6 +11,7 @@ from ladder.base import BadInput, SavedState, logger, whole_number
 from ladder.devices import from_every_process, is_primary
 from ladder.extensions import _checkpoint_files as files
 from ladder.extensions._best import TrackTheBest
+from ladder.extensions._log_parts import LogParts
 from ladder.storage import library_versions, locked_folder, write_file
 from ladder.training import Diverged, MainLoop, SimpleExtension, Trigger
 
@@ -23,11 +24,13 @@ class Checkpoint(SimpleExtension):
         resume: Carry on from the newest good checkpoint in the folder, if there is one.
         keep: How many checkpoints to keep.
         keep_best: Also keep `best.h5`, saved whenever `TrackTheBest` sees this record improve.
+        check_program: Refuse a checkpoint that another loss or optimiser wrote, as told by
+            `loop.check_program()` at each start. Turn it off for a change that is meant.
         when: The `Trigger`.
 
     Raises:
         BadInput: From `loop.run()`, if the folder is in use, or holds checkpoints that are not to
-            be resumed, or that belong to another model or other data.
+            be resumed, or that belong to another program or other data.
     """
 
     runs_last = True
@@ -40,6 +43,7 @@ class Checkpoint(SimpleExtension):
         resume: bool = False,
         keep: int = 3,
         keep_best: str | None = None,
+        check_program: bool = True,
         **when: Unpack[Trigger],
     ) -> None:
         super().__init__(**when)
@@ -47,11 +51,13 @@ class Checkpoint(SimpleExtension):
         self._resume = resume
         self._keep = whole_number("keep", keep, 1)
         self._keep_best = keep_best
+        self._check_program = check_program
         self._best_saved = -1
         self._restored_at: tuple[int, int] | None = None
 
     @contextmanager
     def scope(self, loop: MainLoop) -> Iterator[None]:
+        self._parts = LogParts(self.folder)
         with ExitStack() as stack:
             if is_primary():
                 stack.enter_context(locked_folder(self.folder))
@@ -63,7 +69,7 @@ class Checkpoint(SimpleExtension):
         loop.sync()
         if not is_primary():
             return
-        data = storage.encode(files.FORMAT, files.contents_of(loop))
+        data = storage.encode(files.FORMAT, files.contents_of(loop, self._parts))
         if self._improved(loop):
             write_file(self.folder / files.BEST, data)
             self._best_saved = loop.iterations_done
@@ -81,6 +87,8 @@ class Checkpoint(SimpleExtension):
                 f"keep_best={self._keep_best!r} needs TrackTheBest({self._keep_best!r}) or "
                 "FinishIfNoImprovementAfter for that record among the extensions."
             )
+        if self._check_program and not loop.resumed:
+            loop.check_program()
         super().before_training(loop)
 
     def on_resumption(self, loop: MainLoop) -> None:
@@ -141,8 +149,14 @@ class Checkpoint(SimpleExtension):
             )
 
     def _restore(self, loop: MainLoop, path: Path, contents: SavedState) -> None:
+        rows = [*self._parts.read(contents["log_parts"]), *contents["log"]["rows"]]
+        trial = contents["trial"] if self._check_program else None
         try:
-            loop.load_state_dict(contents)
+            loop.load_state_dict(
+                {**contents, "log": contents["log"] | {"rows": rows}, "trial": trial}
+            )
+            if self._check_program:
+                loop.check_program()
         except BadInput as error:
             raise BadInput(f"Cannot resume from {path}. {error}") from None
         for name in ("jax", "jaxlib", "optax"):

@@ -6,10 +6,12 @@ from pathlib import Path
 from ladder import storage
 from ladder.base import BadInput, SavedState, StateDict, logger
 from ladder.devices import is_primary
+from ladder.extensions._log_parts import LogParts
+from ladder.migrations import upgraded_checkpoint
 from ladder.storage import library_versions
 from ladder.training import MainLoop
 
-FORMAT = storage.Format("ladder-checkpoint", 1)
+FORMAT = storage.Format("ladder-checkpoint", 2)
 BEST = "best.h5"
 _ERRORS_KEPT = 3
 
@@ -28,13 +30,20 @@ def checkpoints_in(folder: Path, kinds: str = "iteration|error") -> list[Path]:
     return [path for *_, path in sorted(found, reverse=True)]
 
 
-def contents_of(loop: MainLoop) -> StateDict:
-    return loop.state_dict() | {"versions": library_versions()}
+def contents_of(loop: MainLoop, parts: LogParts) -> StateDict:
+    """It writes the parts of the log that it names."""
+    state = loop.state_dict(log_from=parts.end)
+    state["log"]["rows"] = parts.store(state["log"]["rows"])
+    return state | {"log_parts": parts.names, "versions": library_versions(), "resumable": True}
+
+
+def read(path: Path) -> SavedState:
+    return upgraded_checkpoint(storage.load(path, FORMAT))
 
 
 def save_after_error(folder: Path, loop: MainLoop) -> None:
     path = numbered(folder, "error", loop.iterations_done)
-    storage.save(path, FORMAT, contents_of(loop) | {"resumable": loop.resumable})
+    storage.save(path, FORMAT, contents_of(loop, LogParts(folder)) | {"resumable": loop.resumable})
     for old in set(checkpoints_in(folder, "error")[_ERRORS_KEPT:]) - {path}:
         old.unlink(missing_ok=True)
     logger.info(f"Saved iteration {loop.iterations_done} as {path}.")
@@ -48,12 +57,12 @@ def newest_good(folder: Path, *, repair: bool = False) -> tuple[Path, SavedState
     damaged = []
     for path in checkpoints_in(folder):
         try:
-            contents = storage.load(path, FORMAT)
+            contents = read(path)
         except storage.Damaged as error:
             logger.warning(f"{error} Falling back to the checkpoint before it.")
             damaged.append(path)
             continue
-        if contents.get("resumable", True):
+        if contents["resumable"]:
             for broken in damaged if repair and is_primary() else ():
                 broken.replace(broken.with_suffix(".damaged"))
             return path, contents

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ladder import storage
 from ladder.base import BadInput, NamedArrays, SavedState, logger
 from ladder.extensions import _checkpoint_files as files
 from ladder.training import Extension, GradientDescent, MainLoop, TrainingAlgorithm
@@ -55,7 +54,7 @@ def _weights_of(saved: SavedState) -> NamedArrays:
 
 def _algorithm_in(path: Path) -> SavedState:
     if not path.is_dir():
-        return storage.load(path, files.FORMAT)["algorithm"]
+        return files.read(path)["algorithm"]
     if found := files.newest_good(path) or files.newest_good(path / "checkpoints"):
         return found[1]["algorithm"]
     raise BadInput(f"{path} holds no checkpoint to load.")

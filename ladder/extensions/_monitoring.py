@@ -9,7 +9,6 @@ from typing import Unpack
 from ladder.base import BatchTree, SavedState, StateDict
 from ladder.training import (
     DatasetEvaluator,
-    GradientDescent,
     MainLoop,
     Metrics,
     SimpleExtension,
@@ -55,9 +54,7 @@ class TrainingDataMonitoring(SimpleExtension):
         return {"sums": dict(self._sums), "counts": dict(self._counts)}
 
     def load_state_dict(self, state: SavedState) -> None:
-        self._sums = dict(state["sums"])
-        # The first release kept one count for all.
-        self._counts = {name: state.get("steps") or state["counts"][name] for name in self._sums}
+        self._sums, self._counts = dict(state["sums"]), dict(state["counts"])
 
 
 class DataStreamMonitoring(SimpleExtension):
@@ -85,10 +82,7 @@ class DataStreamMonitoring(SimpleExtension):
 
     def do(self, loop: MainLoop) -> None:
         loop.sync()
-        algorithm = loop.algorithm
-        is_descent = isinstance(algorithm, GradientDescent)
-        params = algorithm.evaluation_params if is_descent else algorithm.params
-        means = self._evaluator.evaluate(params, algorithm.state)
+        means = self._evaluator.evaluate(loop.algorithm.evaluation_params, loop.algorithm.state)
         loop.log.current_row.update(
             {f"{self._prefix}_{name}": mean for name, mean in means.items()}
         )

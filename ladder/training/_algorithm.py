@@ -1,9 +1,9 @@
 """What the main loop asks of a training algorithm."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
-from ladder.base import BatchTree, SavedState, StateDict
+from ladder.base import BatchTree, Params, SavedState, StateDict
 from ladder.devices import Placement
 from ladder.training._reports import StepReport
 from ladder.training._staging import StagedBatches
@@ -16,6 +16,11 @@ class TrainingAlgorithm(ABC):
     _placement: Placement | None = None
     _reports: tuple[StepReport, ...] = ()
 
+    @property
+    def evaluation_params(self) -> Params:
+        """Those to validate with: by default, the attribute `params` that a subclass has."""
+        return self.params  # type: ignore[attr-defined]
+
     @abstractmethod
     def process_batch(self, batch: BatchTree) -> Mapping[str, float] | None:
         """Take one step, and return its metrics if it has any."""
@@ -27,6 +32,12 @@ class TrainingAlgorithm(ABC):
     @abstractmethod
     def load_state_dict(self, state: SavedState) -> None:
         """Take back what `state_dict` gave."""
+
+    def _try_out(
+        self, first: Callable[[], StagedBatches], earlier: SavedState | None
+    ) -> StateDict | None:
+        """The figures of some trial steps on the first batch, if it can take any."""
+        return None
 
     def _room(self) -> int:
         """How many steps `_submit` may be given at once."""

@@ -67,6 +67,12 @@ class Feed:
         )
         return prefetched(staged, self._prefetch) if self._prefetch else staged
 
+    def first(self) -> StagedBatches:
+        """The run's first batch, with nothing read ahead."""
+        if self._resident is not None:
+            return next(self._selections(0, 0)).part(0, 1)
+        return transfer(next(self._stream.get_epoch_iterator(0, 0)), self._caster, self._placement)
+
     def _keep_on_device(self) -> dict[str, jax.Array] | None:
         arrays = self._stream.arrays() if hasattr(self._stream, "arrays") else None
         if arrays is None or self._placement is None:

@@ -1,6 +1,6 @@
 """Gradient descent on any loss, pytree of parameters and optax optimiser."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import jax
 import jax.numpy as jnp
@@ -41,6 +41,7 @@ from ladder.training._step import (
     checked_loss,
     initial_loss_scale,
 )
+from ladder.training._trial import TRIAL_STEPS, digest, distance, random_like, spreads_of
 
 
 class GradientDescent(TrainingAlgorithm):
@@ -112,8 +113,9 @@ class GradientDescent(TrainingAlgorithm):
             scale_loss=precision == "float16",
             check_indices=check_indices,
         )
-        start = TrainState(params, _as_arrays("state", state), driven.start, control)
-        self._pipeline = Pipeline(step, start, placement)
+        model = _as_arrays("state", state)
+        self._start_at = lambda at: TrainState(at, model, driven.init(at), control)
+        self._pipeline = Pipeline(step, self._start_at(params), placement)
 
     @property
     def params(self) -> Params:
@@ -210,7 +212,7 @@ class GradientDescent(TrainingAlgorithm):
         moments = optimizer_leaves(optimizer, params)
         counters = {name: state["counters"][name] for name in _STORED_COUNTERS}
         # A scale is of use in float16 alone, and a run in another precision has learnt none.
-        if {self._precision, state.get("precision", "float16")} != {"float16"}:
+        if {self._precision, state["precision"]} != {"float16"}:
             counters["loss_scale"] = initial_loss_scale(self._precision)
         loaded = TrainState(
             restored("parameter", params, named_leaves(params), state["params"]),
@@ -223,6 +225,28 @@ class GradientDescent(TrainingAlgorithm):
             raise BadInput(f"The saved run has seed {high << 32 | low}. Use that, or a new folder.")
         self._pipeline.reset(loaded)
         self._steps_done = int(counters["step"])
+
+    def _try_out(
+        self, first: Callable[[], StagedBatches], earlier: SavedState | None
+    ) -> StateDict | None:
+        spreads = earlier["spreads"] if earlier else spreads_of(self.params)
+        params, figures = random_like(self.params, spreads), []
+        try:
+            staged, state = first(), self._start_at(self._placement.put(params))
+            inputs = digest((self._caster.cast(staged.last_batch()), state.model))
+            for _ in range(TRIAL_STEPS):
+                state, metrics = self._pipeline.step_aside(state, staged)
+                moved = distance(local_copy(state.params), params)
+                figures.append((metrics["cost"], metrics["gradient_norm"], moved))
+        except Exception:  # Training meets it too, at its own iteration, and explains it.
+            return None
+        on_cpu = self._placement.local.platform == "cpu" and self._precision == "float32"
+        return {
+            "spreads": spreads,
+            "inputs": f"{inputs} {self._precision}",
+            "rounding": f"jax {jax.__version__}" if on_cpu else None,
+            "figures": np.array(figures),
+        }
 
     def _room(self) -> int:
         return self._pipeline.room

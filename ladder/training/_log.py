@@ -56,11 +56,11 @@ class TrainingLog:
         if iteration in self._epochs:
             self._epochs[iteration] = epochs_done
 
-    def _snapshot(self) -> StateDict:
-        return {"status": plain(self.status), "rows": list(self)}
+    def _snapshot(self, start: int) -> StateDict:
+        return {"status": plain(self.status), "rows": list(self.rows(start))}
 
     def _restore(self, snapshot: SavedState) -> None:
-        self.status = dict(snapshot.get("status", {}))
+        self.status = dict(snapshot["status"])
         self._rows = {row["iteration"]: dict(row) for row in snapshot["rows"]}
         self._epochs = {iteration: row.pop("epoch") for iteration, row in self._rows.items()}
         for row in self._rows.values():

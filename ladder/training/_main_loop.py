@@ -13,6 +13,7 @@ import jax
 
 from ladder.base import BadInput, BatchTree, SavedState, StateDict, logger, whole_number
 from ladder.devices import from_every_process
+from ladder.migrations import upgraded_checkpoint
 from ladder.training._algorithm import TrainingAlgorithm
 from ladder.training._callbacks import Callbacks, listed_extensions
 from ladder.training._feed import Feed, StreamLike, as_stream
@@ -21,6 +22,7 @@ from ladder.training._log import TrainingLog
 from ladder.training._outcomes import Interrupted
 from ladder.training._signals import SignalWatch, Urgency, handled_by, signal_watch
 from ladder.training._staging import StagedBatches
+from ladder.training._trial import refuse_another_program
 
 E = TypeVar("E", bound=Listener)
 
@@ -98,6 +100,7 @@ class MainLoop:
         self._interruption = 0
         self._thread: int | None = None
         self._alone = True
+        self._trial: SavedState | None = None
 
     @property
     def batch(self) -> BatchTree:
@@ -175,6 +178,7 @@ class MainLoop:
         self._signals = signal_watch()
         self._callbacks.prepare(self.extensions)
         with ExitStack() as scopes:
+            scopes.callback(vars(self).pop, "_feed", None)
             scopes.enter_context(handled_by(self._signals.receive))
             for _, scope in self._callbacks.handlers["scope"]:
                 scopes.enter_context(scope(self))
@@ -194,11 +198,11 @@ class MainLoop:
         if signal := self._interruption or (self._alone and self._signals.signal):
             raise Interrupted(signal)
 
-    def state_dict(self) -> StateDict:
+    def state_dict(self, *, log_from: int = 0) -> StateDict:
         """All that a checkpoint holds: position, algorithm, log, extensions, the data's digest.
 
         It waits for the dispatched steps, and so raises as `sync` does. It may be called from any
-        callback.
+        callback. The log's rows before the iteration `log_from` are left out.
         """
         self.sync()
         return {
@@ -209,9 +213,10 @@ class MainLoop:
                 "final_reason": self._final_reason,
             },
             "algorithm": self.algorithm.state_dict(),
-            "log": self.log._snapshot(),
+            "log": self.log._snapshot(log_from),
             **self._callbacks.snapshot(),
             "data": self._data_fingerprint,
+            "trial": self._trial,
         }
 
     def load_state_dict(self, state: SavedState) -> None:
@@ -220,6 +225,7 @@ class MainLoop:
         Raises:
             BadInput: If the state is that of another model, optimiser, seed or stream.
         """
+        state = upgraded_checkpoint(state)
         if state["data"] != self._data_fingerprint:
             raise BadInput(
                 "The data, or the way that they are batched, changed since it was saved. Restore "
@@ -233,17 +239,35 @@ class MainLoop:
         self.epochs_done = position["epochs_done"]
         self._batches_done = position["batches_done"]
         self._final_reason = position["final_reason"]
+        self._trial = state["trial"]
         self._advance(0)
         self.resumed = True
+
+    def check_program(self) -> None:
+        """Take a few trial steps that train nothing, and keep their figures in `state_dict`.
+
+        Raises:
+            BadInput: If a state was loaded whose figures show another loss or optimiser.
+        """
+        started = time.perf_counter()
+        trial = self.algorithm._try_out(self._feed.first, self._trial)
+        self.seconds["step"] += time.perf_counter() - started
+        if self._trial:
+            refuse_another_program(self._trial, trial)
+        self._trial = trial
+
+    @cached_property
+    def _feed(self) -> Feed:
+        """It lasts for one `run()`, as it may hold the data set on the device."""
+        return Feed(self.data_stream, self.algorithm._placement, self._prefetch)
 
     @cached_property
     def _data_fingerprint(self) -> str | None:
         return self.data_stream.fingerprint() if hasattr(self.data_stream, "fingerprint") else None
 
     def _train(self) -> None:
-        feed = Feed(self.data_stream, self.algorithm._placement, self._prefetch)
         self.stop_reason = self.stop_reason or self._final_reason
-        self._finish_callback(feed)
+        self._finish_callback()
         while True:
             length = self.data_stream.num_batches(self.epochs_done)
             if not length:
@@ -260,10 +284,10 @@ class MainLoop:
                 self._batches_done = 0
                 self._callbacks.fire("before_epoch")
             else:
-                self._run_batches(feed, self._batches_done, length)
+                self._run_batches(self._batches_done, length)
 
-    def _run_batches(self, feed: Feed, start: int, length: int) -> None:
-        with closing(feed.batches(self.epochs_done, start)) as batches:
+    def _run_batches(self, start: int, length: int) -> None:
+        with closing(self._feed.batches(self.epochs_done, start)) as batches:
             ready, used, index = None, 0, start
             while index < length and (index == start or not self._must_stop()):
                 if ready is None or used == ready.size:
@@ -306,14 +330,14 @@ class MainLoop:
             self.sync()
         self._callbacks.fire("after_batch")
 
-    def _finish_callback(self, feed: Feed) -> None:
+    def _finish_callback(self) -> None:
         """Let the extensions that an error cut off see the callback that they missed."""
         if self._callbacks.unfinished is None:
             return
         callback, seen = self._callbacks.unfinished
         if callback.endswith("_batch"):
             index = (self._batches_done or 0) - (callback == "after_batch")
-            with closing(feed.batches(self.epochs_done, index)) as batches:
+            with closing(self._feed.batches(self.epochs_done, index)) as batches:
                 self._staged = next(batches).part(0, 1)
         self._callbacks.fire(callback, skip=seen)
         if callback == "before_batch" and self._staged is not None:

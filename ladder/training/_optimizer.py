@@ -26,20 +26,20 @@ class Optimizer:
     ) -> None:
         self._transformation = transformation
         # Zeros do not depend on the parameters, and so would not follow them to their device.
-        start = jax.jit(
+        self.init = jax.jit(
             lambda p: jax.tree.map(_strongly_typed, transformation.init(p)),
             out_shardings=placement.everywhere,
         )
         try:
-            self.start = start(params)
+            start = self.init.eval_shape(params)
         except (TypeError, AttributeError) as error:
             raise self._refusal(error) from error
         self._extras: tuple[str, ...] = ()
         arguments = inspect.signature(transformation.update).parameters.values()
         if any(each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD) for each in arguments):
-            self._find_extras(params, _EXTRA_ARGUMENTS)
-        elif isinstance(self.start, optax.LookaheadState):
-            self._find_extras(params, [()])
+            self._find_extras(params, start, _EXTRA_ARGUMENTS)
+        elif isinstance(start, optax.LookaheadState):
+            self._find_extras(params, start, [()])
 
     def step(
         self,
@@ -57,7 +57,9 @@ class Optimizer:
         changes, following = self._transformation.update(gradient, state, params, **extras)
         return optax.apply_updates(params, changes), following
 
-    def _find_extras(self, params: Params, candidates: Sequence[tuple[str, ...]]) -> None:
+    def _find_extras(
+        self, params: Params, start: OptimizerState, candidates: Sequence[tuple[str, ...]]
+    ) -> None:
         def some_cost(params: Params) -> jax.Array:
             return jnp.real(jnp.sum(jax.tree.leaves(params)[0])).astype(jnp.float32)
 
@@ -65,7 +67,7 @@ class Optimizer:
         for self._extras in candidates:
             try:
                 jax.eval_shape(
-                    lambda p, s: self.step(p, s, p, some_cost(p), some_cost), params, self.start
+                    lambda p, s: self.step(p, s, p, some_cost(p), some_cost), params, start
                 )
                 return
             except (TypeError, ValueError, AttributeError, AssertionError) as error:

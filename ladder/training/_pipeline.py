@@ -116,6 +116,14 @@ class Pipeline:
             return [], Failed(singles[0], error)  # A replay would wait for the others in vain.
         return self._replay(singles, error)
 
+    def step_aside(
+        self, state: TrainState, staged: StagedBatches
+    ) -> tuple[TrainState, dict[str, float]]:
+        """One step from another state, which is no part of the run, and its metrics."""
+        with jax.transfer_guard_host_to_device("allow"):
+            state, outcome = self.step(_copy(self._placement.put(state)), staged.inputs)
+        return state, _read([(staged, outcome)], after=outcome.values)[0].metrics
+
     def _preparing_the_check(self) -> AbstractContextManager[object]:
         """The check's own program is compiled on another core, while the first step's is."""
         if self._has_run:

@@ -5,10 +5,10 @@ import pickle
 
 import pytest
 
-from ladder import BadInput, Extension, MainLoop
+from ladder import BadInput, Extension
 from ladder.extensions import FinishAfter, TrainingDataMonitoring
 from tests.release.surface import exported
-from tests.support import ROOT, At, Counter, assert_same_state, descent, fail, run_loop, shuffled
+from tests.support import ROOT, At, Counter, assert_same_state, fail, run_loop, shuffled
 
 
 def test_they_import_no_private_part_of_the_loop():
@@ -53,10 +53,3 @@ def test_a_checkpoint_of_one_s_own_resumes_exactly():
     assert_same_state(resumed.algorithm, straight.algorithm)
     with pytest.raises(BadInput, match="The data, or the way that they are batched"):
         train(saved, stream=shuffled(batch_size=4))
-
-
-def test_a_log_without_a_status_opens():
-    state = run_loop(TrainingDataMonitoring(), FinishAfter(after_n_epochs=1)).state_dict()
-    del state["log"]["status"]
-    (loop := MainLoop(descent(), shuffled())).load_state_dict(state)
-    assert loop.log.status == {} and loop.log.latest("train_cost") > 0

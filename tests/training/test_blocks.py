@@ -116,7 +116,7 @@ def test_the_latch_finds_its_step_inside_a_block(monkeypatch, branches, dispatch
 
 def test_later_steps_compile_nothing_and_all_state_is_on_the_chosen_device():
     algorithm = descent(device=(device := jax.devices("cpu")[1]))
-    start = Optimizer(optax.adam(1), algorithm.params, Placement(device)).start
+    start = Optimizer(optax.adam(1), algorithm.params, Placement(device)).init(algorithm.params)
     assert {d for leaf in jax.tree.leaves(start) for d in leaf.devices()} == {device}
     run_loop(Watch(every_n_batches=3), FinishAfter(after_n_epochs=3), algorithm=algorithm)
     assert algorithm._pipeline.step._cache_size() == 1

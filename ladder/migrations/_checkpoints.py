@@ -1,0 +1,30 @@
+"""Checkpoints of format 1, which held the whole log and no trial steps."""
+
+from ladder.base import SavedState
+
+
+def upgraded_checkpoint(contents: SavedState) -> SavedState:
+    """The contents of a checkpoint or a loop's `state_dict` of any format, in today's."""
+    if "trial" in contents:
+        return contents
+    algorithm = contents["algorithm"]
+    if "counters" in algorithm:
+        # The first release did not say; float16 is the one precision that keeps its loss scale.
+        algorithm = {"precision": "float16", "evaluation_params": None, **algorithm}
+    return {
+        "resumable": True,
+        **contents,
+        "algorithm": algorithm,
+        "log": {"status": {}, **contents["log"]},
+        "log_parts": [],
+        "trial": None,
+        "extensions": {name: _with_counts(state) for name, state in contents["extensions"].items()},
+    }
+
+
+def _with_counts(state: SavedState) -> SavedState:
+    """The first release's `TrainingDataMonitoring` kept one count for all its sums."""
+    match state:
+        case {"sums": dict(sums), "steps": int(steps)}:
+            return {"counts": dict.fromkeys(sums, steps), **state}
+    return state
