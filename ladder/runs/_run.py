@@ -100,6 +100,7 @@ def folder_extensions(plan: Plan, folder: RunFolder, started: float) -> list[Ext
             resume=True,
             keep=cadence.keep_checkpoints,
             keep_best=plan.valid_error if len(plan.split.valid) else None,
+            check_program=False,  # The folder's settings tell, and some of them may change.
             every_n_batches=cadence.checkpoint_every,
             every_n_seconds=None if cadence.checkpoint_every else _SECONDS_BETWEEN_CHECKPOINTS,
         ),
