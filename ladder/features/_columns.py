@@ -84,13 +84,12 @@ def _unit(chunks: Sequence[RawChunk], place: int, texts: Counter[str]) -> str:
         return ""
     words = [text for text in texts if loosely(text) not in NO_NUMBER]
     units = Counter(map(unit_in, sorted(words)))
-    # Codes such as 5B are few and whole, or have many letters.
-    are_measured = len(words) > 10 or any({*" .,"} & {*text[:-1]} for text in words)
-    if not are_measured or "" in units or len(units) > 3:
+    if not words or "" in units or len(units) > 3:
         return ""
-    unit = units.most_common(1)[0][0]
-    is_spaced = any(" " in text for text in words)
-    if len(units) > 1 and not (len(words) > 10 and (is_spaced or any("." in t for t in words))):
+    unit, is_spaced = units.most_common(1)[0][0], any(" " in text for text in words)
+    # Codes such as 5B are few and whole, and so are the sizes of packs, in g and kg.
+    signs = len(words) > 10, is_spaced or any("." in text or "," in text for text in words)
+    if not (any(signs) if len(units) == 1 else all(signs)):
         return ""
     # Beside bare numbers, the k of 5k is no unit, and the o of 7o is a slip.
     is_unit = is_spaced and unit not in ("k", "M", "bn", "mio", "million")

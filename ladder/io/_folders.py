@@ -94,15 +94,13 @@ def _find(path: Path, request: ReadRequest, suffixes: tuple[str, ...]) -> dict[P
     train, test = ([folders[n] for n in splits if splits[n] == part] for part in ("train", "test"))
     others = folders.keys() - {*splits, *_UNLABELED}
     has_classes = any(entry.is_dir() for folder in train for entry in _entries(folder))
-    # Beside others, a class may be named train or valid.
-    if not (has_classes and (len(splits) > 1 or "train" in splits or not others)) and (
-        others or len(splits) < 2
-    ):
+    signs = has_classes, len(splits) > 1, not others
+    # One sign is too few, as a class may be named train or valid.
+    if sum(signs) < 2 and not (has_classes and "train" in splits):
         return {} if request.part == "test" else _by_class(path, suffixes)
     is_test = request.part == "test" or (request.part == "new" and test)
-    found: dict[Path, str] = {}
-    for folder in test if is_test else train:
-        found |= _by_class(folder, suffixes)
+    parts = (_by_class(folder, suffixes) for folder in (test if is_test else train))
+    found = {file: label for part in parts for file, label in part.items()}
     if is_test:
         return found
     if unused := sorted(n for n in folders.keys() - _UNLABELED if folders[n] not in train + test):
@@ -121,12 +119,8 @@ def _by_class(root: Path, suffixes: tuple[str, ...]) -> dict[Path, str]:
         elif file.name.lower() not in ("thumbs.db", "desktop.ini"):
             others.append(file.relative_to(root))
     if others and found:
-        logger.warning(
-            "Skipped files in %s that are not %s: %s.",
-            root,
-            "texts" if suffixes == TEXT_SUFFIXES else "images, or only thumbnails",
-            listed(others, 3),
-        )
+        kind = "texts" if suffixes == TEXT_SUFFIXES else "images, or only thumbnails"
+        logger.warning(f"Skipped files in {root} that are not {kind}: {listed(others, 3)}.")
     return found
 
 

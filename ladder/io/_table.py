@@ -22,10 +22,9 @@ _CHUNK_ROWS = (64, 20_000)
 _FOOTER_ROWS = 12
 _BRACKETS = re.compile(r"\[[^\d].*\]|\([^\d$€£¥.,].*\)")  # Not (12), a negative number.
 _UNIT = re.compile(r"[^\d\s<>≤≥]\S{0,9}")
-_TOTAL = r"(grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合計|合计"
-_MEAN = r"mean|average|avg|median|mittelwert|moyenne|平均"
 _SUMMARY = re.compile(
-    rf"({_TOTAL}|(?P<mean>{_MEAN})|min(imum)?|max(imum)?|count|sd|std)[:.]?", re.I
+    r"(?i)((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合計|合计|count|sd|std"
+    r"|(min|max)(imum)?|(?P<mean>mean|average|avg|median|mittelwert|moyenne|平均))[:.]?"
 )
 _NOTE = re.compile(r"[*†©#] ?\S+ .*|(sources?|notes?|exported|generated|printed)\b.+|.*:", re.I)
 
@@ -50,33 +49,25 @@ class Table:
             raise BadInput(f"{origin} is empty. Save or export it again.")
         place, _ = find_header([cells for _, cells in filled], request)
         names, self._below = header_names(filled[place][1]), filled[place][0]
-        if (
-            request.shape
-            and request.columns is None
-            and not request.labels
-            and is_data(filled[0][1])
-        ):
+        self._head = [cells for _, cells in filled[place + 1 :]]
+        by_position = request.shape and request.columns is None and not request.labels
+        if by_position and is_data(filled[0][1]):
             logger.info("%s has no header, so its first row is read as an example.", origin)
             width = max(len(header_names(cells)) for _, cells in filled)
             names, self._below = [f"column {n + 1}" for n in range(width)], 0
         elif place:
-            logger.info(
-                "The header of %s is row %d; what is above it is skipped.", origin, self._below
-            )
-        self.header = assign_columns(
-            names, request, origin, [row for _, row in filled[place + 1 :]]
-        )
+            logger.info(f"The header of {origin} is row {self._below}; what is above is skipped.")
+        self.header = assign_columns(names, request, origin, self._head)
         if sheet := request.sheet:
             sheet.names, sheet.header = names, self._below
             sheet.label, sheet.id = self.header.label, self.header.id
-        if self._below and _holds_units([cells for _, cells in filled[place + 1 :]]):
+        if self._below and _holds_units(self._head):
             self._below = filled[place + 1][0]
             logger.warning("Skipped row %d of %s: it holds units.", self._below, origin)
         #: The features that have held nothing but numbers, by their place in a row.
         self.numeric = [at for at in self.header.features if names[at] not in self.header.types]
         self._categories: set[str] = set()  # Those that read like a total.
         self._count, self._sums = 0, np.zeros((2, len(self.header.features)))
-        self._head = [cells for _, cells in filled[place + 1 :]]
 
     def chunks(self, rows: Sequence[Row], *, last: bool = True) -> Iterator[RawChunk]:
         """Read some of the rows, in order. Only the `last` of all may end in a footer."""
@@ -133,7 +124,8 @@ class Table:
     def _data_rows(self, rows: Iterable[Row]) -> Iterator[Row]:
         names, empty = self.header.names, []
         width = len(names)
-        can_repeat = any(name[:1].isalpha() for name in names)  # It does in joined files.
+        # The header recurs in joined files.
+        repeated = names[0] if any(name[:1].isalpha() for name in names) else None
         # People leave out the last separator of a row whose last cell, the label, is blank.
         least = 0 if self._ragged else width - (self.header.label == width - 1)
         for line, cells in rows:
@@ -145,11 +137,7 @@ class Table:
                     f"names {width} columns. Give each row a cell for every column, put quotes "
                     "around a cell that holds the separator, and delete any notes."
                 )
-            elif (
-                can_repeat
-                and cell_text(cells[0]) == names[0]
-                and tuple(header_names(cells)) == names
-            ):
+            elif cell_text(cells[0]) == repeated and tuple(header_names(cells)) == names:
                 logger.info("Skipped row %d of %s, which repeats the header.", line, self.origin)
             else:
                 lacking = width - len(cells)
@@ -166,16 +154,26 @@ class Table:
         if at >= len(header.names) or (at in self.numeric and len(header.features) > 1):
             return word.lower() not in MISSING and word[:1] not in "<>≤≥"
         if not (summary := _SUMMARY.fullmatch(word)):
-            phrases = sum(" " in cell_text(row[at]) for row in self._head if at < len(row))
-            stands_out = _NOTE.fullmatch(word) or (" " in word and at != header.label)
-            is_short = len(cells) < len(header.names) - 1 and not self._ragged
-            return bool(stands_out) and (is_short or 2 * phrases < len(self._head))
+            return self._is_note(word, at, len(cells))
         cells = [*cells, *[""] * len(header.names)]
         found = np.array([self.numbers.read_cell(cells[at])[0] for at in header.features])
         (sums, sizes), is_mean = self._sums, bool(summary["mean"])
         gaps = abs(found * (self._count if is_mean else 1) - sums)
         fits = (gaps <= (0.2 if is_mean else 0.002) * sizes)[~np.isnan(found) & (sizes > 0)]
         return at in self.numeric or not more or bool(fits.any() and fits.mean() >= 0.5)
+
+    def _is_note(self, text: str, at: int, length: int) -> bool:
+        """Whether a lone text is a phrase where the rows above have none, or in a short row."""
+        header, head = self.header, self._head
+        if not (_NOTE.fullmatch(text) or (" " in text and at != header.label)):
+            return False
+        if length < len(header.names) - 1 and not self._ragged:
+            return True
+        alike = sum(
+            self.may_be_footer(row) or " " in cell_text(row[at]) for row in head if row[at:]
+        )
+        is_text = header.features == [at] or header.types.get(header.names[at]) == "text"
+        return 2 * alike < len(head) and not is_text
 
 
 def table_chunk(

@@ -51,6 +51,7 @@ def test_a_footer_is_skipped(read, capsys, footer):
 def test_a_last_row_with_only_its_text_or_its_id_is_data(read):
     notes = "note,a,label\nvery good,1,x\nvery bad,2,y\nvery good,3,x\nnot bad,,\n"
     assert len(read(notes).labels) == 4
+    assert len(read("name,label\npear,x\nplum,y\npear,x\nred plum,\n").labels) == 4
     assert len(read("id,a,b,label\nA,1,2,x\nB,2,1,y\nC,3,3,\nD,,,\n", id_column="id").labels) == 4
 
 
