@@ -80,12 +80,12 @@ def figures_by_class(
     answers: np.ndarray, targets: np.ndarray, names: Sequence[str | int]
 ) -> StateDict:
     """`confusion` counts by true class and then by predicted one. New classes are left out."""
-    from scipy.sparse import coo_array
-
     known = targets < len(names)
-    pairs = targets[known], answers.argmax(axis=1)[known]
-    confusion = coo_array((np.ones(known.sum(), int), pairs), (len(names),) * 2).tocsr()
-    counts, right = confusion.sum(axis=1), confusion.diagonal()
+    true, found, size = targets[known], answers.argmax(axis=1)[known], len(names)
+    counts, right = (np.bincount(rows, minlength=size) for rows in (true, true[true == found]))
+    confusion = None
+    if size <= _MOST_CLASSES_CONFUSED:
+        confusion = np.bincount(true * size + found, minlength=size**2).reshape(size, -1).tolist()
     errors = 1 - right / np.maximum(counts, 1)
     return {
         "balanced_error_percent": 100 * float(errors[counts > 0].mean()) if known.any() else None,
@@ -98,7 +98,7 @@ def figures_by_class(
             }
             for name, count, share in zip(names, counts.tolist(), errors.tolist(), strict=True)
         ],
-        "confusion": confusion.toarray().tolist() if len(names) <= _MOST_CLASSES_CONFUSED else None,
+        "confusion": confusion,
     }
 
 
