@@ -1,5 +1,6 @@
 """How a whole process manages its memory. Only the command changes that."""
 
+import atexit
 import ctypes
 import gc
 import mmap
@@ -14,8 +15,9 @@ def tune_memory() -> None:
     Faulting pages in again costs a convolutional step on a CPU a third of its time. Call this
     before JAX is imported.
     """
-    # Importing and tracing make a million lasting objects, which Python would search over and over.
-    gc.set_threshold(100_000)
+    # Importing and tracing make 300,000 lasting objects, which Python would search over and over.
+    gc.set_threshold(400_000)
+    atexit.register(gc.freeze)  # And again as it ends, for a third of a second.
     if platform.libc_ver()[0] != "glibc":
         return
     libc = ctypes.CDLL(None)

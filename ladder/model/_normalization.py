@@ -1,4 +1,4 @@
-"""Batch normalisation over every axis but the last."""
+"""Batch normalisation over every axis but the last. It is jitted, to be traced once a shape."""
 
 import math
 
@@ -19,6 +19,7 @@ def moments(x: jax.Array) -> tuple[jax.Array, jax.Array]:
 
 
 @jax.custom_vjp
+@jax.jit
 def normalize(x: jax.Array) -> tuple[jax.Array, jax.Array]:
     """The normalised batch, and the reciprocal of the standard deviation that it was divided by."""
     mean, variance = moments(x)
@@ -34,6 +35,7 @@ def _forward(x: jax.Array) -> tuple[Pair, Pair]:
     return result, result
 
 
+@jax.jit
 def _backward(result: Pair, cotangents: Pair) -> tuple[jax.Array]:
     (z, scale), (dz, dscale) = result, cotangents
     along_z = column_mean(dz * z) + dscale * scale / math.prod(z.shape[:-1])

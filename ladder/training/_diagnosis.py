@@ -1,9 +1,6 @@
 """Says where a failed step went wrong. Nothing here runs while training is healthy."""
 
-import inspect
-
 import jax
-import jax.extend.core
 import jax.numpy as jnp
 import numpy as np
 
@@ -32,27 +29,28 @@ def first_non_finite(
 
 def _origin(loss: Loss, params: Params, state: ModelState, batch: BatchTree, key: jax.Array) -> str:
     """Follow non-finite values back from the cost to the operation that made the first one."""
+    from jax.extend.core import Var, jaxpr_as_fun
+
     operands = (params, state, batch, key)
-    unjitted = inspect.unwrap(loss)  # Or the whole loss would be one operation.
-    closed = jax.make_jaxpr(lambda *xs: unjitted(*xs)[0])(*operands)
+    closed = jax.make_jaxpr(lambda *xs: loss(*xs)[0])(*operands)
     program = closed.jaxpr
     makers = {var: equation for equation in program.eqns for var in equation.outvars}
-    used = {v for e in program.eqns for v in e.invars if isinstance(v, jax.extend.core.Var)}
-    watched = [v for v in (*program.invars, *makers) if v in used and _is_real(v)]
+    used = {v for e in program.eqns for v in e.invars if isinstance(v, Var)}
+    watched = [v for v in (*program.invars, *makers) if v in used and _is_real(v.aval)]
     exposed = closed.replace(jaxpr=program.replace(outvars=watched))
-    run = jax.extend.core.jaxpr_as_fun(exposed)
+    run = jaxpr_as_fun(exposed)
     flags = jax.jit(lambda *xs: jnp.array([jnp.isfinite(x).all() for x in run(*xs)]))
     finite = np.asarray(flags(*jax.tree.leaves(operands)))
     bad = {var for var, ok in zip(watched, finite, strict=True) if not ok}
 
     trail = []
     var: object = program.outvars[0]
-    while isinstance(var, jax.extend.core.Var) and var in makers:
+    while isinstance(var, Var) and var in makers:
         trail.append(makers[var])
-        inputs = (v for v in makers[var].invars if isinstance(v, jax.extend.core.Var))
+        inputs = (v for v in makers[var].invars if isinstance(v, Var))
         var = next((v for v in inputs if v in bad), None)
     scopes = [scope for e in reversed(trail) if (scope := str(e.source_info.name_stack))]
-    if isinstance(var, jax.extend.core.Var) and var in program.invars:
+    if isinstance(var, Var) and var in program.invars:
         kinds = zip(("parameter", "state", "source", "key"), operands, strict=True)
         names = [f"{kind} {name!r}" for kind, tree in kinds for name in named_leaves(tree)]
         return f"the {names[program.invars.index(var)]} is not finite"
@@ -76,8 +74,8 @@ def step_context(iteration: int, spec: BatchTree, devices: str, error: BaseExcep
     return note
 
 
-def _is_real(var: jax.extend.core.Var) -> bool:
-    return hasattr(var.aval, "dtype") and bool(jnp.issubdtype(var.aval.dtype, jnp.inexact))
+def _is_real(value: Leaf) -> bool:
+    return hasattr(value, "dtype") and bool(jnp.issubdtype(value.dtype, jnp.inexact))
 
 
 def _word(values: Leaf) -> str:

@@ -78,9 +78,10 @@ class Pipeline:
             self._started = time.perf_counter()
         outcome = None
         try:
-            with jax.transfer_guard_host_to_device("allow"), self._preparing_the_check():
-                working = _copy(self.checked) if self._working is None else self._working
-                self._working, outcome = self.dispatch(working, staged.inputs)
+            with jax.transfer_guard_host_to_device("allow"), self._preparing_the_check(staged):
+                if self._working is None:  # Unlike `_copy`, this has nothing to compile.
+                    self._working = jax.device_put(self.checked, may_alias=False)
+                self._working, outcome = self.dispatch(self._working, staged.inputs)
             self._takes_blocks |= outcome.takes_blocks
         except Exception as error:
             self._error = error
@@ -124,10 +125,12 @@ class Pipeline:
             state, outcome = self.step(_copy(self._placement.put(state)), staged.inputs)
         return state, _read([(staged, outcome)], after=outcome.values)[0].metrics
 
-    def _preparing_the_check(self) -> AbstractContextManager[object]:
+    def _preparing_the_check(self, staged: StagedBatches) -> AbstractContextManager[object]:
         """The check's own program is compiled on another core, while the first step's is."""
         if self._has_run:
             return nullcontext()
+        if self.dispatch is self.step:  # This much holds the GIL, and the call finds it cached.
+            self.step.lower(self.checked, staged.inputs)
         self._has_run, pool = True, ThreadPoolExecutor(1)
         pool.submit(lambda state: _copy_and_inspect.lower(state, state).compile(), self.checked)
         return pool

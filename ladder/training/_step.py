@@ -95,8 +95,7 @@ def checked_loss(loss: Loss, precision: str) -> Loss:
         scalars = {k: _scalar(f"The metric {k!r}", v) for k, v in named_leaves(metrics).items()}
         return cost, (_like(state, new_state), scalars)
 
-    # Jitted so that the gradient and the check of indices share one trace.
-    return jax.jit(wrapped, inline=True)
+    return wrapped
 
 
 def build_step(
@@ -109,6 +108,8 @@ def build_step(
 ) -> Callable[[TrainState, BatchTree], tuple[TrainState, Outcome]]:
     """Return the function that takes a step on a batch, or one on each batch of a `Selection`."""
     takes_blocks: bool | None = None
+    if check_indices:  # The gradient and the check then share one trace. It costs a pass over that.
+        loss = jax.jit(loss, inline=True)
 
     def step(state: TrainState, inputs: BatchTree | Selection) -> tuple[TrainState, Outcome]:
         nonlocal takes_blocks
@@ -194,12 +195,17 @@ def cost_and_gradient(
 def became_non_finite(before: PyTree, after: PyTree) -> dict[str, jax.Array]:
     """For each real array, whether an entry stopped being finite. Deliberate infinities pass."""
     return {
-        name: (jnp.isfinite(old) & ~jnp.isfinite(new)).any()
+        name: _spoilt(old, new)
         for (name, old), new in zip(
             named_leaves(before).items(), jax.tree.leaves(after), strict=True
         )
         if jnp.issubdtype(old.dtype, jnp.inexact)
     }
+
+
+@jax.jit  # Arrays of one shape are then traced once.
+def _spoilt(old: jax.Array, new: jax.Array) -> jax.Array:
+    return (jnp.isfinite(old) & ~jnp.isfinite(new)).any()
 
 
 def any_of(flags: dict[str, jax.Array]) -> jax.Array:
