@@ -16,9 +16,9 @@ check-gpu:
 	$(PYTHON) experiments/check_gpu.py $(ARGS)
 
 test-gpu:
-	$(PYTHON) experiments/check_gpu.py tests
+	$(PYTHON) experiments/check_gpu.py reference devices
 
-gpu-kit: .venv/installed
+gpu-kit: .venv/installed-test
 	$(BIN)/python experiments/gpu_kit.py $(if $(MNIST),--mnist $(MNIST))
 
 test-lowest:

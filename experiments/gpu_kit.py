@@ -1,68 +1,107 @@
 """Gathers what `make check-gpu` needs on a machine that has JAX but no network, in `gpu-kit/`.
 
-python experiments/gpu_kit.py [--mnist FOLDER_OF_IDX_FILES]
+    python experiments/gpu_kit.py [--mnist FOLDER_OF_IDX_FILES] [--python 3.12]
+
+That is MNIST, and whatever `pyproject.toml` requires that `gpu_machine.txt` does not list, in the
+versions installed here, for x86-64 Linux.
 """
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
+import tarfile
+import tempfile
+import tomllib
+from collections.abc import Iterable, Iterator
+from importlib import metadata
 from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
 KIT = ROOT / "gpu-kit"
-MAX_BYTES = 56 << 20  # With the checkout, under 64 MiB.
+PACKAGES = KIT / "packages.tar.xz"
+MAX_BYTES = 64 << 20
+EXTRAS = ("images", "onnx", "plots", "pretrained", "tensorboard")
+TEST_TOOLS = ("equinox", "pandas", "pytest", "pytest-xdist")
+PLATFORMS = [f"manylinux_2_{minor}_x86_64" for minor in range(17, 35)] + ["manylinux2014_x86_64"]
 
-#: Small packages in pure Python, by the module that shows that a machine has them already.
-WHEELS = {
-    "absl": "absl-py",
-    "charset_normalizer": "charset-normalizer",
-    "dateutil": "python-dateutil",
-    "equinox": "equinox",
-    "execnet": "execnet",
-    "et_xmlfile": "et-xmlfile",
-    "iniconfig": "iniconfig",
-    "jaxtyping": "jaxtyping",
-    "openpyxl": "openpyxl",
-    "optax": "optax",
-    "packaging": "packaging",
-    "pluggy": "pluggy",
-    "pygments": "pygments",
-    "pytest": "pytest",
-    "six": "six",
-    "tensorboardX": "tensorboardX",
-    "tomli_w": "tomli-w",
-    "tqdm": "tqdm",
-    "typing_extensions": "typing-extensions",
-    "wadler_lindig": "wadler-lindig",
-    "xdist": "pytest-xdist",
-}
+
+def required() -> list[str]:
+    """The packages that the checks import."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = [line for extra in EXTRAS for line in project["optional-dependencies"][extra]]
+    names = _names([*project["dependencies"], *extras, *TEST_TOOLS])
+    return sorted(set(names) - {project["name"]})
+
+
+def on_the_machine() -> set[str]:
+    lines = Path(__file__).with_name("gpu_machine.txt").read_text().splitlines()
+    return set(_names(line for line in lines if line and not line.startswith("#")))
+
+
+def to_bring() -> set[str]:
+    """What is required and not on the machine, with what that requires in its turn."""
+    present, wanted, found = on_the_machine(), required(), set()
+    while wanted:
+        if (name := wanted.pop()) not in present | found:
+            found.add(name)
+            wanted += _names(metadata.requires(name) or ())
+    return found
+
+
+def _names(requirements: Iterable[str]) -> Iterator[str]:
+    for each in map(Requirement, requirements):
+        if each.marker is None or each.marker.evaluate({"extra": ""}):
+            yield canonicalize_name(each.name)
+
+
+def gather_packages(python: str) -> None:
+    """Installed and then packed by xz, as the wheel of Polars alone would leave no room."""
+    pinned = [f"{name}=={metadata.version(name)}" for name in sorted(to_bring())]
+    elsewhere = [f"--python-version={python}", *(f"--platform={each}" for each in PLATFORMS)]
+    install = sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"
+    with tempfile.TemporaryDirectory() as site:
+        subprocess.run(
+            [*install, "--only-binary=:all:", *elsewhere, "--target", site, *pinned], check=True
+        )
+        with tarfile.open(PACKAGES, "w:xz") as archive:
+            archive.add(site, ".")
+
+
+def gather_mnist(source: str | None) -> None:
+    import h5py
+
+    prepare = [sys.executable, ROOT / "run.py", "data", "prepare", "mnist"]
+    prepare += ["--from", source] if source else []
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(prepare, env=os.environ | {"LADDER_DATA_PATH": folder}, check=True)
+        with h5py.File(f"{folder}/mnist.hdf5") as plain, h5py.File(KIT / "mnist.hdf5", "w") as kit:
+            for name, rows in plain.items():
+                chunks = (1000, *rows.shape[1:])
+                kit.create_dataset(name, data=rows[()], compression="gzip", chunks=chunks)
+            kit.attrs.update(plain.attrs)
 
 
 def main() -> None:
-    import h5py
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mnist", metavar="FOLDER", help="the IDX files, if not to be downloaded")
+    parser.add_argument("--python", default="3.12", metavar="VERSION", help="that of the machine")
     args = parser.parse_args()
-    anywhere = "--only-binary=:all:", "--platform=any", "--python-version=3.11", "--no-deps"
-    download = sys.executable, "-m", "pip", "download", "--quiet", *anywhere
-    subprocess.run([*download, "--dest", KIT / "wheels", *WHEELS.values()], check=True)
+    shutil.rmtree(KIT, ignore_errors=True)
+    KIT.mkdir()
+    gather_mnist(args.mnist)
+    gather_packages(args.python)
 
-    prepare = [sys.executable, ROOT / "run.py", "data", "prepare", "mnist"]
-    prepare += ["--from", args.mnist] if args.mnist else []
-    subprocess.run(prepare, env=os.environ | {"LADDER_DATA_PATH": str(KIT)}, check=True)
-    plain, packed = KIT / "mnist.hdf5", KIT / "packed.hdf5"
-    with h5py.File(plain) as source, h5py.File(packed, "w") as target:
-        for name, rows in source.items():
-            target.create_dataset(name, data=rows[()], compression="gzip")
-        target.attrs.update(source.attrs)
-    packed.replace(plain)
-
-    size = sum(path.stat().st_size for path in KIT.rglob("*"))
-    print(f"{KIT} holds {size / 2**20:.0f} MiB. Take it along with the checkout.")
+    tracked = subprocess.check_output(["git", "ls-files", "-z"], cwd=ROOT, text=True).split("\0")
+    files = [*KIT.iterdir(), *(ROOT / name for name in tracked)]
+    size = sum(path.stat().st_size for path in files if path.is_file())
+    print(f"Take {KIT} along with the checkout. Together they hold {size / 2**20:.1f} MiB.")
     if size > MAX_BYTES:
-        sys.exit("That is more than it should be. Delete the folder, and gather it again.")
+        sys.exit(f"That is over {MAX_BYTES >> 20} MiB. Leave out an extra that no check uses.")
 
 
 if __name__ == "__main__":

@@ -6,14 +6,14 @@ Ours is the real `ladder train`, in a process of its own. The pixels are random.
 """
 
 import argparse
-import importlib.util
 import json
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -27,6 +27,7 @@ import embedding
 import h5py
 import jax
 import jax_peer
+import long_run
 import numpy as np
 import products
 import reading
@@ -43,7 +44,10 @@ OURS = "ladder"
 STEPS = {"mnist_100_full": 60, "mnist_100_conv_gamma": 3, "digits": 210}
 #: The loop alone, in epochs of 600 steps and of 14.
 LOOPS = {"loop": ("mnist_100_full", 3000), "loop_with_short_epochs": ("digits", 700)}
-PARTS = (*STEPS, *LOOPS, "start", *reading.SHAPES, *embedding.PARTS)
+PARTS = (*STEPS, *LOOPS, "five_steps", "long_run", *reading.SHAPES, *embedding.PARTS)
+#: Each peer's name, and its mode of `torch.compile`.
+TORCH = {"eager": None, "compiled": "default", "cuda-graphs": "reduce-overhead"}
+PEERS = ("products", "jax", *TORCH)
 
 #: Takes some steps, and returns the seconds of one.
 Timer = Callable[[], float]
@@ -68,29 +72,27 @@ def timed(run: Callable[[int], None], steps: int) -> float:
     return (time.perf_counter() - started) / steps
 
 
-def peers_for(preset: str) -> dict[str, Callable[[int], None]]:
-    work, on_gpu = workload_of(preset), jax.default_backend() == "gpu"
-    check_peer(jax_peer.recorded_cost)
-    peers = {"straightforward JAX": jax_peer.stepper(work)}
-    if importlib.util.find_spec("torch"):
+def peers_for(preset: str, chosen: Sequence[str]) -> dict[str, Callable[[int], None]]:
+    work, device = workload_of(preset), "cuda" if jax.default_backend() == "gpu" else "cpu"
+    peers = {"products alone": products.stepper(work)} if "products" in chosen else {}
+    if "jax" in chosen:
+        check_peer(jax_peer.recorded_cost)
+        peers["straightforward JAX"] = jax_peer.stepper(work)
+    if names := [n for n in TORCH if n in chosen and (n, device) != ("cuda-graphs", "cpu")]:
         import torch_peer
 
         check_peer(torch_peer.recorded_cost)
-        modes = {"eager": None, "compiled": "default"} | (
-            {"CUDA graphs": "reduce-overhead"} if on_gpu else {}
-        )
-        for name, mode in modes.items():
-            peers[f"PyTorch, {name}"] = torch_peer.stepper(work, "cuda" if on_gpu else "cpu", mode)
-    else:
-        print('PyTorch is left out; `pip install ".[benchmark]"` adds it.')
+        peers |= {f"PyTorch, {n}": torch_peer.stepper(work, device, TORCH[n]) for n in names}
     return peers
 
 
 def measure(
-    part: str, checkouts: Mapping[str, Path], rounds: int, with_peers: bool
+    part: str, checkouts: Mapping[str, Path], rounds: int, peers: Sequence[str]
 ) -> dict[str, list[float]]:
-    if part == "start":
-        return in_rounds({k: partial(seconds_to_start, v) for k, v in checkouts.items()}, rounds)
+    if part == "five_steps":
+        return in_rounds({k: partial(five_steps, v) for k, v in checkouts.items()}, rounds)
+    if part == "long_run":
+        return long_run.first_and_last(checkouts, rounds)
     scale = 20 if jax.default_backend() == "gpu" else 1
     preset, steps = LOOPS.get(part) or (part, STEPS[part] * scale)
     with ExitStack() as stack:
@@ -99,11 +101,8 @@ def measure(
             command = Command(checkout, ["--preset", preset], steps, trivial=part in LOOPS)
             timers[name] = stack.enter_context(command).seconds_per_step
         if part in STEPS:
-            rivals = {"products alone": products.stepper(workload_of(preset))}
-            rivals |= peers_for(preset) if with_peers else {}
-            timers |= {
-                name: partial(timed, run, max(2, steps // 3)) for name, run in rivals.items()
-            }
+            for name, run in peers_for(preset, peers).items():
+                timers[name] = partial(timed, run, max(2, steps // 3))
         return in_rounds(timers, rounds)
 
 
@@ -121,10 +120,13 @@ def measure_reading(
     return in_rounds(timers, rounds, warm_up=False), {k: max(v) for k, v in peaks.items()}
 
 
-def seconds_to_start(checkout: Path) -> float:
-    """The round that is not counted fills the compilation cache."""
-    with Command(checkout, ["--preset", "mnist_100_full"], 1) as command:
-        return command.seconds_to_start
+def five_steps(checkout: Path) -> float:
+    """The whole command. The round that is not counted fills the compilation cache."""
+    words = checkout / "run.py", "train", "--preset", "mnist_100_full", "--max-iterations", "5"
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        subprocess.run([sys.executable, *words], cwd=folder, check=True, capture_output=True)
+        return time.perf_counter() - started
 
 
 def table(milliseconds: Mapping[str, list[float]]) -> str:
@@ -164,7 +166,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
     parser.add_argument("--against", metavar="COMMIT", help="also time this commit's command")
     parser.add_argument("--rounds", type=int, default=11)
-    parser.add_argument("--no-peers", action="store_true", help="time only ours and the products")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="by default, all")
     parser.add_argument("--output", type=Path, help="a JSON file in which to update these parts")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
@@ -186,7 +188,7 @@ def main() -> None:
                 timers = embedding.timers(part, OURS, Path(scratch))
                 milliseconds, peaks = in_rounds(timers, args.rounds), {}
             else:
-                milliseconds, peaks = measure(part, checkouts, args.rounds, not args.no_peers), {}
+                milliseconds, peaks = measure(part, checkouts, args.rounds, args.peers), {}
             print(f"\n{part}\n{table(milliseconds)}", flush=True)
             for name, megabytes in peaks.items():
                 print(f"Peak memory of {name}: {megabytes} MB")

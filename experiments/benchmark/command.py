@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
@@ -19,7 +18,6 @@ class Command:
         self._errors = Path(self._folder.name, "errors.txt")
         plugin = Path(__file__).with_name("timing_plugin.py")
         words = checkout / "run.py", "train", *flags, "--plugin", plugin, "--num-epochs", "100000"
-        started = time.perf_counter()
         with self._errors.open("w") as errors:
             self._child = subprocess.Popen(
                 [sys.executable, *words],
@@ -31,8 +29,6 @@ class Command:
                 text=True,
             )
         self._answer()
-        #: From the launch until the first steps were taken and checked.
-        self.seconds_to_start = time.perf_counter() - started
 
     def seconds_per_step(self) -> float:
         print(file=self._child.stdin, flush=True)
