@@ -7,6 +7,7 @@ from ladder.base import VERSION, BadInput, lazy_exports
 if TYPE_CHECKING:
     from ladder.estimator import LadderClassifier, LadderRegressor
     from ladder.labelling import doubt, explain, export, fill, suggest
+    from ladder.learners import register_learner
     from ladder.model import Ladder
     from ladder.runs import Result, train
     from ladder.training import (
@@ -35,6 +36,7 @@ __all__ = [
     "explain",
     "export",
     "fill",
+    "register_learner",
     "suggest",
     "train",
 ]
@@ -45,5 +47,5 @@ __getattr__ = lazy_exports(
     | dict.fromkeys(("Result", "train"), "ladder.runs")
     | dict.fromkeys(("LadderClassifier", "LadderRegressor"), "ladder.estimator")
     | dict.fromkeys(("doubt", "explain", "export", "fill", "suggest"), "ladder.labelling")
-    | {"Ladder": "ladder.model"},
+    | {"Ladder": "ladder.model", "register_learner": "ladder.learners"},
 )

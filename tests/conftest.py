@@ -41,6 +41,14 @@ def _private_compilation_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def _short_lessons(monkeypatch):
+    """The tests' tables are small and easy, and their steps are not optimised."""
+    efforts = dict.fromkeys(("quick", "normal", "best"), 200)
+    monkeypatch.setattr("ladder.automl._choices._TEACHING_STEPS", efforts)
+    monkeypatch.setattr("ladder.automl._choices._WIDTH", 48)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         from ladder.devices import devices_of

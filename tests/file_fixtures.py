@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ladder.config import ReadOptions
-from ladder.features import read_examples
+from ladder.features import read_dataset
 
 
 @pytest.fixture
@@ -49,16 +49,24 @@ def save(tmp_path):
 
 @pytest.fixture
 def read(save):
-    return lambda content, name=None, **options: read_examples(
+    return lambda content, name=None, **options: read_dataset(
         save(content, name), ReadOptions(**options)
     )
 
 
 @pytest.fixture
 def streamed():
-    """All the features that a codec reads from a file."""
+    """All the features that a preprocessor reads from a file."""
 
-    def features(codec, path):
-        return np.concatenate([chunk.features for chunk in codec.read(path, with_labels=False)])
+    def features(preprocessor, path):
+        return np.concatenate(
+            [chunk.features for chunk in preprocessor.read(path, with_labels=False)]
+        )
 
     return features
+
+
+@pytest.fixture
+def every_category(monkeypatch):
+    monkeypatch.setattr("ladder.features._dataset.without_rare_categories", lambda _, c, __: c)
+    monkeypatch.setattr("ladder.features._ngrams.fewest_rows", lambda _: 1)

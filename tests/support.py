@@ -14,8 +14,15 @@ import optax
 import pytest
 
 from ladder import Extension, GradientDescent, MainLoop
+from ladder.automl import training_data
 from ladder.cli import main
+from ladder.config import InMemory, ReadOptions, parse_settings
 from ladder.data import ArrayDataset, DataStream, ShuffledScheme, Stream
+from ladder.datasets import DatasetReader
+from ladder.features import Arrays, read_dataset
+from ladder.learners import LadderTrainer
+from ladder.runs._plan import new_plan
+from ladder.tasks import Classification
 from ladder.training import TrainingAlgorithm
 
 ROOT = Path(__file__).parent.parent
@@ -178,3 +185,21 @@ def wait_for(condition, child):
 def logged_metrics(folder):
     rows = map(json.loads, (folder / "log.jsonl").read_text().splitlines())
     return [{k: v for k, v in row.items() if not k.startswith("time_")} for row in rows]
+
+
+def dataset_from_arrays(x, y, options=None):
+    targets = np.array(y, np.int32)
+    arrays = Arrays(x, targets, Classification(tuple(range(targets.max() + 1))))
+    return read_dataset(InMemory.of(arrays), options or ReadOptions())
+
+
+def plan_of(settings):
+    return new_plan(parse_settings(settings), DatasetReader())
+
+
+def trainer_of(settings):
+    """The ladder that some settings describe, ready to train; with folds, a stack of them."""
+    plan = plan_of(settings)
+    data, _ = training_data(plan.dataset, plan.config)
+    sets = [np.roll(data.split.labeled, n)[1:] for n in range(plan.config.procedure.folds)]
+    return LadderTrainer(data, plan.config, sets)

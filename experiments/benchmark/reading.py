@@ -16,13 +16,13 @@ from pathlib import Path
 if Path("ladder/features").is_dir():
     from ladder.base import tune_memory
     from ladder.config import ReadOptions
-    from ladder.features import read_examples
+    from ladder.features import read_dataset
 else:  # The first release.
-    from ladder.data._examples import ReadOptions, read_examples
+    from ladder.data._examples import ReadOptions, read_dataset
     from ladder.devices._startup import keep_freed_memory as tune_memory
 tune_memory()
 started = time.perf_counter()
-features = read_examples(sys.argv[1], ReadOptions()).features
+features = read_dataset(sys.argv[1], ReadOptions()).features
 seconds = time.perf_counter() - started
 print(json.dumps([seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss]))
 """

@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _describe_model(args: argparse.Namespace) -> int:
-    from ladder.artifacts import card_in_words, card_of
+    from ladder.automl import card_in_words, card_of
     from ladder.runs import open_model
 
     if _flags.runs_from(args) != [{}]:

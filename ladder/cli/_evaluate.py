@@ -21,13 +21,11 @@ def add_parser(commands: _flags.Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Measure the error of a run, a model.h5, or a result folder of the original program."""
-    from ladder.datasets import forget_sources
-    from ladder.ensemble import class_table
+    from ladder.automl import class_table
     from ladder.runs import score_file, score_run, was_trained_on
 
     if args.file and args.data_type:
         raise BadInput("Give either --data or --data-type, not both.")
-    forget_sources()
     model, options = open_for_new_data(args)
     part = args.data_type or "test"
     if args.file:

@@ -34,6 +34,9 @@ _OTHER_FLAGS = (
     "min_confidence",
     "target_error",
     "flag_unusual",
+    "config",
+    "find",
+    "with_rows",
 )
 
 
@@ -61,7 +64,7 @@ def add_plugin(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="MODULE",
-        help="a module or .py file that registers custom layers or combinators",
+        help="a module or .py file that registers layers, combinators or learners",
     )
 
 

@@ -8,21 +8,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ladder.base import Settings, logger
+from ladder.base import logger
 from ladder.cli import _flags
 from ladder.config import Role
 
 if TYPE_CHECKING:
-    from ladder.labelling import Study
+    from ladder.labelling import LabelledRun
 
 
 def add_parser(commands: _flags.Commands) -> None:
     parser = _add(commands, "suggest", suggest, "pick the rows to label next", nargs="?")
     parser.add_argument("-n", type=int, default=20, metavar="N", help="how many rows (20)")
-    _flags.add_settings(
-        parser,
-        lambda s: s.name in ("data", "labels") or (s.role == Role.READING and s.name != "task"),
-    )
+    parser.add_argument("--random", action="store_true", help="draw them all at random")
+    parser.add_argument("--find", metavar="CLASS", help="hunt for rows of this class")
     _add(commands, "doubt", doubt, "list the labels that may be wrong")
     _add(commands, "explain", explain, "rank the columns by importance")
     parser = _add(commands, "fill", fill, "write the table with its blank labels filled in")
@@ -36,18 +34,12 @@ def add_parser(commands: _flags.Commands) -> None:
 
 def suggest(args: argparse.Namespace) -> int:
     """Pick unlabelled rows, best first: from a run, or from --data with no label at all."""
-    from ladder.labelling import (
-        hand_over,
-        refuse_to_lose_labels,
-        study_for_suggestions,
-        suggest_table,
-    )
+    from ladder.labelling import hand_over, refuse_to_lose_labels, suggest_table
 
-    study = study_for_suggestions(args.source, _prepared(args))
-    refuse_to_lose_labels(args.output, study)
-    hand_over(suggest_table(study, args.n), study, args.output)
+    refuse_to_lose_labels(args.output, run := _opened(args))
+    hand_over(suggest_table(run, args.n, random=args.random, find=args.find), run, args.output)
     if args.output:
-        files = shlex.join([*(study.originals or study.files).labels, str(args.output)])
+        files = shlex.join([*run.files.labels, str(args.output)])
         logger.info(f"Type the labels in, and then give `labels={files}` to `ladder train`.")
     return 0
 
@@ -56,7 +48,7 @@ def doubt(args: argparse.Namespace) -> int:
     """List the given labels, most doubtful first, by learners that never saw them."""
     from ladder.labelling import doubt_table, hand_over
 
-    hand_over(doubt_table(study := _study(args)), study, args.output)
+    hand_over(doubt_table(run := _opened(args)), run, args.output)
     return 0
 
 
@@ -64,7 +56,7 @@ def explain(args: argparse.Namespace) -> int:
     """Rank the table's columns by how far shuffling one moves the model's answers."""
     from ladder.labelling import explain_table, hand_over
 
-    hand_over(explain_table(study := _study(args)), study, args.output)
+    hand_over(explain_table(run := _opened(args)), run, args.output)
     return 0
 
 
@@ -72,8 +64,8 @@ def fill(args: argparse.Namespace) -> int:
     """Write the training table as it came, with its blank labels filled in."""
     from ladder.labelling import fill_table, hand_over
 
-    study = _study(args)
-    hand_over(fill_table(study, args.min_confidence, args.target_error), study, args.output)
+    run = _opened(args)
+    hand_over(fill_table(run, args.min_confidence, args.target_error), run, args.output)
     return 0
 
 
@@ -92,25 +84,24 @@ def _add(
     parser.add_argument("source", nargs=nargs, type=Path, metavar="RUN", help="a run's folder")
     _flags.add_output(parser)
     _flags.add_plugin(parser)
-    _flags.add_settings(parser, lambda setting: setting.name == "device")
+    _flags.add_settings(
+        parser,
+        lambda s: (
+            s.name in ("data", "labels", "device") or (s.role == Role.READING and s.name != "task")
+        ),
+    )
     return parser
 
 
-def _prepared(args: argparse.Namespace) -> Settings:
-    from ladder.datasets import forget_sources
+def _opened(args: argparse.Namespace) -> LabelledRun:
     from ladder.devices import use_compilation_cache
     from ladder.io import check_output
+    from ladder.labelling import LabelledRun
 
     check_output(args.output, ())
     _flags.load_plugins(args)
     use_compilation_cache()
-    forget_sources()
-    return _flags.runs_from(args)[0]
-
-
-def _study(args: argparse.Namespace) -> Study:
-    from ladder.io import check_output
-    from ladder.labelling import Study
-
-    check_output(args.output, (study := Study.of_run(args.source, _prepared(args))).inputs)
-    return study
+    check_output(
+        args.output, (run := LabelledRun.of(args.source, _flags.runs_from(args)[0])).inputs
+    )
+    return run

@@ -10,7 +10,7 @@ from ladder.cli import _flags
 from ladder.config import ReadOptions, group_of
 
 if TYPE_CHECKING:
-    from ladder.artifacts import Model
+    from ladder.automl import Model
 
 _RUNNING = ("device", "valid_batch_size", "pretrained")
 # These describe a file, not the data, so the training file's values do not carry over.

@@ -19,7 +19,7 @@ def add_parser(commands: _flags.Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write a row for each input row: a class and the probabilities, or a number and its range."""
-    from ladder.artifacts import predictions_for
+    from ladder.automl import predictions_for
     from ladder.io import check_output, write_output
 
     check_output(args.output, (args.file, args.source, args.source / "model.h5"))

@@ -14,6 +14,7 @@ def add_parser(commands: _flags.Commands) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, metavar="OUT.html", help="by default, report.html in the first"
     )
+    parser.add_argument("--with-rows", action="store_true", help="show rows of your data too")
     _flags.add_plugin(parser)
 
 
@@ -21,7 +22,6 @@ def run(args: argparse.Namespace) -> int:
     """Write one self-contained HTML page about some runs, which may still be in progress."""
     if not all(map(importlib.util.find_spec, ("matplotlib", "jinja2"))):
         raise BadInput("A report needs Matplotlib and Jinja: pip install matplotlib jinja2.")
-    from ladder.datasets import forget_sources
     from ladder.devices import use_compilation_cache
     from ladder.report import render_report
     from ladder.runs import run_folders
@@ -33,8 +33,7 @@ def run(args: argparse.Namespace) -> int:
         raise BadInput(f"-o {output} must name an .html file.")
     make_writable_folder(output.parent)
     _flags.load_plugins(args)
-    forget_sources()
     use_compilation_cache()
-    write_file(output, render_report(folders))
+    write_file(output, render_report(folders, with_rows=args.with_rows))
     logger.info(f"Wrote {output}.")
     return 0

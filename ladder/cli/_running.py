@@ -39,10 +39,9 @@ def launch(
 ) -> int:
     """`dataset` is the built-in one that the jobs will read, if that is known."""
     tune_memory()
-    from ladder.datasets import forget_sources, reading_ahead
+    from ladder.datasets import DatasetReader
 
-    forget_sources()
-    with reading_ahead(dataset):
+    with (reader := DatasetReader()).reading_ahead(dataset):
         from ladder.devices import is_primary, use_compilation_cache
         from ladder.runs import Launch, start_devices
         from ladder.training import handled_by, leave_at_once
@@ -54,7 +53,7 @@ def launch(
     with (
         only_messages_from(logging.INFO if is_primary() else logging.WARNING),
         handled_by(leave_at_once),
-        Launch(args.started) as launched,
+        Launch(args.started, reader=reader) as launched,
     ):
         jobs = jobs_of(launched)
         for result, *_ in launched.execute(jobs):

@@ -26,35 +26,4 @@ from ladder.config._groups import (
     ScheduleSettings,
 )
 from ladder.config._setting import Group, Role, Setting, flag_for
-
-__all__ = [
-    "FORMAT_VERSION",
-    "SETTINGS",
-    "BlendSettings",
-    "CadenceSettings",
-    "Config",
-    "FileSettings",
-    "Grid",
-    "Group",
-    "LaunchSettings",
-    "MethodSettings",
-    "NetworkSettings",
-    "PreprocessingSettings",
-    "ProcedureSettings",
-    "ReadOptions",
-    "Role",
-    "RowSettings",
-    "ScheduleSettings",
-    "Setting",
-    "expand",
-    "flag_for",
-    "group_of",
-    "overridden",
-    "parse_settings",
-    "presets",
-    "read_config",
-    "read_preset",
-    "read_toml",
-    "settings_for_one_run",
-    "varying",
-]
+from ladder.config._values import IN_MEMORY, InMemory

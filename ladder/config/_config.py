@@ -42,6 +42,11 @@ class Config:
         """The given settings, and the defaults of the rest."""
         return cls(**{name: group_of(group, settings) for name, group in _GROUPS.items()})
 
+    @property
+    def is_experiment(self) -> bool:
+        """Whether one ladder learns from the labels itself, with no folds and no teachers."""
+        return set(self.blend.learners) <= {"ladder"} and not self.procedure.folds
+
     def settings(self) -> dict[str, SettingValue]:
         return {k: v for group in vars(self).values() for k, v in vars(group).items()}
 

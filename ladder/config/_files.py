@@ -10,7 +10,7 @@ from ladder.base import BadInput, Settings, SettingValue, StateDict, encoding_of
 from ladder.config._config import find_setting, parse_settings
 from ladder.config._values import ListOf
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 #: For each setting, the values that the runs take.
 Grid = dict[str, list[SettingValue]]
 

@@ -12,10 +12,12 @@ from ladder.config._values import (
     boolean,
     class_share,
     column_and_type,
+    learner,
     numbers,
     one_of,
     real,
     seconds,
+    source,
     text,
     whole,
     words,
@@ -111,7 +113,7 @@ class ProcedureSettings(Group):
 
     folds: int = setting(0, whole(0, 20),
         "fit each learner this many times with some labels held out, to weigh the learners and "
-        "estimate the error; 0 trains one network")
+        "estimate the error; 0 holds none out")
     patience: int | None = setting(None, whole(1),
         "finish when the validation error has not improved for this many epochs")
     weights: str | None = setting(None, one_of("last", "best", "average"),
@@ -159,18 +161,24 @@ class PreprocessingSettings(Group):
 
 @dataclass(frozen=True)
 class BlendSettings(Group):
-    """Which learners make up the model, and how long they may take."""
+    """Which learners teach the model, how long they may take, and how it decides."""
 
     heading, role = "the blend", Role.RECIPE
 
     effort: str | None = setting(None, one_of("quick", "normal", "best"),
         "time against accuracy, for the settings that --data chooses: quick, normal or best")
-    learners: tuple[str, ...] = setting((), ListOf(text),
+    learners: tuple[str, ...] = setting((), ListOf(learner),
         "kinds to blend: ladder, forest, boosting, linear, kernel, graph, learned-graph, mixture, "
-        "bayes, propagation")
+        "bayes, propagation, or one that a --plugin registers")
     class_prior: tuple[str, ...] = setting((), ListOf(class_share),
         "each class's share of new rows, as in cat=9,dog=1, or auto to estimate them from the "
-        "unlabelled rows; by default, its share of the labels")
+        "unlabelled rows; by default, its share of the labels unless those clearly differ")
+    error_costs: tuple[str, ...] = setting((), ListOf(class_share),
+        "how much worse it is to miss a row of some classes than of the others, as in fraud=20")
+    min_recall: tuple[str, ...] = setting((), ListOf(class_share),
+        "the share of a class's rows that predictions should find, as in fraud=0.9")
+    teaching_rounds: int = setting(1, whole(1),
+        "most times that the network is taught for --num-epochs, while it lags behind the blend")
 
     @property
     def has_ladder(self) -> bool:
@@ -183,13 +191,13 @@ class FileSettings(Group):
 
     heading, role = "your own files", Role.LOCATION
 
-    data: str | None = setting(None, text,
+    data: str | None = setting(None, source,
         "train on this file, or folder of images or texts; settings left unset are chosen for it")
-    unlabeled_data: str | None = setting(None, text,
+    unlabeled_data: str | None = setting(None, source,
         "a second file, all of whose rows are unlabelled")
-    test_data: str | None = setting(None, text,
+    test_data: str | None = setting(None, source,
         "a labelled file to score the finished model on")
-    labels: tuple[str, ...] = setting((), ListOf(text, "\n"),
+    labels: tuple[str, ...] = setting((), ListOf(source, "\n"),
         "files of more labels for --data, such as those that `suggest` wrote")
 
 
@@ -221,11 +229,13 @@ class ReadOptions(Group):
         "NAME=number, category, date or text, in place of a guess; date:dmy or date:mdy settles "
         "which of day and month is first")
     task: str | None = setting(None, one_of("classification", "regression"),
-        "classification or regression; by default, regression if a label has a fraction")
+        "classification or regression; by default, the labels show which")
     pretrained: tuple[str, ...] = setting((), ListOf(text),
         "the frozen network that reads photos or free text: auto, none, a hub name or a folder")
     text_columns: tuple[str, ...] = setting((), ListOf(text),
         "the columns of free text, in place of a guess")
+    group_column: str | None = setting(None, text,
+        "rows that share a value here are one subject, and are held out together; it is no feature")
 
     @property
     def column_types(self) -> dict[str, str]:

@@ -4,10 +4,37 @@ import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from os import PathLike
+from typing import Any, Self
 
 from ladder.base import SettingValue
 
 Parser = Callable[[SettingValue], SettingValue]
+IN_MEMORY = "the data in memory"
+
+
+class InMemory(str):
+    """A setting's text that stands for a program's own object, such as a frame or a learner."""
+
+    value: Any
+
+    @classmethod
+    def of(cls, value: object, name: str = IN_MEMORY) -> Self:
+        (held := cls(name)).value = value
+        return held
+
+
+def source(value: SettingValue) -> str:
+    """A path, or the data themselves."""
+    return text(value) if isinstance(value, str | PathLike | int | float) else InMemory.of(value)
+
+
+def learner(value: SettingValue) -> str:
+    """A name, or an estimator, which a run knows by its class and parameters."""
+    if not hasattr(value, "fit"):
+        return text(value)
+    name = repr(value) if hasattr(value, "get_params") else type(value).__name__
+    return InMemory.of(value, " ".join(re.sub(" at 0x[0-9a-fA-F]+", "", name).split()))
 
 
 def whole(minimum: int, maximum: float = math.inf) -> Parser:
@@ -54,7 +81,7 @@ def boolean(value: SettingValue) -> bool:
 def text(value: SettingValue) -> str:
     if isinstance(value, list | tuple | dict):
         raise ValueError("one piece of text")
-    return str(value)
+    return value if isinstance(value, InMemory) else str(value)
 
 
 def column_and_type(value: SettingValue) -> str:
@@ -89,10 +116,12 @@ class ListOf:
         self.separators = separators
 
     def __call__(self, value: SettingValue) -> tuple[SettingValue, ...]:
-        is_array = isinstance(value, list | tuple)
-        items = value if is_array else re.split(f"[{self.separators}]", str(value))
+        items = value
+        if not isinstance(value, list | tuple):
+            is_object = hasattr(value, "columns") or hasattr(value, "fit")
+            items = [value] if is_object else re.split(f"[{self.separators}]", str(value))
         try:
-            if not items or "" in items:
+            if not items or any(isinstance(item, str) and not item for item in items):
                 raise ValueError("filled in")
             return tuple(self._item(item) for item in items)
         except ValueError as error:

@@ -58,3 +58,16 @@ def stacked(parts: Sequence[Rows]) -> Rows:
 def subset(source: Rows, rows: np.ndarray) -> Rows:
     """Some rows of a source, without a copy."""
     return ComputedRows((len(rows), *source.shape[1:]), lambda some: take(source, rows[some]))
+
+
+def sketch(source: Rows, rows: np.ndarray, width: int = 512) -> np.ndarray:
+    """Some rows, flat. Wider ones are folded with random signs, which roughly keeps distances."""
+    size = math.prod(source.shape[1:])
+    signs, parts = np.random.RandomState(0).choice(np.array([-1, 1], np.float32), size), []
+    for some in block_rows((len(rows), size)):
+        part = take(source, rows[some]).reshape(len(some), size)
+        if size > width:
+            part = np.pad(part * signs, [(0, 0), (0, -size % width)])
+            part = part.reshape(len(some), -1, width).sum(axis=1)
+        parts.append(part)
+    return np.concatenate(parts) if parts else np.zeros((0, min(size, width)), np.float32)

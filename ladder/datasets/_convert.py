@@ -9,10 +9,10 @@ import numpy as np
 from ladder.base import BadInput, logger
 from ladder.config import ReadOptions
 from ladder.data import Rows, blocks, write_hdf5
-from ladder.features import UnscaledData, arranged, coded, gather_files, join
+from ladder.features import Layout, arranged, coded, find_columns, join, read_table
 from ladder.io import SPARSE_PARTS, Notices, RawChunk, ReadRequest, cell_text, distinct, read_chunks
 from ladder.storage import make_writable_folder
-from ladder.tasks import Classification
+from ladder.tasks import Classification, find_task
 
 _AXES = {
     2: ("batch", "feature"),
@@ -36,30 +36,36 @@ def convert(
         if path and path.exists() and target.exists() and path.samefile(target):
             raise BadInput(f"The output would replace the input, {path}. Choose another name.")
     make_writable_folder(target.parent)
-    data = gather_files(source, options, unlabeled)
-    if not isinstance(task := data.classes, Classification):
+    table = read_table(source, options, unlabeled)
+    if not isinstance(task := find_task(table.chunks, options.task), Classification):
         raise BadInput(
             f"The labels of {source} are continuous, and a data set holds classes. Train on the "
             "file itself."
         )
+    named = [chunk for chunk in table.chunks if chunk.names is not None]
+    columns = table.chunks[0].columns or (find_columns(named, {}) if named else None)
+    if columns == {}:
+        raise BadInput(f"{source} has no column to learn from, unless given a `column_type`.")
+    labels, layout = table.targets(task), table.layout(columns, options.input_shape)
+    x = table.unscaled(columns, layout)
     request = ReadRequest(
         options if test in (None, source) else replace(options, sheet=None),
         "test" if test is None else "new",
-        columns=tuple(data.columns or ()) or None,
-        shape=data.layout.shape,
+        columns=tuple(columns or ()) or None,
+        shape=layout.shape,
     )
     notices = Notices()
     held_out = list(read_chunks(test or source, request))
-    if data.columns is not None:
-        held_out = [coded(chunk, data.columns, (), notices) for chunk in held_out]
-    chunks = [*data.chunks, *held_out]
-    x = join([data.x, *(arranged(chunk, data.layout, notices) for chunk in held_out)])
+    if columns is not None:
+        held_out = [coded(chunk, columns, (), notices) for chunk in held_out]
+    chunks = [*table.chunks, *held_out]
+    x = join([x, *(arranged(chunk, layout, notices) for chunk in held_out)])
     classes, test_labels = _test_labels(task, held_out)
-    sources: dict[str, Rows] = {"targets": np.concatenate([data.labels, *test_labels])[:, None]}
+    sources: dict[str, Rows] = {"targets": np.concatenate([labels, *test_labels])[:, None]}
     if has_ids := chunks[0].ids is not None:
         sources["ids"] = np.array([i for p in chunks for i in p.ids or [""] * len(p)], object)
-    if data.layout.padded:
-        sources["lengths"] = np.concatenate([_lengths(chunk, data, notices) for chunk in chunks])
+    if layout.padded:
+        sources["lengths"] = np.concatenate([_lengths(chunk, layout, notices) for chunk in chunks])
     is_sparse = hasattr(x, "indptr")
     by_row = [*sources, *([] if is_sparse else ["features"])]
     # Fuel has no sparse sources, so the matrix is kept in three parts that are in no split.
@@ -68,11 +74,11 @@ def convert(
         if is_sparse
         else {"features": x}
     )
-    count = len(data.labels)
+    count = len(labels)
     rows = {"train": slice(count)} | ({"test": slice(count, None)} if held_out else {})
     kept = {
         "classes": classes,
-        "columns": data.columns,
+        "columns": columns,
         "sparse_columns": x.shape[1] if is_sparse else None,
         "full_scale": chunks[0].full_scale,
         "read_options": {
@@ -109,8 +115,8 @@ def _test_labels(
     return names, numbered
 
 
-def _lengths(chunk: RawChunk, data: UnscaledData, notices: Notices) -> np.ndarray:
+def _lengths(chunk: RawChunk, layout: Layout, notices: Notices) -> np.ndarray:
     if chunk.lengths is not None:
         return chunk.lengths
-    real = (~np.isnan(block).all(1) for block in blocks(arranged(chunk, data.layout, notices)))
+    real = (~np.isnan(block).all(1) for block in blocks(arranged(chunk, layout, notices)))
     return np.concatenate([steps.shape[1] - steps[:, ::-1].argmax(1) for steps in real])

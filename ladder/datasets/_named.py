@@ -8,7 +8,7 @@ import numpy as np
 
 from ladder.base import BadInput, suggest
 from ladder.data import FuelFile, frozen_generator
-from ladder.features import BuiltInImageFeaturizer, Codec, Examples, Layout
+from ladder.features import BuiltInImageFeaturizer, Dataset, Layout, Preprocessor
 from ladder.tasks import Classification
 
 NAMED_SHAPES: dict[str, tuple[tuple[int, ...], int]] = {
@@ -46,14 +46,14 @@ class NamedData:
     classes: tuple[str | int, ...]
     full_scale: int = 255
 
-    def examples(self) -> Examples:
-        codec = Codec(
+    def dataset(self) -> Dataset:
+        preprocessor = Preprocessor(
             Classification(self.classes, numbered=True),
             None,
             Layout(self.train_x.shape[1:]),
             BuiltInImageFeaturizer(np.array(self.full_scale, np.float32)),
         )
-        return Examples(self.train_x, self.train_y, codec, (self.test_x, self.test_y))
+        return Dataset(self.train_x, self.train_y, preprocessor, (self.test_x, self.test_y))
 
 
 def data_folder() -> Path:

@@ -1,25 +1,28 @@
 """What the classifier and the regressor share."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    check_consistent_length,
+    check_is_fitted,
+    validate_data,
+)
 
-from ladder.artifacts import Model
-from ladder.base import BadInput, Settings, StateDict, UserRows, logger, quietly
-from ladder.config import ReadOptions, parse_settings
+from ladder import migrations
+from ladder.automl import PRIVATE_SETTINGS, Model
+from ladder.base import BadInput, Settings, StateDict, UserLabels, UserRows, logger, quietly
+from ladder.config import InMemory, parse_settings, settings_for_one_run
 from ladder.data import Rows
-from ladder.datasets import Source
 from ladder.devices import choose_devices
-from ladder.features import Codec, examples_from_arrays
-from ladder.io import is_frame
+from ladder.features import Arrays
+from ladder.io import are_texts, is_frame
 from ladder.runs import RunFolder, fit_model, open_model, settings_for_arrays
 from ladder.tasks import Task
 from ladder.training import Extension
@@ -27,6 +30,7 @@ from ladder.training import Extension
 
 class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     estimate_: StateDict
+    n_features_in_: int
     _task: ClassVar[type[Task]]
     _loaded = False
     _device_in_doubt = False
@@ -45,6 +49,7 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         run_dir: str | PathLike[str] | None = None,
         extensions: Sequence[Extension] = (),
         effort: str | None = None,
+        learners: Sequence[Any] | str | None = None,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
         self.noise = noise
@@ -57,14 +62,12 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         self.run_dir = run_dir
         self.extensions = extensions
         self.effort = effort
+        self.learners = learners
 
     def transform(self, X: UserRows) -> np.ndarray:
-        """The learned features: the activations below the softmax, of each network in turn.
-
-        A model without a network gives its scaled inputs.
-        """
+        """The learned features: the activations below the network's top layer."""
         with self._messages():
-            return self._ready_model().learned_features(self._features(X))
+            return self._fitted_model().learned_features(self._features(X))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a `model.h5`, which `load` and `ladder predict` both open."""
@@ -81,15 +84,16 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         estimator = cls(device=device)
         with estimator._messages():
             model = open_model(Path(path), {"device": device})
-        if not isinstance(model.codec.task, cls._task):
+        if not isinstance(model.preprocessor.task, cls._task):
             raise BadInput(
-                f"{path} holds a model for {model.codec.task.kind}, not a {cls.__name__}."
+                f"{path} holds a model for {model.preprocessor.task.kind}, not a {cls.__name__}."
             )
         estimator._adopt(model)
-        inputs = model.training.get("inputs") or _inputs_of(model.codec)
-        estimator.n_features_in_, estimator._loaded = inputs["count"], True
-        if inputs["names"]:
-            estimator.feature_names_in_ = np.array(inputs["names"], object)
+        shape, names = model.preprocessor.layout.shape, model.names or model.preprocessor.columns
+        estimator.n_features_in_ = len(names) if names else shape[-1 if len(shape) == 2 else 0]
+        if names:
+            estimator.feature_names_in_ = np.array(names, object)
+        estimator._loaded = True
         return estimator
 
     def __sklearn_tags__(self) -> Tags:
@@ -99,38 +103,48 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return tags
 
     def __getstate__(self) -> StateDict:
-        """The model is pickled as its file's bytes, which need no device and outlast a release."""
+        """The model is pickled as its file's bytes, which need no device and outlast a release.
+
+        A fitted estimator is handed over, so it leaves its paths behind.
+        """
         state = dict(super().__getstate__())
         if "_model" in state:
             state["_model"] = self._model.to_bytes(), self._model.config.launch.device
+            given = (
+                self.config
+                if isinstance(self.config, Mapping)
+                else settings_for_one_run(None, self.config)
+            )
+            kept = {name: value for name, value in given.items() if not _is_path(name, value)}
+            state |= {"run_dir": None, "config": kept or None}
         return state
 
     def __setstate__(self, state: StateDict) -> None:
         super().__setstate__(dict(state))
         if "_model" in state:
             data, device = state["_model"]
-            self._model = Model.from_bytes(data).with_settings({"device": device})
+            self._model = migrations.model_from_bytes(data).with_settings({"device": device})
             self._device_in_doubt = True
 
-    def _fit(self, X: UserRows, y: np.ndarray, num_outputs: int) -> None:
-        given = self._settings(num_outputs, X.shape[1:])
-
-        def read(options: ReadOptions, version: int) -> Source:
-            examples = examples_from_arrays(
-                X,
-                y,
-                options=options,
-                device=given.get("device"),
-                version=version,
-                task=self._task.kind,
-            )
-            names = getattr(self, "feature_names_in_", np.array([])).tolist()
-            return Source(examples, own=True, inputs={"count": X.shape[1], "names": names})
-
+    def _fit(self, data: Arrays) -> None:
+        check_consistent_length(data.x, data.targets, data.groups)
+        given = self._settings(data.task.num_outputs, getattr(data.x, "shape", ())[1:])
         with self._messages():
-            self._adopt(fit_model(given, read, self.run_dir, self.extensions, verbose=self.verbose))
+            given = {**given, "data": InMemory.of(data)}
+            self._adopt(fit_model(given, self.run_dir, self.extensions, verbose=self.verbose))
 
-    def _ready_model(self) -> Model:
+    @staticmethod
+    def _weights(sample_weight: UserLabels, y: np.ndarray) -> np.ndarray:
+        if sample_weight is None:
+            return np.ones(len(y))
+        weights = check_array(
+            sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight"
+        )
+        if weights.shape != y.shape or weights.min() < 0 or not weights.any():
+            raise BadInput("Give one weight for each row, with none negative and not all zero.")
+        return weights
+
+    def _fitted_model(self) -> Model:
         check_is_fitted(self)
         if self._device_in_doubt:
             self._device_in_doubt = False
@@ -143,14 +157,14 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def _adopt(self, model: Model) -> None:
         self._model, self._loaded = model, False
-        self.estimate_ = dict(model.training.get("findings", {}))
-        self._n_features_out = model.blend.num_features or math.prod(model.codec.input_shape)
+        self.estimate_ = model.estimate.to_json() if model.estimate else {}
+        self._n_features_out = model.num_features
 
     def _messages(self) -> AbstractContextManager[None]:
         return nullcontext() if self.verbose else quietly()
 
     def _features(self, X: UserRows) -> Rows:
-        return self._model.codec.transform(
+        return self._model.preprocessor.transform(
             self._validated(X, reset=False), self._model.config.reading
         )
 
@@ -164,6 +178,7 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             "num_epochs": self.max_epochs,
             "device": self.device,
             "effort": self.effort,
+            "learners": self.learners,
         }
         given = settings_for_arrays(
             self.preset, self.config, example_shape, has_folder=self.run_dir is not None
@@ -175,6 +190,9 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return given
 
     def _validated(self, X: UserRows, *, reset: bool) -> UserRows:
+        if are_texts(X):
+            self.n_features_in_ = 1 if reset else self.n_features_in_
+            return list(X)
         if is_frame(X):  # These may hold text, and are matched by name.
             return validate_data(self, X, skip_check_array=True) if reset else X
         checks = {"accept_sparse": "csr", "allow_nd": True, "ensure_all_finite": "allow-nan"}
@@ -183,8 +201,9 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return validate_data(self, X, reset=reset, **checks)
 
 
-def _inputs_of(codec: Codec) -> StateDict:
-    """What `fit` would have recorded of the data that a model was trained on."""
-    shape = codec.layout.shape
-    count = len(codec.columns) if codec.columns else shape[-1] if len(shape) == 2 else shape[0]
-    return {"count": count, "names": codec.columns}
+def _is_path(name: str, value: object) -> bool:
+    parts = [*value] if isinstance(value, list | tuple) else str(value).split(",")
+    name = name.replace("-", "_")
+    return name in PRIVATE_SETTINGS and any(
+        Path(str(part)).exists() for part in parts if name != "learners"
+    )

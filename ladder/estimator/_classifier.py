@@ -1,6 +1,6 @@
 """The scikit-learn classifier."""
 
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from sklearn.base import (
@@ -14,9 +14,10 @@ from sklearn.utils.validation import (
     column_or_1d,
 )
 
-from ladder.artifacts import Model
+from ladder.automl import Model
 from ladder.base import BadInput, UserLabels, UserRows
 from ladder.estimator._base import LadderEstimator
+from ladder.features import Arrays
 from ladder.io import cell_text, distinct
 from ladder.tasks import Classification, is_unlabeled
 
@@ -24,9 +25,9 @@ from ladder.tasks import Classification, is_unlabeled
 class LadderClassifier(ClassifierMixin, LadderEstimator):
     """A classifier that also learns from rows without labels, marked by -1 in `y`.
 
-    `X` is a table (an array, a sparse matrix, or a pandas frame, which may hold text), signals
-    (N, T, C) or images. It is scaled inside, and may have missing values. Whatever is left as None
-    is chosen for it.
+    `X` is a table (an array, a sparse matrix, or a frame, which may hold text), signals (N, T, C),
+    images or a list of texts. It is scaled inside, and may have missing values. Whatever is left as
+    None is chosen for it.
 
     Args:
         hidden_layer_sizes: The widths of the fully connected layers below the softmax.
@@ -42,9 +43,10 @@ class LadderClassifier(ClassifierMixin, LadderEstimator):
             after the end, it loads the model.
         extensions: Your own, for the main loop.
         effort: Time against accuracy: `quick`, `normal` or `best`.
+        learners: Those that teach the network: names, or scikit-learn estimators of your own.
 
     Attributes:
-        classes_: The labels, in the order of the columns of `predict_proba`.
+        classes_: The labels as they were given, sorted, in the order of `predict_proba`'s columns.
         estimate_: What held-out labels say: `estimated_error_percent`, its 95%
             `estimated_error_interval`, and whether the `unlabeled_rows_helped`.
         n_features_in_: The size of the second axis of `X`.
@@ -61,12 +63,20 @@ class LadderClassifier(ClassifierMixin, LadderEstimator):
     classes_: np.ndarray
     _task = Classification
 
-    def fit(self, X: UserRows, y: UserLabels) -> Self:
+    def fit(
+        self,
+        X: UserRows,
+        y: UserLabels,
+        sample_weight: UserLabels = None,
+        groups: UserLabels = None,
+    ) -> Self:
         """Learn from all rows of `X`, and from the labels that `y` has for some.
 
         Args:
-            X: A table (N, D), signals (N, T, C) or images (N, C, H, W).
+            X: A table (N, D), signals (N, T, C), images (N, C, H, W), or a list of texts.
             y: N labels: whole numbers or text, with -1, None or NaN for a row without one.
+            sample_weight: How much each row's label counts. With 0, the row has none.
+            groups: Each row's subject. The rows of one are held out together.
 
         Returns:
             This estimator.
@@ -80,7 +90,8 @@ class LadderClassifier(ClassifierMixin, LadderEstimator):
             raise BadInput("LadderClassifier requires y to be passed, but the target y is None.")
         X, y = self._validated(X, reset=True), column_or_1d(_as_labels(y), warn=True)
         check_consistent_length(X, y)
-        labeled = y[_has_label(y)]
+        weights = self._weights(sample_weight, y)
+        labeled = y[has_label := _has_label(y) & (weights > 0)]
         labeled = np.array(labeled.tolist()) if y.dtype == object else labeled
         assert_all_finite(labeled, input_name="y")
         check_classification_targets(labeled)
@@ -89,15 +100,12 @@ class LadderClassifier(ClassifierMixin, LadderEstimator):
                 "Training needs two classes or more, but y has at most one class. "
                 "Note that -1 marks a row without a label."
             )
-        classes = np.unique(labeled)
-        if len({cell_text(name) for name in classes}) < len(classes):
-            raise BadInput(
-                "Some labels differ only in spaces or invisible characters. Strip or rename them."
-            )
-        self._fit(X, y, len(classes))
-        # The reader trims text and makes whole numbers of the rest; answer in the caller's own.
-        own = {cell_text(c) if isinstance(c, str) else int(c): c for c in classes}
-        self.classes_ = np.array([own[name] for name in self._model.codec.classes], classes.dtype)
+        classes, targets = np.unique(labeled), np.full(len(y), -1, np.int32)
+        targets[has_label] = np.searchsorted(classes, labeled)
+        names = (c.decode() if isinstance(c, bytes) else c for c in classes.tolist())
+        task = Classification(tuple(c if isinstance(c, str) else int(c) for c in names))
+        self._fit(Arrays(X, targets, task, groups, None if sample_weight is None else weights))
+        self.classes_ = classes
         return self
 
     def predict_proba(self, X: UserRows) -> np.ndarray:
@@ -109,12 +117,12 @@ class LadderClassifier(ClassifierMixin, LadderEstimator):
             ValueError: If `X` lacks a column, or has another shape.
         """
         with self._messages():
-            return self._ready_model().answers(self._features(X))
+            return self._fitted_model().answers(self._features(X))
 
     def predict(self, X: UserRows) -> np.ndarray:
         """Return the likeliest of `classes_` for each row. `X` is as for `predict_proba`."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        answers = self.predict_proba(X)
+        return self.classes_[cast(Classification, self._model.task).decisions(answers)]
 
     def score(self, X: UserRows, y: UserLabels, sample_weight: UserLabels = None) -> float:
         """The accuracy on the rows that have a label. If none has, it raises `BadInput`."""
@@ -127,7 +135,7 @@ class LadderClassifier(ClassifierMixin, LadderEstimator):
 
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)
-        self.classes_ = np.array(model.codec.classes)
+        self.classes_ = np.array(model.preprocessor.classes)
 
 
 def _as_labels(y: UserLabels) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The scikit-learn regressor."""
 
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from ladder.base import BadInput, UserLabels, UserRows
 from ladder.estimator._base import LadderEstimator
+from ladder.features import Arrays
 from ladder.tasks import Regression
 
 
@@ -18,8 +19,8 @@ class LadderRegressor(RegressorMixin, LadderEstimator):
     It takes the arguments and the kinds of `X` that `LadderClassifier` does.
 
     Attributes:
-        estimate_: What held-out labels say: `estimated_rmse`, and the `ladder_rmse` and
-            `supervised_rmse` with and without the unlabelled rows.
+        estimate_: What held-out labels say: `estimated_rmse`, its 95% `estimated_rmse_interval`,
+            and whether the `unlabeled_rows_helped`.
         n_features_in_: The size of the second axis of `X`.
         feature_names_in_: The names of its columns, if it had any.
 
@@ -33,18 +34,28 @@ class LadderRegressor(RegressorMixin, LadderEstimator):
 
     _task = Regression
 
-    def fit(self, X: UserRows, y: UserLabels) -> Self:
+    def fit(
+        self,
+        X: UserRows,
+        y: UserLabels,
+        sample_weight: UserLabels = None,
+        groups: UserLabels = None,
+    ) -> Self:
         """Learn from all rows of `X`, and from the numbers that `y` has for some.
 
-        It returns and raises as `LadderClassifier.fit` does.
+        It takes, returns and raises as `LadderClassifier.fit` does.
         """
         if y is None:
             raise BadInput("LadderRegressor requires y to be passed, but the target y is None.")
         X, y = self._validated(X, reset=True), _as_numbers(y, warn=True)
         check_consistent_length(X, y)
+        weights = self._weights(sample_weight, y)
+        if np.isinf(y := np.where(weights > 0, y, np.nan)).any():
+            raise BadInput("y holds infinity. Give finite numbers, and NaN for no label.")
         if np.isfinite(y).sum() < 2:
             raise BadInput("Training needs two labelled rows or more, but y has at most 1 sample.")
-        self._fit(X, y, 1)
+        task = Regression(0, 1).fitted(y[~np.isnan(y)])
+        self._fit(Arrays(X, y, task, groups, None if sample_weight is None else weights))
         return self
 
     def predict(self, X: UserRows) -> np.ndarray:
@@ -71,8 +82,7 @@ class LadderRegressor(RegressorMixin, LadderEstimator):
 
     def _numbers(self, X: UserRows) -> np.ndarray:
         with self._messages():
-            model = self._ready_model()
-            return cast(Regression, model.codec.task).numbers(model.answers(self._features(X)))
+            return self._fitted_model().answers(self._features(X))
 
 
 def _as_numbers(y: UserLabels, *, warn: bool = False) -> np.ndarray:

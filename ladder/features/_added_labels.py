@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ladder.base import BadInput, Cell, listed, logger
-from ladder.config import ReadOptions
+from ladder.config import InMemory, ReadOptions
 from ladder.io import (
     Notices,
     RawChunk,
@@ -48,7 +48,7 @@ def with_added_labels(
     notices = Notices()
     for file in files:
         corrected, typed = [], dict[Place, str]()
-        for where, label, cells in _labelled_rows(Path(file), options):
+        for where, label, cells in _labelled_rows(file, options):
             given_id = _cell(cells, chunks[0].options.id_column)
             found = [by_id[given_id]] if given_id in by_id else []
             if cells.get("row", "").isdecimal() and 1 <= int(cells["row"]) <= len(places):
@@ -89,11 +89,14 @@ def holds_labels(path: Path, options: ReadOptions) -> bool:
     return False
 
 
-def _labelled_rows(path: Path, options: ReadOptions) -> Iterator[tuple[str, str, dict[str, str]]]:
+def _labelled_rows(
+    path: str | Path, options: ReadOptions
+) -> Iterator[tuple[str, str, dict[str, str]]]:
     """Where each is, its label, and its cells by the loose name of their column."""
     own = ReadOptions(label_column=options.label_column, id_column="row", encoding=options.encoding)
     sheet = Sheet()
-    list(read_chunks(path, ReadRequest(own, labels=False, columns=(), sheet=sheet)))
+    source = path.value if isinstance(path, InMemory) else Path(path)
+    list(read_chunks(source, ReadRequest(own, labels=False, columns=(), sheet=sheet)))
     place = (
         sheet.label
         if sheet.label is not None

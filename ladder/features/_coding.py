@@ -181,7 +181,7 @@ def _category_numbers(
             codes[at] = close[0]
         elif notices.is_new("new category", name):
             logger.warning(
-                "%s: the category %r was not in training. Such cells are read as blank.",
+                "%s: the category %r was rare or absent in training. Such cells are read as blank.",
                 chunk.where(int(np.argmax(places == at)), name),
                 values[at],
             )

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from ladder.base import BadInput, listed, logger
+from ladder.base import listed, logger
 from ladder.features._coding import NO_NUMBER, PERHAPS_ZERO, UNIT, limit_in, numbers_in, unit_in
 from ladder.features._dates import date_orders, looks_like_date, seconds_of
 from ladder.io import Columns, RawChunk, cell_text, loosely, usual_spellings
@@ -14,30 +14,18 @@ from ladder.io import Columns, RawChunk, cell_text, loosely, usual_spellings
 _FEW = 30
 
 
-def find_columns(
-    chunks: Sequence[RawChunk], labeled: np.ndarray, version: int | None, contents: Columns
-) -> Columns:
+def find_columns(chunks: Sequence[RawChunk], contents: Columns) -> Columns:
     """The columns worth learning from. The chunks have the same columns, in the same order.
 
     `contents` are those already known to hold free text or photos.
     """
     names = chunks[0].names or ()
     columns: Columns = {}
-    filled = np.zeros((2, len(names)), np.int64)
-    start = 0
-    for chunk in chunks:
-        cells = ~np.isnan(np.asarray(chunk.x))
-        for place, texts in chunk.texts.items():
-            cells[:, place] |= texts != ""
-        has_label = labeled[start : start + len(chunk)]
-        filled += cells[has_label].sum(0), cells[~has_label].sum(0)
-        start += len(chunk)
     for place, name in enumerate(names):
         if name in contents:
             columns[name] = contents[name]
             continue
         given = chunks[0].types.get(name)
-        given = None if given == "string" and version == 1 else given
         written = Counter(chain(*(c.texts[place].tolist() for c in chunks if place in c.texts)))
         del written[""]
         if given in (None, "string", "number") and (unit := _unit(chunks, place, written)):
@@ -45,13 +33,7 @@ def find_columns(
             continue
         counts = _categories(chunks, place, name, given, written)
         guessed = given in (None, "string", "declared")
-        if counts and version == 1 and all(looks_like_date(t, as_at_first=True) for t in counts):
-            continue
-        if (
-            counts
-            and version != 1
-            and (_are_dates(counts) if guessed else str(given).startswith("date"))
-        ):
+        if counts and (_are_dates(counts) if guessed else str(given).startswith("date")):
             columns |= {name: kind} if (kind := _date_kind(name, counts, given)) else {}
             continue
         reason = _reason_to_leave_out(chunks, place, name, counts) if guessed else None
@@ -59,17 +41,6 @@ def find_columns(
             logger.warning("The column %r is left out: %s.", name, reason or "it is free text")
             continue
         columns[name] = None if counts is None else _spelt_once(name, counts, given)
-    leaks = [n for n, (a, b) in zip(names, filled.T, strict=True) if a and not b and n in columns]
-    if leaks and not labeled.all():
-        logger.warning(
-            "Filled only on labelled rows, and so may give the label away: %s. Unless new rows "
-            "will have such a column, name it in `ignore_columns`.",
-            listed([repr(name) for name in leaks]),
-        )
-    if not columns:
-        raise BadInput(
-            f"{chunks[0].origin} has no column to learn from, unless given a `column_type`."
-        )
     return columns
 
 
@@ -176,12 +147,6 @@ def _reason_to_leave_out(
         if loosely(name) == "id":
             numbers = _numbers(chunks, place)
             return f"it numbers the rows. {carry}" if len(set(numbers)) == len(numbers) else None
-        if _counts_rows(chunks, place):
-            logger.warning(
-                "The column %r counts up from row to row. If it is no measurement, name it in "
-                "`id_column` or `ignore_columns`.",
-                name,
-            )
         return None
     all_differ = len(counts) == counts.total() and (len(counts) > 5 or loosely(name) == "id")
     if all_differ or len(counts) > max(_FEW, counts.total() / 2):
@@ -193,8 +158,3 @@ def _reason_to_leave_out(
 def _are_dates(counts: Counter[str]) -> bool:
     texts = [text for text in counts if loosely(text) not in NO_NUMBER]
     return bool(texts) and all(map(looks_like_date, texts))
-
-
-def _counts_rows(chunks: Sequence[RawChunk], place: int) -> bool:
-    values = np.asarray(chunks[0].x)[:, place]
-    return len(values) > 10 and values[1] - values[0] == 1 and bool((np.diff(values) == 1).all())

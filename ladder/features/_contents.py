@@ -30,8 +30,8 @@ class Content(ABC):
         """Unscaled, and NaN for a cell that is blank or cannot be read."""
 
     @abstractmethod
-    def identity(self, cells: Sequence[str]) -> str:
-        """A digest of what the vectors follow from. They themselves differ between devices."""
+    def key(self, cell: str) -> bytes:
+        """What a vector follows from. It differs itself between devices."""
 
     def scaled(self, vectors: np.ndarray) -> np.ndarray:
         return ((vectors - self.mean) * self.scale).astype(np.float32)

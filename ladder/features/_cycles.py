@@ -21,7 +21,7 @@ _CALENDAR = [
     (_DAY / 2, 1),
 ]
 #: In standard deviations. A trend says nothing of times far beyond those of training.
-_FARTHEST_TREND = 2.5
+FARTHEST_TREND = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class CyclicTableFeaturizer(TableFeaturizer):
         if not len(self.period):
             return super().apply(block)
         features, trends = super().apply(block), np.isin(self.source, self.wave_source)
-        features[:, trends] = features[:, trends].clip(-_FARTHEST_TREND, _FARTHEST_TREND)
+        features[:, trends] = features[:, trends].clip(-FARTHEST_TREND, FARTHEST_TREND)
         turns = block[:, self.wave_source] // self.step * self.step % self.period / self.period
         waves = np.nan_to_num([f(2 * np.pi * turns) for f in (np.sin, np.cos)]) * math.sqrt(2)
         return np.hstack([features, *waves], dtype=np.float32)

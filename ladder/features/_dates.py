@@ -18,9 +18,8 @@ _MORE_DATES = re.compile(
 _DURATION = re.compile(r"(?:(-?\d+) days?,? \+?)?(\d+):(\d\d):(\d\d(?:\.\d+)?)")
 
 
-def looks_like_date(text: str, *, as_at_first: bool = False) -> bool:
-    """`as_at_first` knows only the spellings that the first version of the features left out."""
-    return bool(_DATE.fullmatch(text) or (not as_at_first and _MORE_DATES.fullmatch(text)))
+def looks_like_date(text: str) -> bool:
+    return bool(_DATE.fullmatch(text) or _MORE_DATES.fullmatch(text))
 
 
 def date_orders(texts: Iterable[str]) -> set[str] | None:

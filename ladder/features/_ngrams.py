@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from ladder.base import SparseMatrix
-from ladder.data import digest_of
+from ladder.base import BadInput, SparseMatrix
 from ladder.features._contents import Content
+from ladder.features._screening import fewest_rows
 
 _BUCKETS, _KEPT, _COMPONENTS = 1 << 20, 15_000, 256
 _MOST_TEXTS, _MOST_LETTERS = 20_000, 5_000
@@ -29,10 +29,18 @@ class NGrams(Content):
 
         counts = _counts(cells[:: 1 + len(cells) // _MOST_TEXTS])
         texts = np.bincount(counts.indices, minlength=_BUCKETS)
-        buckets = np.sort(np.argsort(-texts, kind="stable")[: min(_KEPT, (texts > 0).sum() + 1)])
+        # A model holds these, so none may be peculiar to a few texts.
+        if (common := int((texts >= fewest_rows(counts.shape[0])).sum())) < 2:
+            raise BadInput(
+                f"The texts of the column {column!r} have too little in common to be read as "
+                "n-grams. Add texts, give a `pretrained` network, or ignore the column."
+            )
+        buckets = np.sort(np.argsort(-texts, kind="stable")[: min(_KEPT, common)])
         rarity = np.log((1 + counts.shape[0]) / (1 + texts[buckets])).astype(np.float32) + 1
         weighted = _weighted(counts, buckets, rarity)
-        axes = randomized_svd(weighted, min(_COMPONENTS, *weighted.shape), n_iter=3, random_state=0)
+        # With as many axes as texts, they would span the texts themselves.
+        count = min(_COMPONENTS, len(buckets), weighted.shape[0] // 4)
+        axes = randomized_svd(weighted, count, n_iter=3, random_state=0)
         return cls(column, "text", buckets.astype(np.int32), rarity, axes[2].T.astype(np.float16))
 
     def vectors(self, cells: Sequence[str]) -> np.ndarray:
@@ -43,8 +51,8 @@ class NGrams(Content):
         lengths = np.linalg.norm(vectors := np.concatenate(parts), axis=1, keepdims=True)
         return vectors / np.where(lengths > 0, lengths, np.nan)
 
-    def identity(self, cells: Sequence[str]) -> str:
-        return digest_of(*map(ascii, cells))
+    def key(self, cell: str) -> bytes:
+        return ascii(cell).encode()
 
 
 def _counts(cells: Sequence[str]) -> SparseMatrix:

@@ -1,9 +1,4 @@
-"""Which featurizers each version of the features uses.
-
-A run knows its data by a digest of their features, and its weights fit those features alone. So
-any change to what a featurizer gives is a new version here, and the old ones stay, for the runs
-that began on them.
-"""
+"""The featurizers, and what reads texts and photos."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,31 +15,22 @@ from ladder.features._ngrams import NGrams
 from ladder.features._robust import RobustTableFeaturizer
 from ladder.features._signals import SignalFeaturizer
 from ladder.features._sparse import SparseFeaturizer
-from ladder.features._tables import TableFeaturizer
 from ladder.io import Columns
 from ladder.pretrained import Shelf
 
 #: The first that suits the data is used.
-FEATURIZERS: dict[int, tuple[type[Featurizer], ...]] = {
-    1: (SparseFeaturizer, TableFeaturizer, SignalFeaturizer, ImageFeaturizer),
-    # Numbers are scaled robustly, dates are features, a frame's strings are categories, and Fuel's
-    # lists of rows are sorted.
-    2: (SparseFeaturizer, RobustTableFeaturizer, SignalFeaturizer, ImageFeaturizer),
-}
+_FEATURIZERS: tuple[type[Featurizer], ...] = (
+    SparseFeaturizer,
+    RobustTableFeaturizer,
+    SignalFeaturizer,
+    ImageFeaturizer,
+)
+FEATURIZERS = {each.kind: each for each in _FEATURIZERS}
 CONTENTS: dict[str, type[Content]] = {Embedding.kind: Embedding, NGrams.kind: NGrams}
 
 
-def newest_features_version() -> int:
-    return max(FEATURIZERS)
-
-
-def fit_featurizer(x: Rows, columns: Columns | None, version: int | None) -> Featurizer:
-    kinds = FEATURIZERS[version or newest_features_version()]
-    return next(kind for kind in kinds if kind.suits(x, columns)).fit(x, columns)
-
-
-def featurizer_named(kind: str) -> type[Featurizer]:
-    return {each.kind: each for kinds in FEATURIZERS.values() for each in kinds}[kind]
+def fit_featurizer(x: Rows, columns: Columns | None) -> Featurizer:
+    return next(kind for kind in _FEATURIZERS if kind.suits(x, columns)).fit(x, columns)
 
 
 def fit_content(

@@ -1,6 +1,6 @@
 """Users' files as chunks of rows, and predictions as a file. Nothing here needs JAX."""
 
-from ladder.io._arrays import array_chunk
+from ladder.io._arrays import are_texts, array_chunk
 from ladder.io._cells import cell_text, distinct, loosely, spelling_key, usual_spellings
 from ladder.io._chunk import CONTENT_TYPES, Columns, RawChunk, ReadRequest, columns_from_stored
 from ladder.io._formats import read_chunks

@@ -8,8 +8,10 @@ import numpy as np
 
 from ladder.base import BadInput, UserLabels, UserRows
 from ladder.config import ReadOptions
+from ladder.io._cells import cell_text
 from ladder.io._chunk import RawChunk
 from ladder.io._frames import columns_chunk, frame_chunk, is_frame
+from ladder.io._images import IMAGE_SUFFIXES
 
 
 def array_chunk(
@@ -23,12 +25,24 @@ def array_chunk(
     options = options or ReadOptions()
     if is_frame(x):
         chunk = frame_chunk(x, options)
+    elif are_texts(x):
+        cells = np.array(list(x), object)
+        listed = all(cell_text(cell).lower().endswith(IMAGE_SUFFIXES) for cell in cells)
+        name = names[0] if names and len(names) == 1 else "text"
+        chunk = columns_chunk([name], [cells], {}, replace(options, text_columns=(name,)))
+        chunk = replace(chunk, types={name: "image"}) if listed else chunk
     elif hasattr(x, "tocsr"):
         chunk = RawChunk("X", x.tocsr())
     else:
         chunk = _plain_chunk(x, names, options)
     check_features(chunk.x, "X")
     return chunk if y is None else replace(chunk, labels=label_vector(y, len(chunk), "y"))
+
+
+def are_texts(x: UserRows) -> bool:
+    """Whether `x` is a list, a series or a vector with a text, or a photo's path, for each row."""
+    is_flat = isinstance(x, list | tuple) or len(getattr(x, "shape", ())) == 1
+    return is_flat and any(isinstance(cell, str) for cell in x)
 
 
 def check_features(x: UserRows, origin: str) -> None:

@@ -30,7 +30,6 @@ class ReadRequest:
         categories: Those of all the columns in training.
         shape: The shape of one example, where a model or another file has settled it.
         training_decimal: The decimal mark of the file that the model was trained on.
-        version: That of the features, for which a file must read as it always did.
         by_network: Whether some image files are to be listed, for a network, and not decoded.
         is_first: Whether the columns that the options name must exist, though labels need not.
         sheet: Where a table's cells are to be kept as they came.
@@ -44,7 +43,6 @@ class ReadRequest:
     categories: frozenset[str] = frozenset()
     shape: tuple[int, ...] | None = None
     training_decimal: str | None = None
-    version: int | None = None
     by_network: Callable[[Sequence[Path]], bool] = lambda files: False
     is_first: bool = False
     sheet: Sheet | None = None

@@ -4,12 +4,13 @@ import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ladder.base import BadInput, suggest
+from ladder.base import BadInput, UserRows, suggest
+from ladder.config import IN_MEMORY
 from ladder.io._bytes import open_bytes
 from ladder.io._chunk import RawChunk, ReadRequest
 from ladder.io._delimited import read_delimited
 from ladder.io._folders import parquet_parts, read_folder
-from ladder.io._frames import read_frame
+from ladder.io._frames import frame_chunks, read_frame
 from ladder.io._fuel import read_fuel
 from ladder.io._images import IMAGE_SUFFIXES, with_listed_images
 from ladder.io._numpy_files import read_npy, read_npz
@@ -35,8 +36,10 @@ _REFUSED = {
 }
 
 
-def read_chunks(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
+def read_chunks(path: Path | UserRows, request: ReadRequest) -> Iterator[RawChunk]:
     """The examples of a file or folder, in order. A file with no test part yields none for it."""
+    if not isinstance(path, Path):
+        return iter(()) if request.part == "test" else frame_chunks(path, IN_MEMORY, request)
     reader, options = _reader_for(path), request.options
     if reader in (read_delimited, read_workbook, read_frame):
         return iter(()) if request.part == "test" else with_listed_images(reader, path, request)

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from ladder.base import BadInput, UserRows
+from ladder.base import BadInput, Cell, UserRows
 from ladder.config import ReadOptions
 from ladder.io._bytes import open_bytes, open_text
 from ladder.io._cells import cell_text
@@ -37,21 +37,33 @@ def read_frame(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
     except (pl.exceptions.PolarsError, ValueError, TypeError, OverflowError) as error:
         raise BadInput(f"{path} is damaged, or no flat table ({error}). Save it again.") from error
     frame = frame.drop(name for name in frame.columns if name.startswith("__index_level_"))
-    header = assign_columns(
-        [cell_text(name) for name in frame.columns], request, str(path), frame[:HEAD_ROWS].rows()
-    )
+    return frame_chunks(frame, str(path), request)
+
+
+def frame_chunks(frame: Frame, origin: str, request: ReadRequest) -> Iterator[RawChunk]:
+    """A pandas or Polars frame, as a file's table is read."""
+    is_pandas = hasattr(frame, "iloc")
+    by_row = frame.iloc if is_pandas else frame
+
+    def rows(part: Frame) -> list[Sequence[Cell]]:
+        if not is_pandas:
+            return part.rows()
+        return part.astype(object).where(part.notna(), None).to_numpy().tolist()
+
+    names = [cell_text(name) for name in frame.columns]
+    header = assign_columns(names, request, origin, rows(by_row[:HEAD_ROWS]))
     if sheet := request.sheet:
         sheet.names, sheet.label, sheet.id = header.names, header.label, header.id
-        sheet.rows = dict(enumerate([frame.columns, *frame.rows()]))
+        sheet.rows = dict(enumerate([list(frame.columns), *rows(frame)]))
         sheet.data = list(sheet.rows)[1:]
     if not len(frame):
-        raise BadInput(f"{path} has a header but no rows below it.")
-    size = max(1, _CHUNK_CELLS // frame.width)
+        raise BadInput(f"{origin} has a header but no rows below it.")
+    size = max(1, _CHUNK_CELLS // len(names))
     for start in range(0, len(frame), size):
-        columns, declared = _columns_of(part := frame[start : start + size])
+        columns, declared = _columns_of(by_row[start : start + size])
         if header.id is not None:  # Beside a blank, a long id would be rounded to a float.
-            columns[header.id] = np.array(part[:, header.id].to_list(), object)
-        yield _chunk(str(path), columns, declared, header, request.options, first_index=start)
+            columns[header.id] = np.array(by_row[start : start + size, header.id].to_list(), object)
+        yield _chunk(origin, columns, declared, header, request.options, first_index=start)
 
 
 def is_frame(x: UserRows) -> bool:

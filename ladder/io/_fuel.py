@@ -21,7 +21,7 @@ _LABELS = ("targets", "y", "labels", "label")
 
 def read_fuel(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
     # The chunks read from the file for as long as they live, so it closes when they are gone.
-    file = FuelFile(path, stored_order=request.version == 1)
+    file = FuelFile(path)
     for place, split in enumerate(_choose_splits(file, request)):
         yield _chunk(file, split, request, needs_labels=request.labels and place == 0)
 

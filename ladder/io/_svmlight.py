@@ -32,7 +32,7 @@ def looks_like_svmlight(start: bytes) -> bool:
 def read_svmlight(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
     if request.part == "test":
         return iter(())
-    settled = request.options.unlabeled_value is not None or request.version == 1
+    settled = request.options.unlabeled_value is not None
     if request.part == "train" and request.labels and not settled:
         return iter(_settle_no_label(path, list(_chunks(path, request))))
     return _chunks(path, request)

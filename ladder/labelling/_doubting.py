@@ -2,34 +2,34 @@
 
 import numpy as np
 
-from ladder.artifacts import Model
 from ladder.base import BadInput, logger
-from ladder.ensemble import HeldOut
-from ladder.labelling._study import Listing, Study
+from ladder.data import subset
+from ladder.labelling._labelled_run import LabelledRun, Listing
 
 
-def held_out_of(model: Model) -> HeldOut:
-    if not len((stored := model.training.get("held_out", {})).get("rows", ())):
-        raise BadInput(
-            "This run kept no predictions for held-out labels. Train again with `folds=5`, and "
-            "with two labels or more in a class."
-        )
-    return HeldOut(**stored)
-
-
-def doubt_table(study: Study) -> Listing:
+def doubt_table(run: LabelledRun) -> Listing:
     """By how unlikely a label is to learners that never saw it."""
-    rows, targets, answers = held_out_of(study.trained)
-    task = study.examples.codec.task
-    if study.examples.codec.classes:
-        doubts, shown = -answers[np.arange(len(rows)), targets], 2
+    dataset, model = run.dataset, run.trained
+    rows = np.setdiff1d(np.flatnonzero(run.labeled), dataset.unreadable).astype(int)
+    held = run.held_out(complete=True)
+    places, keys = {k: at for at, k in enumerate(held.keys.tolist())}, held.keys_of(dataset)
+    # The model itself has never seen a label that came after its training.
+    answers, labels = model.answers(subset(dataset.features, rows)), dataset.labels[rows]
+    for at, key in enumerate(keys[rows].tolist()):
+        if key in places:
+            answers[at] = held.answers[places[key]]
+    if np.isnan(answers[:, 0]).all():
+        raise BadInput("No label can be held out to be judged. Give each class two or more.")
+    if model.preprocessor.classes:
+        doubts, shown = -np.pad(answers, [(0, 0), (0, 1)])[np.arange(len(rows)), labels], 2
     else:
-        doubts, shown = abs(answers[:, 0] - targets) / (answers[:, 2] - answers[:, 1] + 1e-12), 3
-    order = np.argsort(-doubts, kind="stable")
-    cells = [row[:shown] for row in task.output_rows(answers[order])]
-    if len(others := np.setdiff1d(np.flatnonzero(study.labeled), rows)):
-        logger.info(f"The last {len(others)} labels were never held out, so they are not judged.")
-    listed, cells = np.r_[rows[order], others], cells + [[""] * shown] * len(others)
-    ours = {"label": [study.name_of(target) for target in study.examples.labels[listed]]}
-    ours |= dict(zip(task.output_columns(), map(list, zip(*cells, strict=True)), strict=False))
-    return study.listing(listed.tolist(), ours)
+        doubts, shown = abs(answers[:, 0] - labels) / (answers[:, 2] - answers[:, 1] + 1e-12), 3
+    order = np.argsort(np.where(np.isnan(answers[:, 0]), np.inf, -doubts), kind="stable")
+    if unjudged := np.isnan(answers[:, 0]).sum():
+        logger.info(f"The last {unjudged} labels were never held out, so they are not judged.")
+    cells = [row[:shown] for row in model.task.output_rows(answers[order])]
+    ours = {"label": [run.name_of(target) for target in labels[order]]}
+    ours |= dict(
+        zip(model.task.output_columns(), map(list, zip(*cells, strict=True)), strict=False)
+    )
+    return run.listing(rows[order].tolist(), ours)

@@ -5,28 +5,28 @@ import numpy as np
 from ladder.base import BadInput, Cell, logger
 from ladder.data import subset
 from ladder.io import cell_text, loosely
-from ladder.labelling._doubting import held_out_of
-from ladder.labelling._study import Listing, Study
-from ladder.tasks import is_unlabeled
+from ladder.labelling._labelled_run import LabelledRun, Listing
+from ladder.labelling._reliability import CONFIDENCE, least_confidence
+from ladder.tasks import Classification, is_unlabeled
 
 
 def fill_table(
-    study: Study, min_confidence: float | None = None, target_error: float | None = None
+    run: LabelledRun, min_confidence: float | None = None, target_error: float | None = None
 ) -> Listing:
-    model, sheet, labeled = study.trained, study.sheet, study.labeled
-    codec, blank = model.codec, np.flatnonzero(~labeled)
-    features = subset(study.examples.features, blank)
-    answers, unusual = model.answers(features), model.unusual(features)
-    filled = _sure_enough(study, answers, min_confidence, target_error)
-    filled &= ~np.isin(blank, study.examples.unreadable)
+    model, sheet, labeled = run.trained, run.sheet, run.labeled
+    preprocessor, blank = model.preprocessor, np.flatnonzero(~labeled)
+    features = subset(run.dataset.features, blank)
+    answers, unusual = model.predictions(features)
+    filled = _sure_enough(run, answers, unusual, min_confidence, target_error)
+    filled &= ~np.isin(blank, run.dataset.unreadable)
     logger.info(
         f"{filled.sum():,} of {len(blank):,} blanks are filled, and {(~filled).sum():,} are left "
         f"blank as unsure or unreadable. {unusual.sum():,} rows are marked as unusual."
-        + study.about_the_pool
+        + run.about_the_pool
     )
-    more = ["confidence"] if codec.classes else ["lower", "upper"]
+    more = ["confidence"] if preprocessor.classes else ["lower", "upper"]
     names = [
-        *([] if sheet.label is not None else [codec.label_column or "label"]),
+        *([] if sheet.label is not None else [preprocessor.label_column or "label"]),
         "label_source",
         *more,
         "unusual",
@@ -36,19 +36,20 @@ def fill_table(
         sheet.header: [f"{name} (ladder)" if name in taken else name for name in names]
     }
     labels: dict[int, Cell] = {}
+    names_of: dict[Cell, Cell] = {str(name): name for name in preprocessor.classes}
     for row in np.flatnonzero(labeled):
-        labels[line := sheet.data[row]] = study.name_of(study.examples.labels[row])
+        labels[line := sheet.data[row]] = run.name_of(run.dataset.labels[row])
         added[line] = ["given", *[""] * len(more), ""]
-    for at, cells in enumerate(codec.task.output_rows(answers)):
-        guess = codec.classes[answers[at].argmax()] if codec.classes else cells[0]
+    for at, cells in enumerate(model.task.output_rows(answers)):
+        guess = names_of.get(cells[0], cells[0])
         labels[line := sheet.data[blank[at]]] = guess if filled[at] else ""
         source = "predicted" if filled[at] else ""
         added[line] = [source, *cells[1 : 1 + len(more)], "yes" if unusual[at] else "no"]
-    for row in np.intersect1d(blank, study.examples.unreadable):
+    for row in np.intersect1d(blank, run.dataset.unreadable):
         added[sheet.data[row]] = ["unreadable", *[""] * len(more), ""]
 
     def spelt(cell: Cell) -> Cell:
-        has_comma = codec.decimal == "," and sheet.separator and isinstance(cell, float)
+        has_comma = preprocessor.decimal == "," and sheet.separator and isinstance(cell, float)
         return cell_text(cell).replace(".", ",") if has_comma else cell
 
     def completed(line: int) -> list[Cell]:
@@ -58,7 +59,7 @@ def fill_table(
         if line in labels and sheet.label is None:
             cells.append(spelt(labels[line]))
         elif line in labels and sheet.label is not None:
-            was_blank = is_unlabeled(cell_text(cells[sheet.label]), study.options.unlabeled_value)
+            was_blank = is_unlabeled(cell_text(cells[sheet.label]), run.options.unlabeled_value)
             if was_blank or own[0] != "given":
                 cells[sheet.label] = spelt(labels[line])
         return cells + own
@@ -69,32 +70,52 @@ def fill_table(
 
 
 def _sure_enough(
-    study: Study, answers: np.ndarray, min_confidence: float | None, target_error: float | None
+    run: LabelledRun,
+    answers: np.ndarray,
+    unusual: np.ndarray,
+    min_confidence: float | None,
+    target_error: float | None,
 ) -> np.ndarray:
+    task = run.trained.task
     for name, share in {"min_confidence": min_confidence, "target_error": target_error}.items():
-        if share is not None and not study.examples.codec.classes:
+        if share is not None and not isinstance(task, Classification):
             raise BadInput(f"`{name}` needs classes. For numbers, filter on `lower` and `upper`.")
         if share is not None and not 0 <= share <= 1:
             raise BadInput(f"`{name}` is a share from 0 to 1, and not {share:g}. 5% is 0.05.")
-    if not study.examples.codec.classes:
+    if not isinstance(task, Classification):
         return np.ones(len(answers), bool)
-    confidence, least = answers.max(axis=1), min_confidence or 0.0
+
+    def confidence_of(answers: np.ndarray) -> np.ndarray:
+        return answers[np.arange(len(answers)), task.decisions(answers)]
+
+    confidence = confidence_of(answers)
+    sure = confidence >= (min_confidence or 0.0)
     if target_error is not None:
-        _, targets, held = held_out_of(study.trained)
-        # By the model's own confidence and by its held-out errors, whichever is stricter.
-        expected = _least_confidence(confidence, 1 - confidence, target_error)
-        seen = _least_confidence(held.max(axis=1), held.argmax(axis=1) != targets, target_error)
-        least = max(least, expected, seen)
-        logger.info(
-            f"An error of {target_error:.1%} takes a confidence of {min(least, 1):.3f} or more."
+        held, sure = run.held_out(), sure & ~unusual
+        judged, weights = held.answers[counts := held.weights > 0], held.weights[counts]
+        wrong = task.decisions(judged) != held.labels[counts]
+        least = least_confidence(
+            confidence[sure], confidence_of(judged), wrong, weights, target_error
         )
-    return confidence >= least
+        sure &= confidence >= least
+        promise = f"{CONFIDENCE:.0%} sure of an error of at most {target_error:.1%}"
+        if not len(judged):
+            logger.warning("No row is filled, as the labels give no estimate of the error on them.")
+        elif not sure.any():
+            logger.warning(f"No row is filled: the labels are too few or too hard to be {promise}.")
+        else:
+            logger.info(f"Among rows with a confidence of {least:.3f} or more, we are {promise}.")
+    _warn_of_missed_classes(task, answers[sure])
+    return sure
 
 
-def _least_confidence(confidence: np.ndarray, errors: np.ndarray, target: float) -> float:
-    """The lowest above which the mean error meets the target."""
-    order = np.argsort(-confidence, kind="stable")
-    meets = np.flatnonzero(errors[order].cumsum() <= target * np.arange(1, len(order) + 1))
-    if len(meets) and meets[-1] < len(order) - 1:
-        return float(confidence[order[meets[-1]]])
-    return 0.0 if len(meets) or not len(order) else np.inf
+def _warn_of_missed_classes(task: Classification, answers: np.ndarray) -> None:
+    """A low error may hide that most rows of a rare class are given another."""
+    missed = answers * (task.decisions(answers)[:, None] != np.arange(task.num_outputs))
+    expected, missing = answers.sum(axis=0), missed.sum(axis=0)
+    for place in np.flatnonzero((missing > expected / 2) & (missing >= 3))[:3]:
+        name = task.names[place]
+        logger.warning(
+            f"About {missing[place]:.0f} of the filled rows should be {name!r}, and are given "
+            f"another class. To find them, train with `min_recall={name}=0.8`."
+        )

@@ -3,17 +3,16 @@
 import re
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
-from ladder.artifacts import export_onnx
+from ladder.automl import Model, export_onnx
 from ladder.base import BadInput, Cell, Settings, SettingValue
-from ladder.config import SETTINGS, Role, parse_settings
-from ladder.datasets import forget_sources
+from ladder.config import parse_settings
 from ladder.io import check_output, write_output
 from ladder.labelling._doubting import doubt_table
 from ladder.labelling._explaining import explain_table
 from ladder.labelling._filling import fill_table
-from ladder.labelling._study import Listing, Study
+from ladder.labelling._labelled_run import LabelledRun, Listing
 from ladder.labelling._suggesting import refuse_to_lose_labels, suggest_table
 from ladder.runs import open_model
 
@@ -21,20 +20,32 @@ Location: TypeAlias = str | PathLike[str]
 Records: TypeAlias = list[dict[str, Cell]]
 
 
+class Fitted(Protocol):
+    """A fitted `LadderClassifier` or `LadderRegressor`."""
+
+    def _fitted_model(self) -> Model: ...
+
+
 def suggest(
-    run: Location | None = None,
+    run: Location | Fitted | None = None,
     n: int = 20,
     *,
     output: Location | None = None,
+    random: bool = False,
+    find: Cell = None,
     **settings: SettingValue,
 ) -> Records:
     """Pick the rows to label next, best first.
 
     Args:
-        run: A run's folder. Without one, give `data`, which needs no label at all.
+        run: A run's folder, a model file or a fitted estimator. All but the first need `data`,
+            which serves without a run too, and needs no label at all.
         n: How many rows.
         output: A CSV, .xlsx or .parquet file to write them to as well.
-        settings: `data`, `labels`, `device`, and the flags for reading a file, with underscores.
+        random: Draws all the rows at random, and not only a quarter.
+        find: A class to hunt for, in place of the least sure rows.
+        settings: `data` and `labels`, as files or frames; `device`; and the flags for reading a
+            file, with underscores.
 
     Returns:
         A dict for each row: `row`, counted from 1, its id, a blank label, and its own cells.
@@ -42,25 +53,28 @@ def suggest(
     Raises:
         BadInput: If no row is left to label, or the data cannot be read.
     """
-    study = study_for_suggestions(run, parse_settings(settings))
-    refuse_to_lose_labels(output, study)
-    return _records(suggest_table(study, n), study, output)
+    refuse_to_lose_labels(output, opened := _opened(run, settings))
+    return _records(suggest_table(opened, n, random=random, find=find), opened, output)
 
 
-def doubt(run: Location, *, output: Location | None = None) -> Records:
-    """List a run's labels, the most doubtful first. `output` is as for `suggest`.
+def doubt(
+    run: Location | Fitted, *, output: Location | None = None, **settings: SettingValue
+) -> Records:
+    """List a run's labels, the most doubtful first. The arguments are as for `suggest`.
 
     Returns:
         A dict for each: `row`, its id, `label`, the `prediction` and `confidence` of learners that
         never saw that label, and its own cells.
 
     Raises:
-        BadInput: If the run held no label out.
+        BadInput: If no label can be held out.
     """
-    return _records(doubt_table(study := _opened(run)), study, output)
+    return _records(doubt_table(opened := _opened(run, settings)), opened, output)
 
 
-def explain(run: Location, *, output: Location | None = None) -> Records:
+def explain(
+    run: Location | Fitted, *, output: Location | None = None, **settings: SettingValue
+) -> Records:
     """Rank a table's columns by how far shuffling one moves the model's answers.
 
     Returns:
@@ -69,23 +83,25 @@ def explain(run: Location, *, output: Location | None = None) -> Records:
     Raises:
         BadInput: If the run's data are no table.
     """
-    return _records(explain_table(study := _opened(run)), study, output)
+    return _records(explain_table(opened := _opened(run, settings)), opened, output)
 
 
 def fill(
-    run: Location,
+    run: Location | Fitted,
     output: Location | None = None,
     *,
     min_confidence: float | None = None,
     target_error: float | None = None,
+    **settings: SettingValue,
 ) -> Records:
     """Give the training table back with its blank labels filled in.
 
     Args:
-        run: A run's folder.
+        run: As for `suggest`, and so are the `settings`.
         output: A CSV, .xlsx or .parquet file to write it to as well.
         min_confidence: Rows that are less sure, such as below 0.9, stay blank.
-        target_error: Only so many are filled that this share, such as 0.05, should be wrong.
+        target_error: Only so many are filled that, with 90% confidence, at most this share is
+            wrong, such as 0.05.
 
     Returns:
         A dict for each row: its cells, `label_source`, `confidence` and `unusual`.
@@ -93,40 +109,30 @@ def fill(
     Raises:
         BadInput: If the run's data are gone, or a share is not from 0 to 1.
     """
-    study = _opened(run)
-    return _records(fill_table(study, min_confidence, target_error), study, output)
+    opened = _opened(run, settings)
+    return _records(fill_table(opened, min_confidence, target_error), opened, output)
 
 
-def export(run: Location, output: Location) -> None:
-    """Write a table's model, from a run's folder or a `model.h5`, as an ONNX file.
+def export(run: Location | Fitted, output: Location) -> None:
+    """Write a table's model, from a run, a `model.h5` or an estimator, as an ONNX file.
 
     Raises:
         BadInput: If a column or a layer cannot be exported, or the file would predict otherwise.
     """
     if Path(output).suffix.lower() != ".onnx":
         raise BadInput(f"{output} must end in .onnx.")
-    export_onnx(open_model(Path(run)), Path(output))
+    model = open_model(Path(run)) if isinstance(run, str | PathLike) else run._fitted_model()
+    export_onnx(model, Path(output))
 
 
-def study_for_suggestions(run: Location | None, settings: Settings) -> Study:
-    if (run is None) == ("data" not in settings):
-        raise BadInput("Give either a run, or `data` to begin without one.")
-    for name in settings.keys() - {"device"}:
-        if run is not None or not (
-            SETTINGS[name].role == Role.READING or name in ("data", "labels")
-        ):
-            raise BadInput(f"`{name}` has no part in these suggestions. Leave it out.")
-    return Study.of_file(settings) if run is None else _opened(run, settings)
-
-
-def hand_over(listing: Listing, study: Study, output: Path | None) -> None:
+def hand_over(listing: Listing, run: LabelledRun, output: Path | None) -> None:
     """To a file, or else to standard output. Parquet has no place for rows above the header."""
-    check_output(output, study.inputs)
+    check_output(output, run.inputs)
     rows = [*listing.above, listing.header, *listing.rows]
     if output and output.suffix.lower() == ".parquet":
         rows = [listing.header, *(row for row in listing.rows if len(row) == len(listing.header))]
-    if output and output.suffix.lower() in (".xlsx", ".parquet") and study.sheet.separator:
-        mark = study.examples.codec.decimal or "."
+    if output and output.suffix.lower() in (".xlsx", ".parquet") and run.sheet.separator:
+        mark = run.dataset.preprocessor.decimal or "."
         rows[1:] = ([_typed(cell, mark) for cell in row] for row in rows[1:])
     write_output(output, rows[0], rows[1:], listing.separator)
 
@@ -139,12 +145,12 @@ def _typed(cell: Cell, mark: str) -> Cell:
     return cell if not plain else float(cell.replace(",", ".")) if plain[2] else int(cell)
 
 
-def _opened(run: Location, changes: Settings | None = None) -> Study:
-    forget_sources()
-    return Study.of_run(Path(run), changes)
+def _opened(run: Location | Fitted | None, settings: Settings) -> LabelledRun:
+    source = Path(run) if isinstance(run, str | PathLike) else run._fitted_model() if run else None
+    return LabelledRun.of(source, parse_settings(settings))
 
 
-def _records(listing: Listing, study: Study, output: Location | None) -> Records:
+def _records(listing: Listing, run: LabelledRun, output: Location | None) -> Records:
     if output is not None:
-        hand_over(listing, study, Path(output))
+        hand_over(listing, run, Path(output))
     return listing.records()

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ladder.base import BadInput, logger, whole_number
+from ladder.automl import random_order
+from ladder.base import BadInput, Cell, logger, suggest, whole_number
 from ladder.data import subset, take
 from ladder.features import holds_labels
 from ladder.io import check_output
-from ladder.labelling._study import Listing, Study
+from ladder.labelling._labelled_run import LabelledRun, Listing
 from ladder.learners import local_whitening, one_thread, principal_axes
 
 _MOST_ROWS, _MOST_VALUES, _COMPONENTS = 10_000, 20_000_000, 100
@@ -19,46 +20,68 @@ _CANDIDATES = 5
 MOST_SUGGESTED = 2000
 
 
-def suggest_table(study: Study, count: int) -> Listing:
-    rows = rows_to_label(study, whole_number("The number of rows", count, 1))
+def suggest_table(
+    run: LabelledRun, count: int, *, random: bool = False, find: Cell = None
+) -> Listing:
+    """Every fourth row is drawn at random, for an estimate without bias; with `random`, all are."""
+    if whole_number("The number of rows", count, 1) > MOST_SUGGESTED:
+        raise BadInput(f"At most {MOST_SUGGESTED:,} rows are suggested at once. Ask for fewer.")
+    drawn = _random_rows(run, count if random else max(count // 4, min(3, count // 2)))
+    if random and len(drawn):
+        rows = drawn
+    else:
+        picked = rows_to_label(run, count - len(drawn), drawn, find)
+        rows = np.insert(picked, np.linspace(0, len(picked), len(drawn) + 1)[1:].astype(int), drawn)
     if len(rows) < count:
         logger.warning(f"Only {len(rows)} different rows lack a label.")
-    sheet = study.sheet
-    name = (
-        study.options.label_column or "label" if sheet.label is None else sheet.names[sheet.label]
-    )
-    return study.listing(rows.tolist(), {name: [""] * len(rows)})
+    sheet = run.sheet
+    name = run.options.label_column or "label" if sheet.label is None else sheet.names[sheet.label]
+    return run.listing(rows.tolist(), {name: [""] * len(rows)})
 
 
-def refuse_to_lose_labels(output: str | PathLike[str] | None, study: Study) -> None:
+def refuse_to_lose_labels(output: str | PathLike[str] | None, run: LabelledRun) -> None:
     """The last round's file has the same name, and someone's work in it."""
-    check_output(Path(output) if output else None, study.inputs)
-    if output and Path(output).is_file() and holds_labels(Path(output), study.options):
+    check_output(Path(output) if output else None, run.inputs)
+    if output and Path(output).is_file() and holds_labels(Path(output), run.options):
         raise BadInput(f"{output} has labels in it, which would be lost. Name another file.")
 
 
-def rows_to_label(study: Study, count: int) -> np.ndarray:
+def rows_to_label(run: LabelledRun, count: int, drawn: np.ndarray, find: Cell) -> np.ndarray:
     """The best first. A copy of a labelled or of a chosen row is never among them."""
-    if count > MOST_SUGGESTED:
-        raise BadInput(f"At most {MOST_SUGGESTED:,} rows are suggested at once. Ask for fewer.")
-    features, labeled = study.examples.features, study.labeled
+    features, labeled = run.dataset.features, run.labeled.copy()
+    labeled[drawn] = True
     most = max(2 * count, min(_MOST_ROWS, _MOST_VALUES // math.prod(features.shape[1:])))
     order = np.random.RandomState(0).permutation(len(labeled))
-    order = order[~np.isin(order, study.examples.unreadable)]
+    order = order[~np.isin(order, run.dataset.unreadable)]
     rows = np.r_[order[labeled[order]][:most], order[~labeled[order]][:most]]
     x = take(features, rows).reshape(len(rows), -1)
     firsts = sorted({row.tobytes(): at for at, row in reversed(list(enumerate(x)))}.values())
     rows, x = rows[firsts], x[firsts]
     if not (count := min(count, int((free := ~labeled[rows]).sum()))):
-        raise BadInput(
-            f"Every row has a label, or is a copy of one that has.{study.about_the_pool}"
-        )
+        if len(drawn):
+            return rows[:0]
+        raise BadInput(f"Every row has a label, or is a copy of one that has.{run.about_the_pool}")
+    if find is not None:
+        names = list(map(str, run.dataset.preprocessor.classes)) if run.model else []
+        if str(find) not in names:
+            advice = suggest(str(find), names) if names else "It needs a run with classes."
+            raise BadInput(f"`find`: there is no class {find!r}. {advice}")
+        chances = run.trained.answers(subset(features, rows[free]))[:, names.index(str(find))]
+        return rows[free][np.argsort(-chances, kind="stable")[:count]]
     with one_thread():
-        points = _points(x.astype(float), whiten=study.examples.codec.is_table)
-        if study.model is None:
+        points = _points(x.astype(float), whiten=run.dataset.preprocessor.is_table)
+        if run.model is None:
             return rows[covering(points, ~free, count)]
-        doubts = _doubts(study.model.answers(subset(features, rows[free])), study)
+        doubts = _doubts(run.model.answers(subset(features, rows[free])), run)
         return rows[free][unsure_and_unlike(points[free], doubts, count)]
+
+
+def _random_rows(run: LabelledRun, count: int) -> np.ndarray:
+    """The next without a label, in the order by which training will know them."""
+    keys, order = run.dataset.keys, random_order(len(run.labeled))
+    known = np.isin(keys[order], keys[np.flatnonzero(run.labeled)])
+    order = order[~known & ~np.isin(order, run.dataset.unreadable)]
+    return order[np.sort(np.unique(keys[order], return_index=True)[1])][:count]
 
 
 def covering(points: np.ndarray, labeled: np.ndarray, count: int) -> np.ndarray:
@@ -76,9 +99,9 @@ def unsure_and_unlike(points: np.ndarray, doubts: np.ndarray, count: int) -> np.
     return unsure[_middles(clusters, nearness, np.bincount(clusters, weights), count)]
 
 
-def _doubts(answers: np.ndarray, study: Study) -> np.ndarray:
+def _doubts(answers: np.ndarray, run: LabelledRun) -> np.ndarray:
     """How close the two likeliest classes are, or how wide a number's interval is."""
-    if not study.examples.codec.classes:
+    if not run.dataset.preprocessor.classes:
         return np.nan_to_num(answers[:, 2] - answers[:, 1], nan=1)
     second, first = np.sort(answers, axis=1)[:, -2:].T
     return 1 - (first - second)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ladder.learners._direct import ArrayPredictor, DirectLearner, softmax
+from ladder.learners._base import SampleLearner
 from ladder.learners._neighbours import shrunk, within_classes
+from ladder.tasks import softmax
 
 #: Such models are far too sure, so a class keeps this much, shared by all, and the odds are halved.
-DOUBT = 0.002
+_DOUBT = 0.002
 _UNLABELED_ROWS = 1500
 #: The unlabelled rows together count for at most this many times the labelled ones.
 _UNLABELED_WEIGHT = 5
@@ -17,7 +18,7 @@ _COMPONENTS = 48
 
 
 @dataclass(frozen=True, eq=False)
-class GaussianPredictor(ArrayPredictor):
+class _Gaussians:
     """With `z = x @ axes`, a class's score is `bias + x @ slopes - |z @ its root|^2 / 2`."""
 
     kind = "gaussian"
@@ -29,16 +30,13 @@ class GaussianPredictor(ArrayPredictor):
     def scores(self, x: np.ndarray) -> np.ndarray:
         return self.bias + x @ self.slopes - np.square(x @ self.axes @ self.roots).sum(axis=2).T / 2
 
-    def answers(self, x: np.ndarray) -> np.ndarray:
-        return softmax(np.log(softmax(self.scores(x)) + DOUBT / len(self.bias)) / 2)
 
-
-class _Refining(DirectLearner):
-    tasks, most_labels, uses_unlabeled_rows = ("classification",), 5000, True
+class _Refining(SampleLearner):
     rounds: int
 
-    def fit_once(self, x: np.ndarray, targets: np.ndarray) -> GaussianPredictor:
-        shares = (targets.sum(axis=0) + 1) / (len(x) + targets.shape[1])
+    def _fit(self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
+        targets = targets * weights[:, None]
+        shares = (targets.sum(axis=0) + 1) / (targets.sum() + targets.shape[1])
         others = self.sample.x[:_UNLABELED_ROWS]
         weight = min(1, _UNLABELED_WEIGHT * len(x) / len(others))
         model = self.estimate(x, targets + 1e-9, len(x), 0, np.log(shares))
@@ -49,26 +47,29 @@ class _Refining(DirectLearner):
                 guesses /= guesses.sum(axis=1, keepdims=True)
             every = np.vstack([x, others]), np.vstack([targets, weight * guesses])
             model = self.estimate(*every, len(x), number, np.log(shares))
-        return model
+        self.model_ = model
+
+    def _answers(self, x: np.ndarray) -> np.ndarray:
+        return softmax(np.log(softmax(self.model_.scores(x)) + _DOUBT / len(self.classes_)) / 2)
 
     @abstractmethod
     def estimate(
         self, x: np.ndarray, weights: np.ndarray, labels: int, done: int, prior: np.ndarray
-    ) -> GaussianPredictor:
+    ) -> _Gaussians:
         """From each row's weight in each class, after `done` rounds. The `labels` come first."""
 
 
 class MixtureLearner(_Refining):
     """Each class has a covariance of its own, on the leading principal components."""
 
-    name, rounds = "mixture", 5
+    rounds = 5
 
     def estimate(
         self, x: np.ndarray, weights: np.ndarray, labels: int, done: int, prior: np.ndarray
-    ) -> GaussianPredictor:
+    ) -> _Gaussians:
         axes = self.sample.axes[:, :_COMPONENTS]
         z, counts, width = x @ axes, weights.sum(axis=0), axes.shape[1]
-        labelled, share = within_classes(z[:labels], weights[:labels])
+        labelled, share = within_classes(z[:labels], weights[:labels] > 1e-8)
         share *= 0.8 ** min(done, 3)
         means, scatters = weights.T @ z / counts[:, None], []
         for mean, own in zip(means, weights.T, strict=True):
@@ -86,17 +87,17 @@ class MixtureLearner(_Refining):
         whitened = np.einsum("kd,kde->ke", means, roots)
         volume = np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
         bias = prior + volume - np.square(whitened).sum(axis=1) / 2
-        return GaussianPredictor(bias, axes @ np.einsum("kde,ke->dk", roots, whitened), axes, roots)
+        return _Gaussians(bias, axes @ np.einsum("kde,ke->dk", roots, whitened), axes, roots)
 
 
 class BayesLearner(_Refining):
     """Features are independent within a class, and those that tell the classes little fade out."""
 
-    name, rounds = "bayes", 8
+    rounds = 8
 
     def estimate(
         self, x: np.ndarray, weights: np.ndarray, labels: int, done: int, prior: np.ndarray
-    ) -> GaussianPredictor:
+    ) -> _Gaussians:
         counts, centre, total = weights.sum(axis=0), self.sample.mean, self.sample.variances
         means = weights.T @ x / counts[:, None] - centre
         between = counts @ np.square(means)
@@ -104,4 +105,4 @@ class BayesLearner(_Refining):
         means *= np.clip(1 - (len(counts) - 1) * total / (between + 1e-12), 0.05, 1)
         slopes = (means / np.where(within > 0, within, np.inf)).T
         bias = prior - centre @ slopes - (means.T * slopes).sum(axis=0) / 2
-        return GaussianPredictor(bias, slopes, slopes[:, :0], np.empty((len(counts), 0, 0)))
+        return _Gaussians(bias, slopes, slopes[:, :0], np.empty((len(counts), 0, 0)))

@@ -5,13 +5,13 @@ kernel on those values and on the rows themselves then carries each label throug
 while the evidence sets how far.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ladder.learners._direct import DirectLearner
-from ladder.learners._kernel import KernelPredictor, fit_kernel
+from ladder.learners._base import SampleLearner
+from ladder.learners._kernel import fit_kernel
 from ladder.learners._neighbours import (
     borrowed,
     inverse_root,
@@ -25,7 +25,7 @@ _DIFFUSION_STEPS, _SIGNALS = (15, 60), 64
 
 
 @dataclass(frozen=True, eq=False)
-class GraphPredictor(KernelPredictor):
+class _Graph:
     """A row is put at `x @ metric`, and takes the `signals` of the `nodes` nearest to that."""
 
     kind = "graph"
@@ -33,50 +33,44 @@ class GraphPredictor(KernelPredictor):
     nodes: np.ndarray
     signals: np.ndarray
 
-    def answers(self, x: np.ndarray) -> np.ndarray:
-        return super().answers(self.placed(x))
-
     def placed(self, x: np.ndarray) -> np.ndarray:
         points = x @ self.metric
         return np.hstack([points, borrowed(points, self.nodes, self.signals)])
 
 
-class GraphLearner(DirectLearner):
+class GraphLearner(SampleLearner):
     """Its distances come from the features alone."""
 
-    name, most_labels, uses_unlabeled_rows = "graph", 2000, True
+    def _fit(self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
+        self.graph_ = self._graph(x, targets)
+        variance = float(1 + self.graph_.signals.var(axis=0).sum())
+        self.process_ = fit_kernel(self.graph_.placed(x), targets, weights, variance)
 
-    def fit_once(self, x: np.ndarray, targets: np.ndarray) -> GraphPredictor:
-        return _labelled(self._graph, x, targets)
+    def _answers(self, x: np.ndarray) -> np.ndarray:
+        return self.process_.answers(self.graph_.placed(x))
+
+    def _graph(self, x: np.ndarray, targets: np.ndarray) -> _Graph:
+        return self._unsupervised
 
     @cached_property
-    def _graph(self) -> GraphPredictor:
+    def _unsupervised(self) -> _Graph:
         return self._graph_for(self.sample.whitening)
 
-    def _graph_for(self, whitening: np.ndarray) -> GraphPredictor:
-        sample, unset = self.sample, np.empty(0)
+    def _graph_for(self, whitening: np.ndarray) -> _Graph:
+        sample = self.sample
         spread = np.sqrt((sample.points @ whitening).var(axis=0).sum()) or 1
         metric = (sample.axes @ whitening / spread).astype(np.float32)
         nodes = (sample.distinct @ metric).astype(np.float32)
-        signals = _diffused(nodes - nodes.mean(axis=0), sample.seed)
-        return GraphPredictor(unset, unset, unset, unset, metric, nodes, signals)
+        return _Graph(metric, nodes, _diffused(nodes - nodes.mean(axis=0), sample.seed))
 
 
 class LearnedGraphLearner(GraphLearner):
     """Its distances are learned from the labels: directions that vary within a class count less."""
 
-    name, tasks = "learned-graph", ("classification",)
-
-    def fit_once(self, x: np.ndarray, targets: np.ndarray) -> GraphPredictor:
+    def _graph(self, x: np.ndarray, targets: np.ndarray) -> _Graph:
         covariance, share = within_classes(x @ self.sample.axes, targets)
         variance = np.trace(covariance) / len(covariance) or 1
-        graph = self._graph_for(inverse_root(shrunk(covariance, share, variance)))
-        return _labelled(graph, x, targets)
-
-
-def _labelled(graph: GraphPredictor, x: np.ndarray, targets: np.ndarray) -> GraphPredictor:
-    variance = float(1 + graph.signals.astype(np.float32).var(axis=0).sum())
-    return replace(graph, **fit_kernel(graph.placed(x), targets, variance).to_arrays())
+        return self._graph_for(inverse_root(shrunk(covariance, share, variance)))
 
 
 def _diffused(nodes: np.ndarray, seed: int) -> np.ndarray:
@@ -87,4 +81,4 @@ def _diffused(nodes: np.ndarray, seed: int) -> np.ndarray:
     for number in range(1, max(_DIFFUSION_STEPS) + 1):
         signals = step @ signals
         kept += [unit(signals)] if number in _DIFFUSION_STEPS else []
-    return unit(np.hstack(kept)).astype(np.float16)
+    return unit(np.hstack(kept)).astype(np.float32)

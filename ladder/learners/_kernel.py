@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.optimize import minimize
 
-from ladder.learners._direct import ArrayPredictor, DirectLearner, softmax
-from ladder.learners._neighbours import squared_distances
+from ladder.data import block_rows
+from ladder.learners._base import SampleLearner
+from ladder.learners._neighbours import matern
+from ladder.tasks import softmax
 
 #: Classes are fitted as one-hot numbers, which this turns into log-odds of about the right size.
-SHARPNESS = 5.0
+_SHARPNESS = 5.0
 _LABELS_FOR_SCALES = 400
 #: The prior's spread of each feature's log scale. Classes tell less than numbers do.
 _FREEDOM_FOR_CLASSES, _FREEDOM_FOR_NUMBERS = 0.4, 0.7
@@ -17,7 +21,7 @@ _PRIOR_MEANS, _PRIOR_SPREADS = (0.0, -3.0), (1.5, 2.5)
 
 
 @dataclass(frozen=True, eq=False)
-class KernelPredictor(ArrayPredictor):
+class GaussianProcess:
     """Its scores are `offset + matern(x * scales, centres) @ coefficients`."""
 
     kind = "kernel"
@@ -27,29 +31,29 @@ class KernelPredictor(ArrayPredictor):
     offset: np.ndarray
 
     def answers(self, x: np.ndarray) -> np.ndarray:
-        similarity, _ = _matern(x * self.scales, self.centres.astype(float))
-        scores = self.offset + similarity @ self.coefficients
-        return softmax(SHARPNESS * scores) if scores.shape[1] > 1 else scores
+        scores = [
+            matern((x[rows] * self.scales).astype(np.float32), self.centres)[0] @ self.coefficients
+            for rows in block_rows((len(x), len(self.centres)), 1 << 17)
+        ]
+        total = self.offset + np.concatenate(scores)
+        return softmax(_SHARPNESS * total) if total.shape[1] > 1 else total
 
 
-class KernelLearner(DirectLearner):
-    name, most_labels = "kernel", 2000
-    parts = ("columns", "vectors")
-
-    def fit_once(self, x: np.ndarray, targets: np.ndarray) -> KernelPredictor:
+class KernelLearner(SampleLearner):
+    def _fit(self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
         freedom = _FREEDOM_FOR_CLASSES if targets.shape[1] > 1 else _FREEDOM_FOR_NUMBERS
         freedom *= self.sample.part == "columns"  # A vector's axes have no meaning of their own.
-        return fit_kernel(x, targets, self.sample.variances.sum(), freedom)
+        self.process_ = fit_kernel(x, targets, weights, self.sample.variances.sum(), freedom)
+
+    def _answers(self, x: np.ndarray) -> np.ndarray:
+        return self.process_.answers(x)
 
 
 def fit_kernel(
-    x: np.ndarray, targets: np.ndarray, variance: float, freedom: float = 0.0
-) -> KernelPredictor:
+    x: np.ndarray, targets: np.ndarray, weights: np.ndarray, variance: float, freedom: float = 0.0
+) -> GaussianProcess:
     """`variance` is that of all features together. Without `freedom`, they share one scale."""
-    from scipy.linalg import solve
-    from scipy.optimize import minimize
-
-    unit, offset = 1 / (1.5 * np.sqrt(variance) or 1), targets.mean(axis=0)
+    unit, offset = 1 / (1.5 * np.sqrt(variance) or 1), np.average(targets, 0, weights)
     own = x.shape[1] if freedom else 0
     means = np.array([*_PRIOR_MEANS, *[0] * own])
     spreads = np.array([*_PRIOR_SPREADS, *[freedom] * own])
@@ -60,7 +64,7 @@ def fit_kernel(
     def cost(logs: np.ndarray) -> tuple[float, np.ndarray]:
         scales, noise = scales_and_noise(logs)
         some = slice(_LABELS_FOR_SCALES)
-        value, by_scale, by_noise = _surprise(x[some] * scales, targets[some] - offset, noise)
+        value, by_scale, by_noise = _log_loss(x[some] * scales, targets[some] - offset, noise)
         gradient = np.array([by_scale.sum(), by_noise * np.exp(logs[1]), *by_scale[:own]])
         away = (logs - means) / spreads
         return value + away @ away / 2, gradient + away / spreads
@@ -70,24 +74,15 @@ def fit_kernel(
     best = minimize(cost, means, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
     scales, noise = scales_and_noise(best)
     centres = (x * scales).astype(np.float32)
-    covariance = _matern(*[centres.astype(float)] * 2)[0] + noise * np.eye(len(x))
-    coefficients = solve(covariance, targets - offset, assume_a="pos")
-    return KernelPredictor(scales, centres, coefficients, offset)
+    covariance = matern(*[centres.astype(float)] * 2)[0] + np.diag(noise / weights)
+    coefficients = cho_solve(cho_factor(covariance), targets - offset)
+    return GaussianProcess(scales, centres, coefficients, offset)
 
 
-def _matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The kernel of order 3/2, and its slope in the squared distance."""
-    distance = np.sqrt(3 * squared_distances(a, b))
-    decay = np.exp(-distance)
-    return (1 + distance) * decay, -1.5 * decay
-
-
-def _surprise(x: np.ndarray, y: np.ndarray, noise: float) -> tuple[float, np.ndarray, float]:
+def _log_loss(x: np.ndarray, y: np.ndarray, noise: float) -> tuple[float, np.ndarray, float]:
     """Minus the log evidence at the best amplitude; its slopes in each log scale and the noise."""
-    from scipy.linalg import cho_factor, cho_solve
-
     count, outputs = len(x), max(1, y.shape[1] - 1)
-    similarity, slope = _matern(x, x)
+    similarity, slope = matern(x, x)
     factor = cho_factor(similarity + noise * np.eye(count), check_finite=False)
     inverse = cho_solve(factor, np.eye(count), check_finite=False)
     solved = inverse @ y

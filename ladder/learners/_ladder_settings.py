@@ -7,7 +7,7 @@ import numpy as np
 
 from ladder.base import BadInput, settings_renamed
 from ladder.config import MethodSettings, NetworkSettings
-from ladder.learners._learner import TrainingData
+from ladder.learners._training_data import TrainingData
 from ladder.methods import Distortion, GuessedLabels, InputSparsity, PseudoLabels
 from ladder.model import CostTerm, Dense, Ladder
 

@@ -1,16 +1,32 @@
 """Distances between rows, and the linear maps that make them telling."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from ladder.base import SparseMatrix
-from ladder.data import block_rows
 
 NEIGHBOURS = 10
 _WHITENING_NEIGHBOURS = 5
 #: Of the mean variance. It keeps directions in which nothing varies from being blown up.
 _WHITENING_FLOOR = 0.05
+#: The limit on threads holds for the whole process, so the runs of a grid take turns.
+_TURN = threading.RLock()
+#: Up to so many dimensions, a tree finds neighbours faster than trying all.
+_FEW_DIMENSIONS = 6
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Small products gain nothing by threads, and with one the bits do not depend on the cores."""
+    import sklearn.neighbors  # noqa: F401 (It brings pools of threads, which the limit must find.)
+    from threadpoolctl import threadpool_limits
+
+    with _TURN, threadpool_limits(1):
+        yield
 
 
 def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -21,13 +37,13 @@ def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def nearest(points: np.ndarray, nodes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each point, its `count` nearest nodes in no order, and their squared distances."""
-    count, places, squares = min(count, len(nodes)), [], []
-    for rows in block_rows((len(points), len(nodes)), 1 << 20):
-        every = squared_distances(points[rows], nodes)
-        places.append(np.argpartition(every, count - 1, axis=1)[:, :count].copy())
-        squares.append(np.take_along_axis(every, places[-1], axis=1))
-    return np.concatenate(places), np.concatenate(squares)
+    """For each point, its `count` nearest nodes in order, and their squared distances."""
+    from sklearn.neighbors import NearestNeighbors
+
+    method = "kd_tree" if nodes.shape[1] <= _FEW_DIMENSIONS else "brute"
+    index = NearestNeighbors(n_neighbors=min(count, len(nodes)), algorithm=method).fit(nodes)
+    distances, places = index.kneighbors(points.astype(nodes.dtype))
+    return places, np.square(distances, dtype=nodes.dtype)
 
 
 def neighbour_graph(nodes: np.ndarray) -> SparseMatrix:
@@ -44,7 +60,7 @@ def neighbour_graph(nodes: np.ndarray) -> SparseMatrix:
 
 def borrowed(points: np.ndarray, nodes: np.ndarray, signals: np.ndarray) -> np.ndarray:
     """For each point, the mean direction of the signals of its nearest nodes."""
-    places, squares = nearest(points, nodes.astype(points.dtype), NEIGHBOURS + 1)
+    places, squares = nearest(points, nodes, NEIGHBOURS + 1)
     # The farthest has no share, so that a tie for its place changes nothing.
     shares = 1 - squares / (squares.max(axis=1, keepdims=True) + 1e-6)
     return unit(sum(shares[:, [n]] * signals[places[:, n]] for n in range(places.shape[1])))
@@ -83,6 +99,7 @@ def local_whitening(points: np.ndarray) -> np.ndarray:
 
 def within_classes(points: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
     """The covariance about each class's mean, and how far to shrink it (Ledoit and Wolf 2004)."""
+    targets = targets.astype(float)
     means = targets.T @ points / np.maximum(targets.sum(axis=0), 1)[:, None]
     rest = points - targets @ means
     covariance, count = rest.T @ rest / len(rest), len(rest)
@@ -95,3 +112,10 @@ def within_classes(points: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray,
 
 def shrunk(covariance: np.ndarray, share: float, variance: float) -> np.ndarray:
     return (1 - share) * covariance + share * variance * np.eye(len(covariance))
+
+
+def matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Matérn's kernel of order 3/2, and its slope in the squared distance."""
+    distance = np.sqrt(3 * squared_distances(a, b))
+    decay = np.exp(-distance)
+    return (1 + distance) * decay, -1.5 * decay

@@ -71,10 +71,3 @@ def keep_unit_norm(axes: Mapping[str, tuple[int, ...]]) -> optax.GradientTransfo
         return moved * jax.lax.rsqrt(squares + 1e-20) - weights
 
     return optax.stateless(partial(jax.tree.map_with_path, project))
-
-
-def optimizer_for(
-    schedule: ScheduleSettings, steps_per_epoch: int, unit_norm_axes: Mapping[str, tuple[int, ...]]
-) -> optax.GradientTransformation:
-    adam = original_adam(lambda updates: learning_rate(schedule, updates // steps_per_epoch))
-    return optax.chain(adam, keep_unit_norm(unit_norm_axes)) if unit_norm_axes else adam

@@ -8,7 +8,7 @@ import numpy as np
 from ladder.base import logger
 from ladder.data import Rows
 from ladder.features import edge_histograms
-from ladder.learners._learner import TrainingData
+from ladder.learners._training_data import TrainingData
 from ladder.methods import Propagation
 from ladder.model import Ladder
 from ladder.training import Extension, MainLoop

@@ -5,68 +5,61 @@ its cluster shares. No class is forced to a share of the rows, so classes may be
 surer half of the rows get pseudo-labels, which leaves out most that belong to no class.
 """
 
-import warnings
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression, RidgeCV
 
-from ladder.learners._direct import ArrayPredictor, DirectLearner, softmax
+from ladder.learners._base import SampleLearner
 from ladder.learners._neighbours import borrowed, neighbour_graph, unit
 
 #: A row's neighbourhood counts this many times as much as the row itself.
-NEIGHBOURHOOD = 1.5
+_NEIGHBOURHOOD = 1.5
 _STEPS = 10
 #: It scales the rows' weights, as scikit-learn's versions name the penalty differently.
 _INVERSE_PENALTY = 100
 _PSEUDO_LABELED_SHARE, _MOST_PSEUDO_LABELS = 0.5, 5000
 
 
-@dataclass(frozen=True, eq=False)
-class PropagationPredictor(ArrayPredictor):
-    """A linear model of a row's direction, mixed with the `signals` of its nearest `nodes`."""
+class PropagationLearner(SampleLearner):
+    """A linear model of a row's direction, mixed with the signals of its nearest rows."""
 
-    kind = "propagation"
-    nodes: np.ndarray
-    signals: np.ndarray
-    slopes: np.ndarray
-    bias: np.ndarray
+    def _fit(self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
+        known = self._placed(x)
+        if targets.shape[1] == 1:
+            self.model_ = RidgeCV(np.logspace(-3, 2, 11)).fit(known, targets[:, 0], weights)
+            return
+        labels, model = targets.argmax(axis=1), LogisticRegression(max_iter=60)
+        guesses = model.fit(known, labels, _INVERSE_PENALTY * weights).predict_proba(self._others)
+        sure = _surest(guesses)
+        self.model_ = model.fit(
+            np.r_[known, self._others[sure]],
+            np.r_[labels, guesses[sure].argmax(axis=1)],
+            _INVERSE_PENALTY * np.r_[weights, np.full(len(sure), min(1, len(x) / len(sure)))],
+        )
 
-    def answers(self, x: np.ndarray) -> np.ndarray:
-        scores = self.placed(x) @ self.slopes + self.bias
-        return softmax(scores) if len(self.bias) > 1 else scores
+    def _answers(self, x: np.ndarray) -> np.ndarray:
+        if isinstance(self.model_, RidgeCV):
+            return self.model_.predict(self._placed(x))[:, None]
+        return self.model_.predict_proba(self._placed(x))
 
-    def placed(self, x: np.ndarray) -> np.ndarray:
-        return unit(unit(x) + NEIGHBOURHOOD * borrowed(unit(x), self.nodes, self.signals))
-
-
-class PropagationLearner(DirectLearner):
-    name, most_labels, uses_unlabeled_rows = "propagation", 20_000, True
-    parts = ("vectors",)
-
-    def fit_once(self, x: np.ndarray, targets: np.ndarray) -> PropagationPredictor:
-        graph, others = self._graph
-        known = graph.placed(x.astype(np.float32))
-        slopes, bias = _linear(known, targets, np.ones(len(x)))
-        if targets.shape[1] > 1:
-            guesses = softmax(others @ slopes + bias)
-            sure = _surest(guesses)
-            guessed = np.eye(targets.shape[1])[guesses[sure].argmax(axis=1)]
-            weights = np.r_[np.ones(len(x)), np.full(len(sure), min(1, len(x) / len(sure)))]
-            slopes, bias = _linear(np.r_[known, others[sure]], np.r_[targets, guessed], weights)
-        return replace(graph, slopes=slopes, bias=bias)
+    def _placed(self, x: np.ndarray) -> np.ndarray:
+        own = unit(x).astype(np.float32)
+        return unit(own + _NEIGHBOURHOOD * borrowed(own, *self._graph))
 
     @cached_property
-    def _graph(self) -> tuple[PropagationPredictor, np.ndarray]:
-        """With some of its nodes, as it places them."""
+    def _graph(self) -> tuple[np.ndarray, np.ndarray]:
+        """The nodes and their signals."""
         signals = nodes = unit(self.sample.distinct).astype(np.float32)
         edges = neighbour_graph(nodes)
         step = (edges / edges.sum(axis=1)[:, None]).tocsr()
         for _ in range(_STEPS):
             signals = step @ signals
-        halves = nodes.astype(np.float16), unit(signals).astype(np.float16)
-        graph = PropagationPredictor(*halves, np.empty(0), np.empty(0))
-        return graph, graph.placed(nodes[: int(_MOST_PSEUDO_LABELS / _PSEUDO_LABELED_SHARE)])
+        return nodes, unit(signals).astype(np.float32)
+
+    @cached_property
+    def _others(self) -> np.ndarray:
+        return self._placed(self._graph[0][: int(_MOST_PSEUDO_LABELS / _PSEUDO_LABELED_SHARE)])
 
 
 def _surest(guesses: np.ndarray) -> np.ndarray:
@@ -76,23 +69,3 @@ def _surest(guesses: np.ndarray) -> np.ndarray:
         own = np.flatnonzero(best == label)
         sure.append(own[confidence[own] >= np.quantile(confidence[own], 1 - _PSEUDO_LABELED_SHARE)])
     return np.concatenate(sure)
-
-
-def _linear(
-    x: np.ndarray, targets: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Slopes and a bias for each output. A class without a label gets almost no probability."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression, RidgeCV
-
-    if targets.shape[1] == 1:
-        model = RidgeCV(np.logspace(-3, 2, 11)).fit(x.astype(float), targets[:, 0])
-        return model.coef_[:, None], np.array([model.intercept_])
-    slopes, bias = np.zeros((x.shape[1], targets.shape[1])), np.full(targets.shape[1], -30.0)
-    bias[present := np.unique(labels := targets.argmax(axis=1))] = 0
-    if len(present) > 1:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = LogisticRegression(max_iter=60).fit(x, labels, _INVERSE_PENALTY * weights)
-        own = present[-len(model.coef_) :]  # Of two classes, only the second has slopes.
-        slopes[:, own], bias[own] = model.coef_.T, model.intercept_
-    return slopes, bias

@@ -1,35 +1,96 @@
-"""The learners that a blend may have besides the ladder, and the predictors of a model file."""
+"""The learners that a blend may have besides the ladder: ours, scikit-learn's and the user's."""
 
-from ladder.learners._direct import DirectLearner
-from ladder.learners._gaussians import BayesLearner, GaussianPredictor, MixtureLearner
-from ladder.learners._graph import GraphLearner, GraphPredictor, LearnedGraphLearner
-from ladder.learners._kernel import KernelLearner, KernelPredictor
-from ladder.learners._ladder_predictor import LadderPredictor
-from ladder.learners._learner import Predictor
-from ladder.learners._linear import LinearLearner, LinearPredictor
-from ladder.learners._propagation import PropagationLearner, PropagationPredictor
-from ladder.learners._trees import BoostingLearner, ForestLearner, TreesPredictor
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-_LEARNERS: tuple[type[DirectLearner], ...] = (
-    ForestLearner,
-    BoostingLearner,
-    LinearLearner,
-    KernelLearner,
-    GraphLearner,
-    LearnedGraphLearner,
-    MixtureLearner,
-    BayesLearner,
-    PropagationLearner,
-)
-_PREDICTORS: tuple[type[Predictor], ...] = (
-    LadderPredictor,
-    TreesPredictor,
-    LinearPredictor,
-    KernelPredictor,
-    GraphPredictor,
-    GaussianPredictor,
-    PropagationPredictor,
-)
+from sklearn.linear_model import BayesianRidge
+from sklearn.utils.validation import has_fit_parameter
 
-DIRECT_LEARNERS = {each.name: each for each in _LEARNERS}
-PREDICTORS = {each.kind: each for each in _PREDICTORS}
+from ladder.base import BadInput, suggest
+from ladder.config import InMemory
+from ladder.learners._base import SampleLearner
+from ladder.learners._gaussians import BayesLearner, MixtureLearner
+from ladder.learners._graph import GraphLearner, LearnedGraphLearner
+from ladder.learners._kernel import KernelLearner
+from ladder.learners._propagation import PropagationLearner
+from ladder.learners._sample import Sample
+from ladder.learners._trees import boosting, forest
+
+_CLASSES, _NUMBERS = ("classification",), ("regression",)
+_ALL_PARTS = ("columns", "vectors")
+
+
+class Learner(NamedTuple):
+    """A kind of scikit-learn estimator.
+
+    Attributes:
+        build: Makes one, given the sample and the numbers of labels and of outputs.
+        most_labels: More would cost it too much time or memory, so it draws this many.
+        parts: What it is good at: a table's `columns`, or the `vectors` of texts and photos.
+        labels_a_class: With fewer, it is fitted only if it is asked for.
+    """
+
+    build: Callable[[Sample, int, int], Any]
+    most_labels: int | None = None
+    tasks: tuple[str, ...] = _CLASSES + _NUMBERS
+    parts: tuple[str, ...] = ("columns",)
+    uses_unlabeled_rows: bool = False
+    labels_a_class: int = 0
+
+
+def _ours(kind: type[SampleLearner]) -> Callable[[Sample, int, int], Any]:
+    return lambda sample, *_: kind(sample)
+
+
+LEARNERS = {
+    "forest": Learner(forest, 30_000),
+    "boosting": Learner(boosting, 100_000, labels_a_class=20),
+    "linear": Learner(lambda *_: BayesianRidge(), 5000, _NUMBERS),
+    "kernel": Learner(_ours(KernelLearner), 2000, parts=_ALL_PARTS),
+    "graph": Learner(_ours(GraphLearner), 2000, uses_unlabeled_rows=True),
+    "learned-graph": Learner(_ours(LearnedGraphLearner), 2000, _CLASSES, uses_unlabeled_rows=True),
+    "mixture": Learner(_ours(MixtureLearner), 5000, _CLASSES, uses_unlabeled_rows=True),
+    "bayes": Learner(_ours(BayesLearner), 5000, _CLASSES, uses_unlabeled_rows=True),
+    "propagation": Learner(
+        _ours(PropagationLearner), 20_000, parts=("vectors",), uses_unlabeled_rows=True
+    ),
+}
+_registered: dict[str, Learner] = {}
+
+
+def register_learner(name: str, estimator: Any) -> None:
+    """Give an estimator a name for `learners`, as a module that `--plugin` names would.
+
+    Args:
+        name: Without commas.
+        estimator: It has scikit-learn's `fit`, and `predict_proba` for classes or `predict` for a
+            number. If `fit` takes `X_unlabeled`, that is a sample of all the rows. Copies of it are
+            fitted, on the scaled features.
+
+    Raises:
+        BadInput: If the name is a built-in learner's, or that is no estimator.
+    """
+    if name in (*LEARNERS, "ladder", "supervised") or "," in name:
+        raise BadInput(f"A learner cannot be named {name!r}. Choose another name.")
+    _registered[name] = _users(estimator)
+
+
+def learner_named(name: str) -> Learner:
+    if isinstance(name, InMemory):
+        return _users(name.value)
+    if name not in (known := LEARNERS | _registered):
+        raise BadInput(
+            f"`learners`: there is no learner {name!r}. {suggest(name, ['ladder', *known])} "
+            "One of your own needs its `plugin`."
+        )
+    return known[name]
+
+
+def _users(estimator: Any) -> Learner:
+    if isinstance(estimator, type) or not hasattr(estimator, "fit"):
+        raise BadInput(f"A learner is an estimator, such as Ridge(), and {estimator!r} is none.")
+    return Learner(
+        lambda *_: estimator,
+        parts=_ALL_PARTS,
+        uses_unlabeled_rows=has_fit_parameter(estimator, "X_unlabeled"),
+    )

@@ -19,8 +19,8 @@ from ladder.base import (
 from ladder.config import NetworkSettings, ProcedureSettings, ScheduleSettings
 from ladder.data import ArrayDataset, DataStream, Merge, SequentialScheme, Stream, take
 from ladder.learners._ladder_settings import without_decoder
-from ladder.learners._learner import TrainingData
-from ladder.learners._networks import LossResult
+from ladder.learners._stacks import LossResult
+from ladder.learners._training_data import TrainingData
 from ladder.methods import MAX_DRIFTING_INPUTS, Drift, GuessedLabels
 from ladder.model import Ladder
 from ladder.training import Extension, MainLoop

@@ -1,19 +1,21 @@
 """The ladder's view of a table: whitened, so that its noise is shaped like the neighbours'."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ladder.data import ComputedRows, Rows, blocks, take
-from ladder.learners._direct import Sample, one_thread
-from ladder.learners._ladder_predictor import LadderPredictor
-from ladder.learners._learner import TrainingData
-from ladder.learners._neighbours import local_whitening
+from ladder.learners._neighbours import local_whitening, one_thread
+from ladder.learners._network import Network
+from ladder.learners._sample import Sample
+from ladder.learners._training_data import TrainingData
 
 
 class WhitenedInputs:
     """Each new feature stays near its old one, and together they keep their variance."""
 
     def __init__(self, data: TrainingData) -> None:
-        sample = Sample(data, None, seed=0)
+        sample = Sample(data.x, data.split.train, seed=0)
         with one_thread():
             matrix = local_whitening(sample.distinct - sample.mean)
         matrix *= np.sqrt(sample.variances.sum() / ((sample.x @ matrix).var(axis=0).sum() or 1))
@@ -23,8 +25,8 @@ class WhitenedInputs:
         lazy = ComputedRows(x.shape, lambda rows: (take(x, rows) - self._mean) @ self._matrix)
         return np.concatenate(list(blocks(lazy))) if isinstance(x, np.ndarray) else lazy
 
-    def absorbed_by(self, predictor: LadderPredictor) -> LadderPredictor:
+    def absorbed_by(self, network: Network) -> Network:
         """The same network for the features as they were."""
-        weights, statistics = self._matrix @ predictor.params["f_1_W"], dict(predictor.statistics)
+        weights, statistics = self._matrix @ network.params["f_1_W"], dict(network.statistics)
         statistics["mean_1"] = statistics["mean_1"] + self._mean @ weights
-        return LadderPredictor(predictor.encoder, predictor.params | {"f_1_W": weights}, statistics)
+        return replace(network, params=network.params | {"f_1_W": weights}, statistics=statistics)

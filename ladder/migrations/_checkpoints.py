@@ -11,6 +11,9 @@ def upgraded_checkpoint(contents: SavedState) -> SavedState:
     if "counters" in algorithm:
         # The first release did not say; float16 is the one precision that keeps its loss scale.
         algorithm = {"precision": "float16", "evaluation_params": None, **algorithm}
+        if any(name.startswith(("f_1_", "f_2_")) for name in algorithm["params"]):
+            # A run's ladder had the step in its state only where a method read it.
+            algorithm["state"] = {"step": algorithm["counters"]["step"]} | algorithm["state"]
     return {
         "resumable": True,
         **contents,

@@ -3,19 +3,23 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
-from ladder.artifacts import Model
+from ladder.automl import HeldOut, Model, class_rows, learner_rows, sentences
 from ladder.base import BadInput, Cell
 from ladder.data import take
-from ladder.ensemble import HeldOut, class_rows, learner_rows, sentences
 from ladder.io import cell_text, centre_square, match_names
-from ladder.labelling import Listing, Study, doubt_table, explain_table, held_out_of, suggest_table
+from ladder.labelling import (
+    LabelledRun,
+    Listing,
+    doubt_table,
+    explain_table,
+    suggest_table,
+)
 from ladder.learners import principal_axes
 from ladder.report import _plots
-from ladder.tasks import Regression
+from ladder.tasks import Classification
 
 _ROWS_LISTED, _COLUMNS_LISTED, _LETTERS_LISTED = 10, 14, 160
 _ROWS_MAPPED, _THUMBNAIL = 1000, 64
@@ -33,74 +37,81 @@ class Answers:
     )
 
 
-def answers_for(model: Model, study: Study | None) -> Answers:
-    """Without a `study`, only what the model file itself knows."""
-    findings = model.training.get("findings", {})
-    answers = Answers(
-        sentences(findings) if findings else [], learner_rows(findings), class_rows(findings)
-    )
-    with suppress(BadInput):  # Here and below, a part that does not apply is left out.
-        answers.pictures.append(_held_out_picture(held_out_of(model), model))
-    if study is None:
+def answers_for(model: Model, run: LabelledRun | None, *, with_rows: bool) -> Answers:
+    """Without the `run`'s rows, only what the model itself knows."""
+    answers, held = Answers([], [], []), model.held_out
+    if estimate := model.estimate:
+        answers = Answers(sentences(estimate), learner_rows(estimate), class_rows(estimate.classes))
+    if held and held.weights.any() and (with_rows or model.preprocessor.classes):
+        answers.pictures.append(_held_out_picture(held, model))
+    if run is None:
         return answers
-    if len(study.labeled) > 10:
-        answers.pictures.append(_map(study))
+    if len(run.labeled) > 10:
+        answers.pictures.append(_map(run))
+    with suppress(BadInput):  # Here and below, a part that does not apply is left out.
+        answers.pictures.append(_plots.bars("Important columns", explain_table(run).rows[:15]))
+    if not with_rows:
+        return answers
     with suppress(BadInput):
-        answers.pictures.append(_plots.bars("Important columns", explain_table(study).rows[:15]))
+        answers.lists["Labels to doubt"] = _shown(doubt_table(run), run)
     with suppress(BadInput):
-        answers.lists["Labels to doubt"] = _shown(doubt_table(study), study)
-    with suppress(BadInput):
-        answers.lists["Rows to label next"] = _shown(suggest_table(study, _ROWS_LISTED), study)
+        answers.lists["Rows to label next"] = _shown(suggest_table(run, _ROWS_LISTED), run)
     return answers
 
 
 def _held_out_picture(held: HeldOut, model: Model) -> _plots.Picture:
-    if isinstance(task := model.codec.task, Regression):
-        return _plots.against_labels(task.numbers(held.targets), task.numbers(held.answers))
-    order, odds = np.argsort(-held.answers.max(axis=1), kind="stable"), model.blend.odds
-    weights = np.ones(len(order)) if odds is None else odds[held.targets[order]]
-    right = (held.answers.argmax(axis=1) == held.targets)[order] * weights
+    labels, answers, weights = (
+        a[held.weights > 0] for a in (held.labels, held.answers, held.weights)
+    )
+    if not isinstance(task := model.task, Classification):
+        return _plots.against_labels(labels, answers)
+    order = np.argsort(-answers.max(axis=1), kind="stable")
+    right, weights = ((task.decisions(answers) == labels) * weights)[order], weights[order]
     return _plots.kept(weights.cumsum() / weights.sum(), right.cumsum() / weights.cumsum())
 
 
-def _map(study: Study) -> _plots.Picture:
+def _map(run: LabelledRun) -> _plots.Picture:
     from sklearn.manifold import TSNE
 
-    model, labeled = study.trained, study.labeled
+    model, labeled = run.trained, run.labeled
     order = np.random.RandomState(0).permutation(len(labeled))
     known = order[labeled[order]][: _ROWS_MAPPED // 2]
     rows = np.r_[known, order[~labeled[order]]][:_ROWS_MAPPED]
-    x = take(study.examples.features, rows)
+    x = take(run.dataset.features, rows)
     points, answers = model.learned_features(x).astype(float), model.answers(x)
     points -= points.mean(axis=0)
     points = np.pad(points @ principal_axes(points, 30), [(0, 0), (0, 1)])
     places = TSNE(
         perplexity=min(30, len(rows) / 4), max_iter=400, init="random", random_state=0
     ).fit_transform(points)
-    values = answers.argmax(axis=1) if model.codec.classes else answers[:, 0]
-    values[: len(known)] = study.examples.labels[known]
-    if not model.codec.classes:
-        values = cast(Regression, model.codec.task).numbers(values)
-    return _plots.feature_map(places, values, len(known), model.codec.classes)
+    values = answers.argmax(axis=1) if model.preprocessor.classes else answers[:, 0]
+    values[: len(known)] = run.dataset.labels[known]
+    return _plots.feature_map(places, values, len(known), model.preprocessor.classes)
 
 
-def _shown(listing: Listing, study: Study) -> tuple[list[str], list[tuple[str | None, list[str]]]]:
+def _shown(
+    listing: Listing, run: LabelledRun
+) -> tuple[list[str], list[tuple[str | None, list[str]]]]:
     def text(cell: Cell) -> str:
         whole = f"{cell:.6g}" if isinstance(cell, float) and abs(cell) < 1e5 else cell_text(cell)
         return whole[:_LETTERS_LISTED] + "…" * (len(whole) > _LETTERS_LISTED)
 
     rows = [
-        (_thumbnail(study, row[0] - 1), list(map(text, row[:_COLUMNS_LISTED])))
+        (_thumbnail(run, row[0] - 1), list(map(text, row[:_COLUMNS_LISTED])))
         for row in listing.rows[:_ROWS_LISTED]
     ]
     return list(listing.header[:_COLUMNS_LISTED]), rows
 
 
-def _thumbnail(study: Study, row: int) -> str | None:
-    codec, data, sheet = study.examples.codec, Path(study.files.data or ""), study.sheet
-    if len(codec.input_shape) == 3:
-        return _plots.thumbnail(take(study.examples.features, np.array([row]))[0])
-    for column in (each.column for each in codec.contents if each.reads == "image"):
+def _thumbnail(run: LabelledRun, row: int) -> str | None:
+    preprocessor, data, sheet = (
+        run.dataset.preprocessor,
+        Path(run.files.data or ""),
+        run.sheet,
+    )
+    if len(preprocessor.input_shape) == 3:
+        return _plots.thumbnail(take(run.dataset.features, np.array([row]))[0])
+    for column in (each.column for each in preprocessor.contents if each.reads == "image"):
         place = sheet.id if data.is_dir() else match_names([column], sheet.names, "")[0]
         cell = cell_text(sheet.cells(row)[place or 0]).replace("\\", "/")
         with suppress(BadInput):

@@ -9,13 +9,17 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from ladder.artifacts import Model
-from ladder.base import BadInput, Settings, StateDict, only_messages_from
+from ladder.automl import PRIVATE_SETTINGS, Model, choose_rows, contradiction, training_data
+from ladder.base import BadInput, Settings, StateDict, logger, only_messages_from
+from ladder.config import Config
 from ladder.data import take
 from ladder.extensions import newest_good
-from ladder.labelling import Study
+from ladder.features import Dataset
+from ladder.labelling import LabelledRun
+from ladder.learners import LadderTrainer, ladder_for
 from ladder.report._answers import Answers, answers_for
-from ladder.runs import RunFolder, Trainer, data_of, labeled_answers, make_plan, parts_in, rows_of
+from ladder.runs import RunFolder, data_of, labeled_answers, open_model, parts_in, rows_of
+from ladder.tasks import Classification
 
 _EXAMPLES = 10
 _TRAINING = "labelled training"
@@ -38,54 +42,60 @@ class RunView:
     answers: Answers | None = None
     #: The error that the summary shows.
     headline: str = ""
+    contradiction: str = ""
 
 
-def view_of(folder: RunFolder) -> RunView:
+def view_of(folder: RunFolder, *, with_rows: bool) -> RunView:
     stored = folder.read()
     assert stored is not None
-    view = RunView(str(folder.path), stored.settings, _read_log(folder.log))
-    model, study = None, None
-    with suppress(BadInput):
-        if (saved := Model.load(folder.model)).training.get("own_data"):
-            model, view.status = saved, saved.training.get("status", view.status)
+    config, model, run = Config.of(stored.settings), None, None
+    shown = {k: v for k, v in stored.settings.items() if k not in PRIVATE_SETTINGS}
+    view = RunView(folder.path.resolve().name, shown, _read_log(folder.log))
+    with suppress(BadInput), only_messages_from(logging.ERROR):
+        model = open_model(folder.path)
+        if model.config.schedule.num_epochs == config.schedule.num_epochs:
+            view.status = "finished" if model.progress.status == "finished" else view.status
     try:
-        source, files = data_of(folder, stored)
-        plan = make_plan(
-            stored.settings,
-            read_source=lambda *_: source,
-            chosen={},
-            features_version=stored.features_version,
-        )
-        trainer = Trainer(plan)
-        if finished := folder.finished_model(plan):
-            model, view.status = finished, "finished"
-        elif trainer.network and (found := newest_good(folder.checkpoints)):
-            trainer.network.loop.algorithm.load_state_dict(found[1]["algorithm"])
-            model, view.status = trainer.model({}), "in progress"
-        else:
-            raise BadInput(f"{folder.checkpoints} holds no checkpoint yet.")
-        study = Study(source.examples, files, plan.config.reading, model) if source.own else None
-        view.examples = _examples(trainer, model)
-        _score(view, trainer, model)
+        dataset, files = data_of(folder, stored)
+        if view.status != "finished" and config.is_experiment:
+            model = _newest_model(folder, dataset, config)
+        if model is None:
+            raise BadInput(f"{folder.path} holds no model yet.")
+        run = LabelledRun(dataset, files, config.reading, model) if model.own_data else None
+        if with_rows or dataset.is_built_in:
+            view.examples = _examples(model, dataset, config)
+        _score(view, model, dataset, config)
     except BadInput as error:
-        view.obstacle = str(error)
-    if model and model.training.get("own_data"):
-        view.answers = answers_for(model, study)
+        logger.warning(error)  # It may name paths and cells, which the page must not.
+        view.obstacle = "Its data have changed or gone." if model else "It has no model yet."
+    if model and model.own_data:
+        view.answers = answers_for(model, run, with_rows=with_rows)
         _estimate(view, model)
     return view
 
 
+def _newest_model(folder: RunFolder, dataset: Dataset, config: Config) -> Model:
+    if not (found := newest_good(folder.checkpoints)):
+        raise BadInput(f"{folder.checkpoints} holds no checkpoint yet.")
+    data, whitening = training_data(dataset, config)
+    (trainer := LadderTrainer(data, config)).loop.algorithm.load_state_dict(found[1]["algorithm"])
+    return Model.of(dataset, config, data, whitening, trainer.network())
+
+
 def _estimate(view: RunView, model: Model) -> None:
     """It takes the place of the error on the training labels, which says nothing."""
-    findings, task = model.training.get("findings", {}), model.codec.task
-    if (value := findings.get(f"estimated_{task.headline}")) is not None:
-        tested = view.headline if view.scored_on != _TRAINING else ""
-        view.headline = "; ".join(
-            filter(None, [f"{task.wording.format(value)}, estimated", tested])
-        )
-        if findings.get("confusion") and not tested:
-            view.classes, view.scored_on = model.codec.classes, "held-out"
-            view.confusion = np.array(findings["confusion"])
+    tested, estimate = view.headline * (view.scored_on != _TRAINING), model.estimate
+    if estimate is None:
+        return
+    error = model.task.wording.format(estimate.error or 0)
+    estimated = "no estimate" if estimate.error is None else f"{error}, estimated"
+    view.headline = "; ".join(filter(None, [estimated, tested]))
+    if not tested:
+        confusion, view.scored_on = estimate.classes.get("confusion"), "held-out"
+        view.classes, view.confusion = model.preprocessor.classes, confusion and np.array(confusion)
+    if view.contradiction and view.answers:
+        view.headline += ", which contradict the estimate"
+        view.answers.sentences.insert(0, view.contradiction)
 
 
 def _read_log(path: Path) -> list[StateDict]:
@@ -96,43 +106,38 @@ def _read_log(path: Path) -> list[StateDict]:
     return rows
 
 
-def _score(view: RunView, trainer: Trainer, model: Model) -> None:
-    plan, size = trainer.plan, len(model.codec.classes)
-    if test_data := plan.config.files.test_data:
-        name, parts = "test", parts_in(model, test_data, plan.config.reading)
+def _score(view: RunView, model: Model, dataset: Dataset, config: Config) -> None:
+    split, task = choose_rows(config.rows, config.schedule.seed, dataset), model.task
+    if test_data := config.files.test_data:
+        name, parts = "test", parts_in(model, test_data, config.reading)
     else:
-        name = (
-            "test" if plan.source.examples.test else "valid" if len(plan.split.valid) else "train"
-        )
-        parts = rows_of(plan.source, plan.split, name)
+        name = "test" if dataset.test else "valid" if len(split.valid) else "train"
+        parts = rows_of(dataset, split, name)
     with only_messages_from(logging.ERROR):
         answers, labels = map(np.concatenate, zip(*labeled_answers(model, parts), strict=True))
-    task, view.scored_on = (
-        model.codec.task,
-        {"valid": "validation", "train": _TRAINING}.get(name, name),
-    )
-    error = task.wording.format(task.scores(answers, labels)[task.headline])
-    view.headline = f"{error} of {len(labels):,} {view.scored_on} rows"
-    if size:
-        counts = np.zeros((size + 1, size), int)  # The last row is for classes new since training.
-        np.add.at(counts, (labels, answers.argmax(1)), 1)
-        view.classes, view.confusion = (
-            model.codec.classes,
-            counts if counts[-1].any() else counts[:-1],
-        )
+    view.scored_on = {"valid": "validation", "train": _TRAINING}.get(name, name)
+    error = task.scores(answers, labels)[task.headline]
+    view.headline = f"{task.wording.format(error)} of {len(labels):,} {view.scored_on} rows"
+    view.contradiction = contradiction(model.estimate, error, len(labels)) * (name == "test")
+    if isinstance(task, Classification):
+        # The last row is for classes new since training.
+        counts = np.zeros((task.num_outputs + 1, task.num_outputs), int)
+        np.add.at(counts, (labels, task.decisions(answers)), 1)
+        view.classes, view.confusion = task.names, counts if counts[-1].any() else counts[:-1]
 
 
-def _examples(trainer: Trainer, model: Model) -> dict[str, np.ndarray] | None:
-    plan = trainer.plan
-    if trainer.network is None or plan.config.methods.whiten_inputs or model.codec.contents:
-        return None
-    ladder = trainer.network.learner.ladder
+def _examples(model: Model, dataset: Dataset, config: Config) -> dict[str, np.ndarray] | None:
     # Self-training moves the encoder on, and leaves the decoder behind.
-    if 0 not in ladder.architecture.costed or plan.config.schedule.self_training:
+    hidden = config.methods.whiten_inputs or config.schedule.self_training
+    if not config.is_experiment or hidden or model.preprocessor.contents:
         return None
-    x = take(trainer.data.x, plan.split.train[: plan.config.schedule.batch_size])
-    params = model.blend.members[0].predictor.to_arrays()["params"]
-    inputs = jax.jit(lambda *given: ladder.activations(*given)[0])(params, x, jax.random.key(0))
+    ladder = ladder_for(config.network, model.preprocessor.input_shape)
+    if 0 not in ladder.architecture.costed:
+        return None
+    rows = choose_rows(config.rows, config.schedule.seed, dataset).train
+    x = model.whitening.apply(take(dataset.features, rows[: config.schedule.batch_size]))
+    first = jax.jit(lambda *given: ladder.activations(*given)[0])
+    inputs = first(model.network.params, x, jax.random.key(0))
     return {
         name: np.asarray(getattr(inputs, name)[:_EXAMPLES])
         for name in ("corrupted", "denoised", "clean")

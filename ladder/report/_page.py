@@ -19,8 +19,11 @@ _CURVES = (
 )
 
 
-def render_report(folders: Sequence[RunFolder]) -> str:
-    views = [view_of(folder) for folder in folders]
+def render_report(folders: Sequence[RunFolder], *, with_rows: bool = False) -> str:
+    views = [view_of(folder, with_rows=with_rows) for folder in folders]
+    if len({view.name for view in views}) < len(views):
+        for number, view in enumerate(views, 1):
+            view.name += f" ({number})"
     curves = [
         _plots.curves(title, {v.name: (v.log, record) for v in views}, logarithmic=logarithmic)
         for title, record, logarithmic in _CURVES
@@ -35,14 +38,8 @@ def render_report(folders: Sequence[RunFolder]) -> str:
     return page.render(
         summary=_summary(views),
         curves=curves,
-        trains=any(map(_has_ladder, views)),
+        trains=any("encoder_layers" in view.settings for view in views),
         runs=map(_details, views),
-    )
-
-
-def _has_ladder(view: RunView) -> bool:
-    return "encoder_layers" in view.settings and "ladder" in view.settings.get(
-        "learners", ["ladder"]
     )
 
 
@@ -53,8 +50,7 @@ def _summary(views: Sequence[RunView]) -> tuple[list[str], list[list[str]]]:
             view.name,
             *(setting.spell(view.settings.get(setting.name)) for setting in differing),
             "unknown" if view.obstacle and view.status != "finished" else view.status,
-            f"{view.log[-1]['epoch'] if view.log else 0} of {view.settings['num_epochs']}"
-            * _has_ladder(view),
+            f"{view.log[-1]['epoch'] if view.log else 0} of {view.settings['num_epochs']}",
             view.headline,
         ]
         for view in views

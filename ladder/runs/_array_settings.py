@@ -10,6 +10,7 @@ from ladder.datasets import named_shape
 _NEED_NO_FILE = (
     "input_shape",
     "column_type",
+    "group_column",
     "pretrained",
     "text_columns",
     "pack_weights",

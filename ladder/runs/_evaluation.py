@@ -1,17 +1,17 @@
 """Error rates of a trained model."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from ladder.artifacts import Model
+from ladder.automl import Model, figures_by_class
 from ladder.base import BadInput, StateDict
 from ladder.config import ReadOptions
 from ladder.data import Rows, subset
-from ladder.datasets import Source, Split
-from ladder.ensemble import figures_by_class
+from ladder.datasets import Split
+from ladder.features import Dataset, Source
+from ladder.tasks import Classification
 
 
 class Score(NamedTuple):
@@ -29,7 +29,7 @@ Parts = Iterable[tuple[Rows, np.ndarray]]
 def labeled_answers(model: Model, parts: Parts) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The model's answer and the target of every row that has a label."""
     for features, targets in parts:
-        labeled = np.flatnonzero(model.codec.task.has_label(targets))
+        labeled = np.flatnonzero(model.task.has_label(targets))
         answers = model.answers(subset(features, labeled))
         read = ~np.isnan(answers[:, 0])
         yield answers[read], targets[labeled][read]
@@ -37,7 +37,10 @@ def labeled_answers(model: Model, parts: Parts) -> Iterator[tuple[np.ndarray, np
 
 def score(model: Model, parts: Parts) -> Score | None:
     """The task's headline score, or None if no row has a label."""
-    task, found = model.codec.task, [each for each in labeled_answers(model, parts) if len(each[1])]
+    task, found = (
+        model.task,
+        [each for each in labeled_answers(model, parts) if len(each[1])],
+    )
     if not found:
         return None
     answers, targets = map(np.concatenate, zip(*found, strict=True))
@@ -47,25 +50,24 @@ def score(model: Model, parts: Parts) -> Score | None:
         value,
         len(targets),
         f"{task.wording.format(value)} of {len(targets):,} rows",
-        figures_by_class(answers, targets, model.codec.classes) if model.codec.classes else {},
+        figures_by_class(task, answers, targets) if isinstance(task, Classification) else {},
     )
 
 
-def parts_in(model: Model, path: str | Path, options: ReadOptions) -> Parts:
-    chunks = model.codec.read(Path(path), with_labels=True, options=options)
+def parts_in(model: Model, path: Source, options: ReadOptions) -> Parts:
+    chunks = model.preprocessor.read(path, with_labels=True, options=options)
     return ((chunk.features, chunk.labels) for chunk in chunks if chunk.labels is not None)
 
 
-def score_file(model: Model, path: str | Path, options: ReadOptions) -> Score:
+def score_file(model: Model, path: Source, options: ReadOptions) -> Score:
     if (result := score(model, parts_in(model, path, options))) is None:
         raise BadInput(f"No row of {path} has a label, so there is no error to measure.")
     return result
 
 
-def rows_of(source: Source, split: Split, part: str) -> Parts:
+def rows_of(dataset: Dataset, split: Split, part: str) -> Parts:
     """The `train`, `valid` or `test` rows of the data that a run was trained on."""
-    examples = source.examples
     if part == "test":
-        return [examples.test] if examples.test else []
+        return [dataset.test] if dataset.test else []
     rows = split.valid if part == "valid" else np.union1d(split.train, split.labeled)
-    return [(subset(examples.features, rows), examples.labels[rows])]
+    return [(subset(dataset.features, rows), dataset.labels[rows])]

@@ -97,14 +97,14 @@ def _batches(device: Device) -> bool:
 
 
 def _what_the_step_depends_on(plan: Plan) -> object:
-    config, split, examples = plan.config, plan.split, plan.source.examples
-    if any(vars(config.preprocessing).values()):
-        return object()  # Each such run holds a copy of the data of its own.
+    config, split, dataset = plan.config, plan.split, plan.dataset
+    if any(vars(config.preprocessing).values()) or not config.is_experiment:
+        return object()  # Each such run holds data of its own.
     settings = config.settings() | {"seed": None, "dseed": None}
-    shares = np.bincount(examples.codec.task.strata(examples.labels[split.labeled])).tolist()
+    shares = np.bincount(dataset.task.strata(dataset.labels[split.labeled])).tolist()
     return (
         repr(settings),
-        id(plan.source),
+        id(dataset),
         len(split.train),
         config.methods.pseudo_labels and repr(shares),
     )
@@ -112,9 +112,7 @@ def _what_the_step_depends_on(plan: Plan) -> object:
 
 def _how_many_fit(plan: Plan, device: Device) -> int:
     """A rough count, which errs on the low side."""
-    config, shape = plan.config, plan.source.examples.codec.input_shape
-    if not config.blend.has_ladder:
-        return 1
+    config, shape = plan.config, plan.dataset.preprocessor.input_shape
     layers = ladder_for(config.network, shape).describe()
     weights = sum(layer["parameters"] + layer["decoder_parameters"] for layer in layers)
     rows = 2 * config.schedule.batch_size + (
@@ -122,7 +120,7 @@ def _how_many_fit(plan: Plan, device: Device) -> int:
     )
     activations = rows * sum(math.prod(layer["shape"]) for layer in layers)
     values = _COPIES_OF_WEIGHTS * weights + _COPIES_OF_ACTIVATIONS * activations
-    needed = 4 * values * max(1, 2 * config.procedure.folds)
+    needed = 4 * values
     limit = (device.memory_stats() or {}).get("bytes_limit", _HOST_BYTES)
     return int(np.clip(limit // 2 // needed, 1, _MOST_TOGETHER))
 

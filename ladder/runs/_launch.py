@@ -21,8 +21,8 @@ from ladder.base import (
     speaking_for,
     transcript,
 )
-from ladder.config import SETTINGS, LaunchSettings, ScheduleSettings, group_of, varying
-from ladder.datasets import forget_sources
+from ladder.config import SETTINGS, Config, LaunchSettings, ScheduleSettings, group_of, varying
+from ladder.datasets import DatasetReader
 from ladder.devices import (
     choose_devices,
     from_every_process,
@@ -32,11 +32,10 @@ from ladder.devices import (
 )
 from ladder.extensions import checkpoints_in, newest_good
 from ladder.learners import learning_rate, starting_weights
-from ladder.runs._data import SourceReader
 from ladder.runs._grid import Enlist, run_grid
-from ladder.runs._plan import Plan, make_plan
+from ladder.runs._plan import Plan, check_without_data, checked, new_plan, plan_for
 from ladder.runs._result import TIME_LIMIT_EXIT, Outcome, Result
-from ladder.runs._rounds import keep_copies, make_way
+from ladder.runs._rounds import make_way
 from ladder.runs._run import run
 from ladder.runs._run_folder import (
     OtherRun,
@@ -65,28 +64,24 @@ class Launch(ExitStack):
         self,
         started: float,
         *,
-        read_source: SourceReader | None = None,
+        reader: DatasetReader | None = None,
         extensions: Sequence[Extension] = (),
         verbose: bool = True,
     ) -> None:
         super().__init__()
         self._started = started
-        self._read_source = read_source
+        self._reader = reader or DatasetReader()
         self._extensions = extensions
         self._verbose = verbose
         self._locked: set[Path] = set()
-        self.callback(forget_sources)
 
     def new_jobs(self, runs: Sequence[Settings], run_dir: Path | None, name: str) -> list[Job]:
         """Jobs for `train`, one for each set of given settings."""
         if run_dir is None:
-            plans = [_checked(make_plan(given, read_source=self._read_source)) for given in runs]
+            plans = [_checked(new_plan(given, self._reader)) for given in runs]
             jobs = [Job(plan, RunFolder.claim_next(name)) for plan in plans]
         else:
-            folders = [
-                RunFolder(run_dir / label, bool(self._read_source))
-                for label in _subfolder_names(runs)
-            ]
+            folders = [RunFolder(run_dir / label) for label in _subfolder_names(runs)]
             if len(runs) > 1 and RunFolder(run_dir).config.exists():
                 raise BadInput(f"{run_dir} holds a single run. Give the grid another `run_dir`.")
             if len(runs) == 1 and (grid := grid_in(run_dir)):
@@ -110,6 +105,9 @@ class Launch(ExitStack):
             assert stored is not None
             given = {k: v for k, v in stored.settings.items() if k not in stored.chosen}
             job = self._continued(folder, stored, given | dict(changes))
+            if not stored.resumable:
+                jobs.append(job)
+                continue
             with transcript() as notes:
                 if job.plan.config.schedule.num_epochs != stored.settings["num_epochs"]:
                     _explain_new_length(group_of(ScheduleSettings, stored.settings), job)
@@ -135,9 +133,7 @@ class Launch(ExitStack):
         job = replace(job, plan=replace(job.plan, config=config))
         with (
             speaking_for(job.folder.path.name if enlist else ""),
-            job.folder.text_log(job.plan.source.notes + job.notes)
-            if is_primary()
-            else nullcontext(),
+            job.folder.text_log(job.plan.notes + job.notes) if is_primary() else nullcontext(),
         ):
             outcome = self._attempt(job, enlist, alone=len(jobs) == 1)
             if isinstance(outcome.error, Diverged):
@@ -173,7 +169,7 @@ class Launch(ExitStack):
 
     def _job_in(self, folder: RunFolder, stored: StoredRun | None, given: Settings) -> Job:
         if stored is None or not folder.has_progress:
-            return Job(_checked(make_plan(given, read_source=self._read_source)), folder)
+            return Job(_checked(new_plan(given, self._reader)), folder)
         try:
             folder.refuse_changes(stored, given)
             return self._continued(folder, stored, carried_over(stored) | dict(given))
@@ -182,25 +178,34 @@ class Launch(ExitStack):
                 raise
         job = self._job_in(folder, None, given)
         if is_primary():
-            make_way(folder, job.plan)
+            make_way(folder)
         return job
 
     def _continued(self, folder: RunFolder, stored: StoredRun, given: Settings) -> Job:
-        folder.require_data_files(stored)
-        plan = make_plan(
-            given,
-            read_source=self._read_source,
-            chosen=stored.chosen_settings,
-            features_version=stored.features_version,
-            check_source=lambda source: folder.refuse_other_data(stored, source.fingerprint),
+        config = Config.of({**stored.chosen_settings, **given})
+        folder.require_data_files(config)
+        check_without_data(config)
+        plan = plan_for(
+            given, stored.chosen_settings, folder.same_data(stored, config, self._reader)
         )
-        lost = folder.model.exists() and not checkpoints_in(folder.checkpoints)
-        if lost and plan.config.blend.has_ladder and folder.finished_model(plan) is None:
+        if folder.finished_model(plan):
+            return Job(_checked(plan, resuming=True), folder)
+        if not stored.resumable:
+            job = self._job_in(
+                folder,
+                None,
+                {**stored.chosen_settings, **given} if config.blend.has_ladder else given,
+            )
+            logger.info("This release cannot go on from the run's checkpoints, and fits it again.")
+            if is_primary():
+                make_way(folder)
+            return job
+        if folder.model.exists() and not checkpoints_in(folder.checkpoints):
             raise BadInput(
                 f"{folder.checkpoints} is empty, so the run cannot go on, and starting again would "
                 "overwrite its model. Restore the checkpoints, or train into another `run_dir`."
             )
-        return Job(_checked(plan, resuming=folder.has_progress), folder)
+        return Job(_checked(checked(plan), resuming=folder.has_progress), folder)
 
     def _open(self, folder: RunFolder) -> StoredRun | None:
         """Lock a folder that exists, so that a second process is refused before any data load."""
@@ -217,7 +222,6 @@ class Launch(ExitStack):
         for job in jobs if is_primary() else ():
             self._lock(job.folder)
             job.folder.write(job.plan)
-            keep_copies(job.plan, job.folder)
         return jobs
 
 
@@ -235,9 +239,9 @@ def _checked(plan: Plan, *, resuming: bool = False) -> Plan:
     if (start := plan.config.procedure.init_from) and not resuming:
         starting_weights(Path(start))
     if path := plan.config.files.test_data:
-        codec = plan.source.examples.codec
+        preprocessor = plan.dataset.preprocessor
         with only_messages_from(logging.ERROR):  # Its warnings come when it is scored.
-            next(codec.read(path, with_labels=True, options=plan.config.reading), None)
+            next(preprocessor.read(path, with_labels=True, options=plan.config.reading), None)
     return plan
 
 

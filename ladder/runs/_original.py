@@ -7,13 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ladder.artifacts import Model, inference_for
+from ladder.automl import Model, training_data
 from ladder.base import BadInput, Settings, SettingValue
 from ladder.config import SETTINGS, Config, parse_settings
-from ladder.datasets import load_source, named_shape
-from ladder.ensemble import Blend, Member
-from ladder.learners import LadderPredictor, encoder_for
-from ladder.runs._data import choose_rows, prepare_rows
+from ladder.datasets import load_named, named_shape
+from ladder.learners import Inference, Network, encoder_for
 
 PARAMETERS_FILE = "trained_params.npz"
 
@@ -40,14 +38,14 @@ def load_original(folder: Path, changes: Settings) -> Model:
     config = Config.of({**read_original_settings(folder), **changes})
     encoder = encoder_for(config.network, named_shape(config.rows.dataset)[0])
     params = _read_parameters(folder / PARAMETERS_FILE, encoder.init(0)[0])
-    source = load_source(config.rows.dataset, config.files, config.reading, 1)
-    split = choose_rows(config.rows, config.schedule.seed, source)
-    data, preprocessing = prepare_rows(config.preprocessing, source, split)
-    order, size = np.random.RandomState(1).permutation(split.labeled), config.schedule.batch_size
+    data, whitening = training_data(dataset := load_named(config.rows.dataset).dataset(), config)
+    order, size = (
+        np.random.RandomState(1).permutation(data.split.labeled),
+        config.schedule.batch_size,
+    )
     batches = np.split(order, range(size, len(order) - 1, size))  # It kept a short last batch.
-    inference = inference_for(config.launch, config.cadence)
-    predictor = LadderPredictor.measured(encoder, params, data.x, batches, inference)
-    return Model(config, source.examples.codec, preprocessing, Blend([Member(predictor)]))
+    network = Network.measured(config.network, params, data.x, batches, Inference.of(config))
+    return Model.of(dataset, config, data, whitening, network)
 
 
 def _read_parameters(path: Path, expected: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -1,10 +1,10 @@
 """What a run reports."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import NamedTuple
 
-from ladder.artifacts import Model
+from ladder.automl import Model, Progress
 from ladder.base import SavedState
 
 TIME_LIMIT_EXIT = 75
@@ -27,7 +27,7 @@ class Result:
         parameters_sha256: A digest of the last weights.
         device: Where they were.
         weights: Which the model holds: `last`, `best` or `average`.
-        estimated_error_percent: From held-out labels, in a run with folds.
+        estimated_error_percent: For the rows without a label, unless the labels cannot tell.
         estimated_error_interval: Its 95% interval.
         unlabeled_rows_helped: `yes`, `no` or `cannot tell`.
         balanced_error_percent: The mean of the classes' estimated errors.
@@ -65,6 +65,6 @@ class Outcome(NamedTuple):
     error: BaseException | None = None
 
 
-def result_for(folder: Path, known: SavedState) -> Result:
-    """The keys among `known` that a result has."""
-    return Result(str(folder), **{f.name: known[f.name] for f in fields(Result) if f.name in known})
+def result_for(folder: Path, progress: Progress, figures: SavedState | None = None) -> Result:
+    own = {f.name: figures[f.name] for f in fields(Result) if figures and f.name in figures}
+    return Result(str(folder), **asdict(progress), **own)

@@ -1,13 +1,11 @@
 """Runs a plan in a run folder, to its end or to a pause, and reports the outcome."""
 
-import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 
-from ladder.artifacts import Model
-from ladder.base import BadInput, Params, kept_off_the_terminal, logger
-from ladder.config import SETTINGS
-from ladder.devices import is_primary
-from ladder.ensemble import describe_findings, warn_of_rare_classes
+from ladder.automl import Model, contradiction, describe_estimate, fit
+from ladder.base import kept_off_the_terminal, logger
+from ladder.devices import choose_devices, device_name, is_primary
 from ladder.extensions import (
     Checkpoint,
     FinishAfter,
@@ -17,15 +15,14 @@ from ladder.extensions import (
     TensorBoard,
     TimeLimit,
 )
-from ladder.model import layer_table
 from ladder.runs._evaluation import rows_of, score, score_file
+from ladder.runs._experiment import train_ladder
 from ladder.runs._grid import Enlist
+from ladder.runs._monitor import Monitor
 from ladder.runs._plan import Plan
 from ladder.runs._result import TIME_LIMIT_EXIT, Outcome, result_for
 from ladder.runs._rounds import comparison
 from ladder.runs._run_folder import RunFolder
-from ladder.runs._trainer import Trainer
-from ladder.storage import library_versions
 from ladder.training import Diverged, Extension, Interrupted
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
@@ -43,51 +40,49 @@ def run(
     """Train, or report a run that has finished. The caller holds the folder's lock."""
     if model := folder.finished_model(plan):
         logger.info(f"{folder.path} has already finished.")
-        if plan.config.cadence.pack_weights and not all(e.packed for e in model.codec.embeddings):
+        if plan.config.cadence.pack_weights and model.preprocessor.embeddings and is_primary():
             model.save(folder.model)
         return _report(plan, folder, model)
 
-    trainer, own = Trainer(plan, folder.learners), folder_extensions(plan, folder, started)
-    device = trainer.network.loop.algorithm.device if trainer.network else "the CPU"
-    logger.info(f"Training in {folder.path} on {device}.")
-    with kept_off_the_terminal(logger, plan.source.own):
-        _introduce(trainer)
-    network = trainer.network
-    if enlist and network:
-        enlist(network.loop.algorithm)
+    own, best = folder_extensions(plan, folder, started), folder.checkpoints / "best.h5"
+    monitor = Monitor(plan, [*own, *extensions], verbose=verbose, best=best, enlist=enlist)
+    devices = ", ".join(map(device_name, choose_devices(plan.config.launch.device)))
+    logger.info(f"Training in {folder.path} on {devices}.")
     try:
-        trainer.fit([*own, *extensions], verbose=verbose)
+        model = trained(plan, monitor)
     except Diverged as error:
         error.add_note(
             "The checkpoint holds the step before. Try a lower `lr`, or skip such batches: "
             f"`{folder.resume_command}` carries on with `max_skipped=N`."
         )
-        known = trainer.progress("diverged", 3) | {"stop_reason": str(error)}
-        return Outcome(result_for(folder.path, known), error=error)
+        progress = replace(monitor.progress("diverged", 3), stop_reason=str(error))
+        return Outcome(result_for(folder.path, progress), error=error)
     except Interrupted as interruption:
-        if (
-            network is None or network.loop.stop_reason is None
-        ):  # The user would not wait for a save.
-            raise
+        if not (monitor.trainer and monitor.trainer.loop.stop_reason):
+            raise  # Outside the loop, or the user would not wait for a save.
         logger.info(f"`{folder.resume_command}` carries on too.")
-        known = trainer.progress("interrupted", 128 + interruption.signal)
-        return Outcome(result_for(folder.path, known), error=interruption)
+        progress = monitor.progress("interrupted", 128 + interruption.signal)
+        return Outcome(result_for(folder.path, progress), error=interruption)
 
-    expired = any(each.expired for each in own if isinstance(each, TimeLimit))
-    status = "finished" if trainer.finished else "paused"
-    training = trainer.progress(status, TIME_LIMIT_EXIT if expired and status == "paused" else 0)
-    weights, training["weights"] = _chosen_weights(trainer, folder)
-    model = trainer.model(training, weights)
+    progress = model.progress
+    if progress.status == "paused" and any(e.expired for e in own if isinstance(e, TimeLimit)):
+        model = replace(model, progress=replace(progress, exit_status=TIME_LIMIT_EXIT))
     if is_primary():
+        if model.held_out and not plan.dataset.is_built_in:
+            model.held_out.save(folder.held_out)
         model.save(folder.model)
         folder.log.touch()
-        if status == "finished":  # The model holds them now.
-            shutil.rmtree(folder.learners, ignore_errors=True)
-    at = f" at iteration {training['iterations']}" if network else ""
-    logger.info(f"{status.capitalize()}{at}: {training['stop_reason']}.")
-    if status == "paused":
+    at = f"at iteration {progress.iterations}"
+    logger.info(f"{progress.status.capitalize()} {at}: {progress.stop_reason}.")
+    if progress.status == "paused":
         logger.info(f"`{folder.resume_command}` carries on.")
     return _report(plan, folder, model)
+
+
+def trained(plan: Plan, monitor: Monitor) -> Model:
+    train = train_ladder if plan.config.is_experiment else fit
+    model = train(plan.dataset, plan.config, monitor)
+    return replace(model, progress=monitor.progress("finished" if monitor.finished else "paused"))
 
 
 def folder_extensions(plan: Plan, folder: RunFolder, started: float) -> list[Extension]:
@@ -117,64 +112,24 @@ def folder_extensions(plan: Plan, folder: RunFolder, started: float) -> list[Ext
     return extensions
 
 
-def _introduce(trainer: Trainer) -> None:
-    plan, network = trainer.plan, trainer.network
-    versions = ", ".join(f"{name} {version}" for name, version in library_versions().items())
-    logger.info(f"Versions: {versions}.")
-    if plan.chosen:
-        values = plan.config.settings()
-        mentions = (f"`{name}={SETTINGS[name].spell(values[name])}`" for name in plan.chosen)
-        logger.info(f"Chosen for these data: {' '.join(mentions)}")
-    if network is None:
-        return
-    logger.info(layer_table((learner := network.learner).layers))
-    valid = len(plan.split.valid)
-    logger.info(
-        f"{len(plan.split.train):,} training rows and {len(plan.split.labeled):,} labels; "
-        f"{plan.config.schedule.num_epochs} epochs of {learner.steps_per_epoch} iterations. "
-        + (f"{valid:,} rows are for validation." if valid else "There is no validation set.")
-    )
-    for index, cost in enumerate(plan.config.network.denoising_cost_x):
-        if cost and not learner.ladder.architecture.levels[index].combinator:
-            logger.warning(f"Layer {index} has a denoising cost but no decoder, so it is not used.")
-
-
-def _chosen_weights(trainer: Trainer, folder: RunFolder) -> tuple[Params | None, str]:
-    """None stands for the weights that the learner has now."""
-    if (network := trainer.network) is None:
-        return None, "last"
-    procedure, tracker = trainer.plan.config.procedure, network.best
-    wanted = procedure.weights or ("best" if procedure.patience else "last")
-    if wanted != "best":
-        return None, wanted
-    if tracker is None or tracker.best is None or not is_primary():
-        return None, "last"
-    try:
-        best = network.weights_in(folder.checkpoints / "best.h5")
-    except BadInput as error:
-        logger.warning(f"{error} The last weights take the place of the best.")
-        return None, "last"
-    logger.info(f"The validation error was lowest at iteration {tracker.iteration}.")
-    return best, "best"
-
-
 def _report(plan: Plan, folder: RunFolder, model: Model) -> Outcome:
-    with kept_off_the_terminal(logger, model.training.get("weights") == "last" and plan.source.own):
-        logger.info(f"{folder.model} holds the {model.training.get('weights', 'last')} weights.")
-    if findings := model.training.get("findings", {}):
-        logger.info(describe_findings(findings))
-        if rounds := comparison(plan, folder, findings):
+    weights, estimate = model.progress.weights or "last", model.estimate
+    with kept_off_the_terminal(logger, weights == "last" and model.own_data):
+        logger.info(f"{folder.model} holds the {weights} weights.")
+    if estimate:
+        logger.info(describe_estimate(estimate).replace(" RUN ", f" {folder.quoted} "))
+        if rounds := comparison(plan, folder, estimate):
             logger.info(rounds)
-        warn_of_rare_classes(findings)
-    scores = {"valid": score(model, rows_of(plan.source, plan.split, "valid"))}
+    scores = {"valid": score(model, rows_of(plan.dataset, plan.split, "valid"))}
     if test_data := plan.config.files.test_data:
         scores["test"] = score_file(model, test_data, plan.config.reading)
     else:
-        scores["test"] = score(model, rows_of(plan.source, plan.split, "test"))
-    errors = {}
+        scores["test"] = score(model, rows_of(plan.dataset, plan.split, "test"))
+    figures = estimate.to_json() if estimate else {}
     for part, found in scores.items():
         if found:
-            name = "Validation" if part == "valid" else "Test"
-            logger.info(f"{name} error: {found.worded}.")
-            errors[f"{part}_{found.name}"] = found.value
-    return Outcome(result_for(folder.path, {**model.training, **findings, **errors}), model)
+            logger.info(f"{'Validation' if part == 'valid' else 'Test'} error: {found.worded}.")
+            figures[f"{part}_{found.name}"] = found.value
+    if (test := scores["test"]) and (doubt := contradiction(estimate, test.value, test.examples)):
+        logger.warning(doubt)
+    return Outcome(result_for(folder.path, model.progress, figures), model)

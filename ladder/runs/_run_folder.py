@@ -1,6 +1,7 @@
 """A run's folder: its settings, its text log, and where the other files lie."""
 
 import itertools
+import logging
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,10 +10,22 @@ from pathlib import Path
 
 import tomli_w
 
-from ladder.artifacts import Model
-from ladder.base import BadInput, Settings, SettingValue, copied_to
-from ladder.config import FORMAT_VERSION, SETTINGS, Config, Role, expand, read_config, read_toml
-from ladder.features import FEATURIZERS, newest_features_version
+from ladder import migrations
+from ladder.automl import HeldOut, Model
+from ladder.base import BadInput, Settings, SettingValue, copied_to, only_messages_from
+from ladder.config import (
+    FORMAT_VERSION,
+    IN_MEMORY,
+    SETTINGS,
+    Config,
+    InMemory,
+    Role,
+    expand,
+    read_config,
+    read_toml,
+)
+from ladder.datasets import DatasetReader
+from ladder.features import Dataset, Preprocessor
 from ladder.runs._plan import Plan
 from ladder.storage import Damaged, library_versions, make_writable_folder, write_file
 
@@ -23,13 +36,20 @@ class OtherRun(BadInput):
 
 @dataclass(frozen=True)
 class StoredRun:
-    """What `config.toml` says."""
+    """What `config.toml` says.
+
+    Attributes:
+        identity: What its checkpoints know the data by.
+        fingerprint: The data set's, and `cells` its digest of the cells alone.
+        resumable: Whether this release can go on from its checkpoints.
+    """
 
     settings: dict[str, SettingValue]
     chosen: tuple[str, ...]
-    data_fingerprint: str
-    features_version: int
-    fitted_on_arrays: bool
+    identity: str
+    fingerprint: str
+    cells: str | None
+    resumable: bool
 
     @property
     def chosen_settings(self) -> Settings:
@@ -39,8 +59,6 @@ class StoredRun:
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
-    #: Whether the caller is an estimator, whose data are in no file.
-    fitted_on_arrays: bool = False
 
     @property
     def config(self) -> Path:
@@ -59,8 +77,16 @@ class RunFolder:
         return self.path / "checkpoints"
 
     @property
-    def learners(self) -> Path:
-        return self.path / "learners"
+    def preprocessor(self) -> Path:
+        return self.path / "preprocessor.h5"
+
+    @property
+    def held_out(self) -> Path:
+        return self.path / "held_out.h5"
+
+    @property
+    def quoted(self) -> str:
+        return shlex.quote(str(self.path))
 
     @property
     def has_progress(self) -> bool:
@@ -68,9 +94,8 @@ class RunFolder:
 
     @property
     def resume_command(self) -> str:
-        return (
-            "fit(X, y)" if self.fitted_on_arrays else f"ladder resume {shlex.quote(str(self.path))}"
-        )
+        in_memory = read_toml(self.config).get("data") == IN_MEMORY
+        return "the same call" if in_memory else f"ladder resume {self.quoted}"
 
     @classmethod
     def claim_next(cls, name: str) -> "RunFolder":
@@ -93,53 +118,91 @@ class RunFolder:
                 raise BadInput(f"{self.path} is a run of the original program; it cannot resume.")
             return None
         settings = expand(read_config(self.config))[0]
-        match read_toml(self.config):
-            case {"run": {"chosen": list(chosen), "data_fingerprint": str(fingerprint), **more}}:
-                if (version := more.get("features_version", 1)) not in FEATURIZERS:
-                    raise BadInput(
-                        f"{self.path} has features of version {version}, and this release has up "
-                        f"to version {newest_features_version()}. Upgrade ladder to open it."
-                    )
-                on_arrays = bool(more.get("fitted_on_arrays"))
-                return StoredRun(settings, tuple(chosen), fingerprint, version, on_arrays)
+        match table := migrations.upgraded_run(read_toml(self.config)):
+            case {"run": {"chosen": list(chosen), "data_fingerprint": str(identity)}}:
+                more = table["run"]
+                return StoredRun(
+                    settings | ({"data": table["data"]} if "data" in table else {}),
+                    tuple(chosen),
+                    identity,
+                    more.get("rows", identity),
+                    more.get("cells"),
+                    more.get("resumable", True),
+                )
         raise BadInput(
             f"{self.config} was not written by a run, and a run would overwrite it. "
             "Choose another folder."
         )
 
     def write(self, plan: Plan) -> None:
-        settings = plan.config.stored_settings()
+        settings, dataset = plan.config.stored_settings(), plan.dataset
+        if self.has_progress and (stored := self.read()) and not stored.resumable:
+            return
         for name in settings.keys() & vars(plan.config.files).keys():
             paths = settings[name] if name == "labels" else [settings[name]]
-            paths = [str(Path(path).absolute()) for path in paths]
+            paths = [IN_MEMORY if p == IN_MEMORY else str(Path(p).absolute()) for p in paths]
             settings[name] = paths if name == "labels" else paths[0]
         began = read_toml(self.config)["run"] if self.has_progress else {}
         run = {
             "chosen": list(plan.chosen),
-            "data_fingerprint": plan.source.fingerprint,
-            "features_version": plan.features_version,
-            **({"fitted_on_arrays": True} if self.fitted_on_arrays else {}),
+            "data_fingerprint": dataset.identity or dataset.fingerprint,
+            "rows": dataset.fingerprint,
+            "cells": dataset.cells_digest,
             "versions": began.get("versions", library_versions()),
         }
         table = {"format_version": FORMAT_VERSION, **settings, "run": run}
+        if not dataset.is_built_in:
+            write_file(self.preprocessor, dataset.preprocessor.to_bytes())
         write_file(self.config, tomli_w.dumps(table))
+
+    def stored_preprocessor(self, config: Config) -> Preprocessor | None:
+        if config.files.data is None:
+            return None
+        copies = [name for name in config.reading.pretrained if Path(name).is_dir()]
+        return Preprocessor.load(self.preprocessor).opened_with(copies, config.launch.device)
+
+    def same_data(self, stored: StoredRun, config: Config, reader: DatasetReader) -> Dataset:
+        """The data as the run first saw them. Other cells or labels are refused."""
+        found, cause = None, ""
+        with only_messages_from(logging.ERROR if config.files.data else logging.INFO):
+            if config.files.data and not (stored.cells and self.preprocessor.exists()):
+                found, _ = migrations.recovered_dataset(self.path, config, stored.identity) or (
+                    None,
+                    None,
+                )
+            else:
+                preprocessor = self.stored_preprocessor(config)
+                try:
+                    dataset = reader.read(config, preprocessor)
+                    found = dataset if dataset.fingerprint == stored.fingerprint else None
+                except BadInput as error:
+                    if not preprocessor:
+                        raise
+                    cause = f"{error} "
+        if found is None:
+            raise OtherRun(
+                f"{cause}The data have changed since the run in {self.path} began. To train on the "
+                "new ones, give another `run_dir`, or `overwrite`; to carry on, restore them "
+                "(`data` gives their new location)."
+            )
+        return (
+            found
+            if found.fingerprint == stored.identity
+            else replace(found, identity=stored.identity)
+        )
 
     def finished_model(self, plan: Plan) -> Model | None:
         """The run's model, unless the checkpoints must build it again."""
         if self.model.exists():
             with suppress(Damaged):
-                model = Model.load(self.model)
+                model = migrations.load_model(self.model)
                 same_length = model.config.schedule.num_epochs == plan.config.schedule.num_epochs
-                # Data in other units have the same features, but the model would misread them.
-                same_units = model.codec.reads_like(plan.source.examples.codec)
-                if model.training.get("status") == "finished" and same_length and same_units:
-                    opened = {
-                        each.column: each.opened for each in plan.source.examples.codec.embeddings
-                    }
-                    codec = model.codec.with_embeddings(
-                        lambda each: replace(each, opened=opened[each.column])
+                if model.progress.status == "finished" and same_length:
+                    preprocessor = replace(plan.dataset.preprocessor, task=model.task)
+                    held_out = HeldOut.load(self.held_out) if self.held_out.exists() else None
+                    return replace(
+                        model, config=plan.config, preprocessor=preprocessor, held_out=held_out
                     )
-                    return replace(model, config=plan.config, codec=codec)
         return None
 
     def refuse_changes(self, stored: StoredRun, given: Settings) -> None:
@@ -154,7 +217,7 @@ class RunFolder:
             for s in changed
         )
         carry_on = f"`{self.resume_command}`"
-        if self.fitted_on_arrays:
+        if then["data"] == IN_MEMORY:
             carry_on = "its settings"
         elif [s.name for s in changed] == ["num_epochs"] and now["num_epochs"] > then["num_epochs"]:
             carry_on = f"`{self.resume_command} {changed[0].flag} {now['num_epochs']}`"
@@ -163,19 +226,13 @@ class RunFolder:
             f"use {carry_on}; to start a new one, give another `run_dir`, or `overwrite`."
         )
 
-    def refuse_other_data(self, stored: StoredRun, fingerprint: str) -> None:
-        if stored.data_fingerprint != fingerprint:
-            moved = "" if self.fitted_on_arrays else " (`data` gives their new location)"
-            raise OtherRun(
-                f"The data have changed since the run in {self.path} began. To train on the new "
-                f"ones, give another `run_dir`, or `overwrite`; to carry on, restore them{moved}."
-            )
-
-    def require_data_files(self, stored: StoredRun) -> None:
-        if stored.fitted_on_arrays and not self.fitted_on_arrays:
+    def require_data_files(self, config: Config) -> None:
+        files = config.files
+        sources = (files.data, files.unlabeled_data, files.test_data, *files.labels)
+        if any(each == IN_MEMORY and not isinstance(each, InMemory) for each in sources):
             raise BadInput(
-                f"The run in {self.path} was fitted on a program's arrays, which it does not hold. "
-                "Only that program's fit can carry it on, and scoring it takes a file in `data`."
+                f"The run in {self.path} was fitted on a program's data, which it does not hold. "
+                "Only that program can carry it on. To use its model on some rows, give `data`."
             )
 
     @contextmanager

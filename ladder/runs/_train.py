@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
+from typing import cast
 
-from ladder.artifacts import Model
+from ladder.automl import Model, describe_estimate
 from ladder.base import BadInput, Settings, SettingValue, logger, quietly
 from ladder.config import LaunchSettings, group_of, overridden, parse_settings, settings_for_one_run
-from ladder.datasets import forget_sources
-from ladder.ensemble import describe_findings, warn_of_rare_classes
-from ladder.runs._data import SourceReader
+from ladder.datasets import DatasetReader
 from ladder.runs._launch import Launch, start_devices
-from ladder.runs._plan import make_plan
+from ladder.runs._monitor import Monitor
+from ladder.runs._plan import new_plan
 from ladder.runs._result import Outcome, Result
-from ladder.runs._trainer import Trainer
+from ladder.runs._run import trained
 from ladder.training import Extension, listed_extensions
 
 
@@ -38,7 +38,8 @@ def train(
         name: Without `run_dir`, the run goes into `results/<name>0`, or the first number free.
         extensions: Your own, for the run's main loop.
         verbose: False prints nothing. Warnings are then Python's own.
-        settings: The command's flags, with underscores. They override the rest.
+        settings: The command's flags, with underscores. They override the rest. A pandas or
+            Polars frame serves for a file, and an estimator for the name of a learner.
 
     Returns:
         How the run ended, when it has finished or paused.
@@ -63,28 +64,21 @@ def train(
 
 def fit_model(
     given: Settings,
-    read_source: SourceReader,
     run_dir: str | PathLike[str] | None,
     extensions: Sequence[Extension],
     *,
     verbose: bool,
 ) -> Model:
-    """Train on data that are in no file. Without `run_dir`, nothing is written."""
+    """Without `run_dir`, nothing is written."""
     listed_extensions(extensions)
     if run_dir is not None:
-        launch = Launch(
-            time.monotonic(), read_source=read_source, extensions=extensions, verbose=verbose
-        )
-        model = _run_one(launch, given, run_dir, "").model
-        assert model is not None
-        return model
+        launch = Launch(time.monotonic(), extensions=extensions, verbose=verbose)
+        return cast(Model, _run_one(launch, given, run_dir, "").model)
     start_devices(group_of(LaunchSettings, given))
-    trainer = Trainer(make_plan(given, read_source=read_source))
-    trainer.fit(extensions, verbose=verbose)
-    model = trainer.model(trainer.progress("finished" if trainer.finished else "paused", 0))
-    if findings := model.training["findings"]:
-        logger.info(describe_findings(findings))
-        warn_of_rare_classes(findings)
+    plan = new_plan(given, DatasetReader())
+    model = trained(plan, Monitor(plan, extensions, verbose=verbose))
+    if model.estimate:
+        logger.info(describe_estimate(model.estimate))
     return model
 
 
@@ -94,7 +88,6 @@ def _run_one(
     if given.get("coordinator") and run_dir is None:
         raise BadInput("Processes that train together need the same `run_dir`.")
     start_devices(group_of(LaunchSettings, given))
-    forget_sources()
     with launch:
         folder = None if run_dir is None else Path(run_dir)
         (outcome,) = launch.execute(launch.new_jobs([given], folder, name))

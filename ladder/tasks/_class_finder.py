@@ -25,13 +25,11 @@ class ClassFinder:
     """Collects labels a chunk at a time, so that a column of ids is refused at once.
 
     Args:
-        from_file: A file's labels were typed, and may be spelt in several ways. A program's are
-            taken as they are.
         takes_fractions: Whether a label such as 1.5 may name a class.
     """
 
-    def __init__(self, *, from_file: bool, takes_fractions: bool = False) -> None:
-        self._from_file, self._takes_fractions = from_file, takes_fractions
+    def __init__(self, *, takes_fractions: bool = False) -> None:
+        self._takes_fractions = takes_fractions
         self._options = ReadOptions()
         self._counts: Counter[str] = Counter()
         self._rows = self._blanks = self._marked = 0
@@ -60,13 +58,12 @@ class ClassFinder:
     def classes(self) -> Classification:
         """The classes, sorted. Labels that could mean two things are refused or flagged."""
         left_out = self._without_non_labels()
-        if self._from_file:
-            self._join_spellings()
+        self._join_spellings()
         texts = sorted(self._counts)
         wholes = [whole_label(text) for text in texts]
         names: list[str | int] = list(texts)
         self._check_fractions()
-        if None not in wholes and (self._from_file or not self._has_text):
+        if None not in wholes:
             names = [*sorted({whole for whole in wholes if whole is not None})]
         self._check_count(names, left_out)
         self._warn_of_typos()
@@ -79,14 +76,14 @@ class ClassFinder:
             logger.warning("No label is %r, which `unlabeled_value` names.", marker)
         kept = set(map(spelling_key, self._options.keep_labels))
         kept |= {"-", "--"} if "+" in counts else set()
-        typed = self._from_file and marker != ""
+        typed = marker != ""
         words = [t for t in counts if typed and says_no_label(t) and spelling_key(t) not in kept]
         numbers = {text: whole_label(text) for text in counts if text not in words}
         codes = {text: n for text, n in numbers.items() if str(n) in PLACEHOLDERS}
         others = {n for text, n in numbers.items() if text not in codes}
 
         def is_class(text: str, number: int | None) -> bool:
-            if not self._from_file or marker is not None or str(number) in kept:
+            if marker is not None or str(number) in kept:
                 return number != -1 or marker is not None or "-1" in kept
             if number == 255:
                 return len(others) < 2 or not others <= set(range(len(others) + 1))
@@ -95,7 +92,7 @@ class ClassFinder:
             return number == -1 and (on_a_scale or -2 in others)
 
         left_out = words + [text for text, number in codes.items() if not is_class(text, number)]
-        if said := [t for t in left_out if codes.get(t) != -1 or self._blanks * self._from_file]:
+        if said := [t for t in left_out if codes.get(t) != -1 or self._blanks]:
             logger.warning(
                 f"Taken as no label: {listed([f'{t!r} ({counts[t]})' for t in said])}. To make "
                 "one a class, name it in `keep_labels`."
@@ -130,10 +127,7 @@ class ClassFinder:
         if (
             others
             and not self._takes_fractions
-            and (
-                not self._has_text
-                or (self._from_file and all(map(DECIMAL_LABEL.fullmatch, others)))
-            )
+            and (not self._has_text or all(map(DECIMAL_LABEL.fullmatch, others)))
         ):
             raise BadInput(
                 f"{self._first[others[0]]}: the label {others[0]} is no whole number, so the "
@@ -144,7 +138,7 @@ class ClassFinder:
         if len(names) > 20 and len(names) > 0.9 * self._rows:
             raise self._not_classes(f"there are {len(names)} different labels in {self._rows} rows")
         if len(names) == 1 and left_out:
-            fix = f"give `keep_labels={left_out[0]}`" if self._from_file else "call it 0, say"
+            fix = f"give `keep_labels={left_out[0]}`"
             raise BadInput(
                 f"The only labels are {left_out[0]} and {names[0]}, and {left_out[0]} marks a row "
                 f"without a label, which leaves one class. If it is a class, {fix}."
@@ -156,7 +150,6 @@ class ClassFinder:
     def _not_classes(self, finding: str) -> BadInput:
         text, where = next(iter(self._first.items()))
         fix = " Name the column of classes with `label_column`, or give `task=regression`."
-        fix *= self._from_file
         return BadInput(
             f"The labels look like ids or continuous measurements, not classes: {finding}, such "
             f"as {text!r} ({where}).{fix}"

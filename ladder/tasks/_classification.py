@@ -10,7 +10,7 @@ import numpy as np
 from ladder.base import SavedState, StateDict, listed, logger
 from ladder.io import Notices, RawChunk, cell_text, distinct, spelling_key
 from ladder.tasks._labels import PLACEHOLDERS, canonical_label, is_unlabeled, says_no_label
-from ladder.tasks._task import Task, rounded
+from ladder.tasks._task import Task, rounded, softmax
 
 if TYPE_CHECKING:
     from ladder.model import CostTerm
@@ -23,6 +23,7 @@ class Classification(Task):
     Attributes:
         unlabeled_value: The label that means "no label" besides a blank, if it is not -1.
         numbered: Whether a file may give a class by its number, as a built-in set's files do.
+        costs: Of missing a row of each class, if they differ.
     """
 
     kind = "classification"
@@ -31,6 +32,7 @@ class Classification(Task):
     names: tuple[str | int, ...]
     unlabeled_value: str | None = None
     numbered: bool = False
+    costs: tuple[float, ...] = ()
 
     def targets(self, chunk: RawChunk, notices: Notices) -> np.ndarray:
         """Each example's class number: -1 for no label, and one past the last for a new class."""
@@ -69,8 +71,12 @@ class Classification(Task):
     def strata(self, targets: np.ndarray) -> np.ndarray:
         return targets
 
-    def identity(self) -> tuple[object, ...]:
-        return self.names
+    def answers(self, outputs: np.ndarray) -> np.ndarray:
+        return softmax(outputs.astype(float))
+
+    def decisions(self, answers: np.ndarray) -> np.ndarray:
+        """The likeliest class of each row; or, given `costs`, the costliest to miss."""
+        return (answers * self.costs if self.costs else answers).argmax(axis=1)
 
     def summary(self, targets: np.ndarray) -> str:
         counts = np.bincount(targets[targets >= 0], minlength=len(self.names))
@@ -85,7 +91,7 @@ class Classification(Task):
     def scores(self, answers: np.ndarray, targets: np.ndarray) -> dict[str, float]:
         given = np.where(targets[:, None] == np.arange(len(self.names)), answers, 0).sum(axis=1)
         return {
-            "error_percent": 100 * int((answers.argmax(axis=1) != targets).sum()) / len(targets),
+            "error_percent": 100 * int((self.decisions(answers) != targets).sum()) / len(targets),
             "class_cost": float(-np.log(given + 1e-30).mean()),
         }
 
@@ -93,7 +99,9 @@ class Classification(Task):
         return ["prediction", "confidence", *(f"p_{name}" for name in self.names)]
 
     def output_rows(self, answers: np.ndarray) -> Iterator[list[str | float]]:
-        for best, row in zip(answers.argmax(axis=1).tolist(), rounded(answers), strict=True):
+        for best, row in zip(
+            self.decisions(answers).tolist(), rounded(answers).tolist(), strict=True
+        ):
             cells: list[str | float] = [str(self.names[best]), row[best], *row]
             yield [""] * len(cells) if math.isnan(row[0]) else cells
 
@@ -102,7 +110,8 @@ class Classification(Task):
 
     @classmethod
     def from_stored(cls, stored: SavedState) -> Self:
-        return cls(tuple(stored["names"]), stored["unlabeled_value"], stored["numbered"])
+        marker, costs = stored["unlabeled_value"], tuple(stored["costs"])
+        return cls(tuple(stored["names"]), marker, stored["numbered"], costs)
 
 
 @dataclass(frozen=True)

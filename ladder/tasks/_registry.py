@@ -13,14 +13,14 @@ from ladder.tasks._task import Task
 TASKS: dict[str, type[Task]] = {task.kind: task for task in (Classification, Regression)}
 
 
-def find_task(chunks: Sequence[RawChunk], kind: str | None, *, from_file: bool) -> Task:
+def find_task(chunks: Sequence[RawChunk], kind: str | None) -> Task:
     """Without a `kind`, labels are numbers if one has a fraction."""
     if kind is None and _have_fractions(chunks):
         logger.info("A label has a fraction, so the task is regression.")
         kind = Regression.kind
     if kind == Regression.kind:
-        return Regression.of(chunks, from_file=from_file)
-    finder = ClassFinder(from_file=from_file, takes_fractions=from_file and kind is not None)
+        return Regression.of(chunks)
+    finder = ClassFinder(takes_fractions=kind is not None)
     for chunk in chunks:
         finder.add(chunk)
     return finder.classes()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -21,9 +21,16 @@ _NO_MARKER = "`unlabeled_value=''`"
 
 @dataclass(frozen=True)
 class Regression(Task):
-    """A number. Targets and answers are in standard deviations from the labels' mean.
+    """A number. Targets are in the labels' units, and an answer is one with its interval's ends.
 
-    A blend's answer has two more columns, the ends of an interval, which are NaN if unknown.
+    Learners take `((label + shift) ** power - centre) / spread`, where a power of 0 stands for the
+    logarithm. A network gives such a value, and the log of half its interval if that is known.
+
+    Attributes:
+        unlabeled_value: The label that means "no label" besides a blank. Here -1 is a number.
+        smearing: The factor from a value that is transformed back to the mean (Duan 1983).
+        lowest: No answer is below it.
+        highest: No value is transformed back to more, as that may grow without bound.
     """
 
     kind = "regression"
@@ -31,11 +38,15 @@ class Regression(Task):
 
     centre: float
     spread: float
-    #: The label that means "no label" besides a blank. Here -1 is a number like any other.
     unlabeled_value: str | None = None
+    power: float = 1.0
+    shift: float = 0.0
+    smearing: float = 1.0
+    lowest: float | None = None
+    highest: float | None = None
 
     @classmethod
-    def of(cls, chunks: Sequence[RawChunk], *, from_file: bool) -> Self:
+    def of(cls, chunks: Sequence[RawChunk]) -> Self:
         marker = chunks[0].options.unlabeled_value
         numbers = np.concatenate([_numbers_in(chunk, marker) for chunk in chunks])
         if len(numbers := numbers[~np.isnan(numbers)]) < 2:
@@ -44,35 +55,59 @@ class Regression(Task):
         # Like -1 among positive numbers, or -999 among small ones.
         stands_out = len(values) > 2 and values[1] > values[0] / 10
         is_common = counts[0] > len(numbers) / 4
-        if marker is None and values[0] in _MARKERS and (stands_out or (is_common and from_file)):
+        if marker is None and values[0] in _MARKERS and (stands_out or is_common):
             doubt = f"{counts[0]} labels are {values[0]:g}, which may be a number or mean no label."
             fix = f"For no label give `unlabeled_value={values[0]:g}`; for a number, {_NO_MARKER}."
-            if is_common and from_file:
+            if is_common:
                 raise BadInput(f"{doubt} {fix}")
-            fix = fix if from_file else "For no label, use NaN."
             logger.warning(f"{doubt} It is taken as a number. {fix}")
-        return cls(float(numbers.mean()), float(numbers.std()) or 1.0, marker)
+        return cls(0, 1, marker).fitted(numbers)
+
+    def fitted(self, labels: np.ndarray, power: float = 1.0) -> Self:
+        """For these labels. Any other `power` than 1 needs some above 0, and none below."""
+        shift = 0.0 if power or labels.min() > 0 else float(np.median(labels[labels > 0])) / 4
+        plain = replace(self, centre=0.0, spread=1.0, power=power, shift=shift)
+        values = plain._transformed(labels)
+        return replace(
+            plain,
+            centre=float(values.mean()),
+            spread=float(values.std()) or 1.0,
+            lowest=0.0 if labels.min() >= 0 else None,
+            highest=None if power == 1 else float(f"{4 * labels.max():.1g}"),
+        )
 
     @property
     def num_outputs(self) -> int:
         return 1
 
     def targets(self, chunk: RawChunk, notices: Notices) -> np.ndarray:
-        marker = chunk.options.unlabeled_value or self.unlabeled_value
-        return ((_numbers_in(chunk, marker) - self.centre) / self.spread).astype(np.float32)
+        return _numbers_in(chunk, chunk.options.unlabeled_value or self.unlabeled_value)
 
-    def numbers(self, answers: np.ndarray) -> np.ndarray:
-        """The answers in the labels' own units."""
-        return self.centre + self.spread * answers
+    def scaled(self, targets: np.ndarray) -> np.ndarray:
+        return ((self._transformed(targets) - self.centre) / self.spread).astype(np.float32)
+
+    def answers(self, outputs: np.ndarray) -> np.ndarray:
+        value = outputs[:, :1].astype(float)
+        half = np.exp(outputs[:, 1:].astype(float).clip(max=20)) if outputs.shape[1] > 1 else np.nan
+        ends = self.centre + self.spread * np.hstack([value, value - half, value + half])
+        if self.power != 1:
+            ends = np.square(ends.clip(0)) if self.power else np.exp(ends.clip(max=700))
+        numbers = ends * [self.smearing, 1, 1] - self.shift
+        numbers[:, 0] = np.fmin(numbers[:, 0], numbers[:, 2])
+        return numbers.clip(-np.inf if self.lowest is None else self.lowest, self.highest)
+
+    def _transformed(self, labels: np.ndarray) -> np.ndarray:
+        if self.power == 1:
+            return labels
+        above = (labels + self.shift).clip(1e-300)
+        return above**self.power if self.power else np.log(above)
 
     def strata(self, targets: np.ndarray) -> np.ndarray:
         return -np.isnan(targets).astype(np.int32)
 
-    def identity(self) -> tuple[object, ...]:
-        return (f"{self.centre:.9g}", f"{self.spread:.9g}")
-
     def summary(self, targets: np.ndarray) -> str:
-        return f"The labels are numbers of mean {self.centre:.4g} and deviation {self.spread:.4g}."
+        mean, deviation = np.nanmean(targets), np.nanstd(targets)
+        return f"The labels are numbers of mean {mean:.4g} and deviation {deviation:.4g}."
 
     def supervised_cost(self) -> "CostTerm":
         from ladder.model import SquaredError
@@ -80,15 +115,13 @@ class Regression(Task):
         return SquaredError()
 
     def scores(self, answers: np.ndarray, targets: np.ndarray) -> dict[str, float]:
-        return {"rmse": self.spread * math.sqrt(np.square(answers[:, 0] - targets).mean())}
+        return {"rmse": math.sqrt(np.square(answers[:, 0] - targets).mean())}
 
     def output_columns(self) -> list[str]:
         return ["prediction", "lower", "upper"]
 
     def output_rows(self, answers: np.ndarray) -> Iterator[list[str | float]]:
-        return (
-            ["" if math.isnan(n) else n for n in row] for row in rounded(self.numbers(answers), 12)
-        )
+        return (["" if math.isnan(n) else n for n in row] for row in rounded(answers, 12).tolist())
 
     def to_stored(self) -> StateDict:
         return asdict(self)

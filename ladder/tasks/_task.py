@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Task(ABC):
-    """What is predicted. *Targets* are labels as numbers, and *answers* a learner's output."""
+    """What is predicted. *Targets* are labels as numbers, and *answers* a model's output."""
 
     #: Its name in a model file.
     kind: ClassVar[str]
@@ -38,9 +38,13 @@ class Task(ABC):
     def has_label(self, targets: np.ndarray) -> np.ndarray:
         return self.strata(targets) >= 0
 
+    def scaled(self, targets: np.ndarray) -> np.ndarray:
+        """The targets as learners take them."""
+        return targets
+
     @abstractmethod
-    def identity(self) -> tuple[object, ...]:
-        """What, besides the targets, tells one set of labels from another."""
+    def answers(self, outputs: np.ndarray) -> np.ndarray:
+        """From the top layer of a network."""
 
     @abstractmethod
     def summary(self, targets: np.ndarray) -> str:
@@ -72,6 +76,13 @@ class Task(ABC):
         """Take back what `to_stored` gave."""
 
 
-def rounded(values: np.ndarray, digits: int = 7) -> list[list[float]]:
+def rounded(values: np.ndarray, digits: int = 7) -> np.ndarray:
     """To so many significant digits, for an output that people read."""
-    return [[float(f"{value:.{digits}g}") for value in row] for row in values.tolist()]
+    with np.errstate(all="ignore"):
+        places = (digits - 1 - np.floor(np.log10(abs(values)))).clip(0, 22)
+    return np.round(values * 10**places) / 10**places
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return shares / shares.sum(axis=-1, keepdims=True)

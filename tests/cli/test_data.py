@@ -11,7 +11,7 @@ from ladder import BadInput
 from ladder.cli._data import add_parser
 from ladder.config import ReadOptions
 from ladder.data import take
-from ladder.features import read_examples
+from ladder.features import read_dataset
 
 SAMPLES = Path(__file__).parents[2] / "data"
 
@@ -34,16 +34,22 @@ def assert_same_examples(converted, original):
     rows = np.arange(len(original.labels))
     np.testing.assert_array_equal(take(converted.features, rows), take(original.features, rows))
     np.testing.assert_array_equal(converted.labels, original.labels)
-    assert converted.codec.to_stored()[0]["columns"] == original.codec.to_stored()[0]["columns"]
-    assert (converted.codec.classes, converted.kind) == (original.codec.classes, original.kind)
+    assert (
+        converted.preprocessor.to_stored()[0]["columns"]
+        == original.preprocessor.to_stored()[0]["columns"]
+    )
+    assert (converted.preprocessor.classes, converted.preprocessor.kind) == (
+        original.preprocessor.classes,
+        original.preprocessor.kind,
+    )
 
 
 def test_a_converted_table_trains_and_predicts_the_same(capsys):
     data("convert", SAMPLES / "sample_train.csv", "--id-column", "id")
-    converted = read_examples("data/sample_train.hdf5", ReadOptions())
-    original = read_examples(SAMPLES / "sample_train.csv", ReadOptions(id_column="id"))
+    converted = read_dataset("data/sample_train.hdf5", ReadOptions())
+    original = read_dataset(SAMPLES / "sample_train.csv", ReadOptions(id_column="id"))
     assert_same_examples(converted, original)
-    (new,) = converted.codec.read(SAMPLES / "sample_new.csv", with_labels=False)
+    (new,) = converted.preprocessor.read(SAMPLES / "sample_new.csv", with_labels=False)
     assert new.ids[0] == "P0801"
     data("info", "sample_train", "--json")
     info = json.loads(capsys.readouterr().out)
@@ -56,8 +62,8 @@ def test_categories_are_matched_by_name_across_converted_files():
     Path("b.csv").write_text("n,c,label\n3,red,y\n1,green,z\n")
     data("convert", "b.csv", "b.hdf5")
     data("convert", "a.csv", "-o", "a.hdf5", "--test-data", "b.csv", "--unlabeled-data", "b.csv")
-    examples = read_examples("a.hdf5", ReadOptions())
-    (chunk,) = examples.codec.read("b.hdf5", with_labels=True)
+    examples = read_dataset("a.hdf5", ReadOptions())
+    (chunk,) = examples.preprocessor.read("b.hdf5", with_labels=True)
     assert chunk.features[:, :3].tolist() == [[0, 0, 1], [0, 1, 0]]
     np.testing.assert_array_equal(examples.test[0], chunk.features)
     assert examples.labels.tolist() == [0, 1, 0, -1, -1]
@@ -68,8 +74,8 @@ def test_signals_in_fifty_classes_with_unlabelled_rows_are_converted():
     x, y = np.random.RandomState(0).randn(150, 256), np.r_[:50, :50, [-1] * 50]
     np.savez("signals.npz", x=x, y=y, lengths=np.arange(100, 250))
     data("convert", "signals.npz", "signals.hdf5", "--input-shape", "1,256")
-    original = read_examples("signals.npz", ReadOptions(input_shape=(1, 256)))
-    assert_same_examples(read_examples("signals.hdf5", ReadOptions()), original)
+    original = read_dataset("signals.npz", ReadOptions(input_shape=(1, 256)))
+    assert_same_examples(read_dataset("signals.hdf5", ReadOptions()), original)
     assert original.features.shape == (150, 1, 256)
 
 
@@ -77,15 +83,15 @@ def test_square_signals_keep_their_axes():
     x = np.random.RandomState(0).randn(4, 3, 3)
     np.savez("square.npz", x=x, y=[0, 1, 0, 1])
     data("convert", "square.npz", "square.hdf5")
-    converted = read_examples("square.hdf5", ReadOptions())
-    np.testing.assert_array_equal(converted.codec.transform(x), converted.features)
+    converted = read_dataset("square.hdf5", ReadOptions())
+    np.testing.assert_array_equal(converted.preprocessor.transform(x), converted.features)
 
 
 def test_sparse_rows_stay_sparse_and_minus_one_stays_a_class():
     Path("rows.svm").write_text("-1 1:2 900000:1\n+1 2:4\n")
     data("convert", "rows.svm", "rows.hdf5", "--unlabeled-value", "")
-    original = read_examples("rows.svm", ReadOptions(unlabeled_value=""))
-    assert_same_examples(read_examples("rows.hdf5", ReadOptions()), original)
+    original = read_dataset("rows.svm", ReadOptions(unlabeled_value=""))
+    assert_same_examples(read_dataset("rows.hdf5", ReadOptions()), original)
     assert Path("rows.hdf5").stat().st_size < 50_000
 
 

@@ -8,11 +8,10 @@ import polars as pl
 import pytest
 
 from ladder import LadderClassifier
+from ladder.automl import fit
 from ladder.cli._flags import runs_from
 from ladder.cli._main import build_parser
-from ladder.datasets import forget_sources
-from ladder.runs import Trainer, make_plan
-from tests.support import ROOT, SHARED, needs_shared
+from tests.support import ROOT, SHARED, fail, needs_shared, plan_of
 
 SAMPLE, NEW = ROOT / "data" / "sample_train.csv", ROOT / "data" / "sample_new.csv"
 
@@ -76,18 +75,18 @@ def test_two_commands_lead_from_the_sample_table_to_predictions(ladder):
 
 
 def test_the_streams_hold_the_rows_that_they_should():
-    forget_sources()
-    plan = make_plan({"data": str(SAMPLE), "id_column": "id", "valid_set_size": 5, "folds": 5})
-    trainer = Trainer(plan)
-    stream = trainer.network.loop.data_stream
+    given = {"data": SAMPLE, "id_column": "id", "valid_set_size": 5, "learners": "ladder"}
+    plan, trainers = plan_of(given), []
+    with pytest.raises(RuntimeError, match="planned"):
+        fit(plan.dataset, plan.config, lambda trainer, _: fail(trainers.append(trainer)))
+    stream = trainers[0].loop.data_stream
     rows = [stream.get_rows(0, i) for i in range(stream.num_batches(0))]
     unlabeled, labeled = ({*np.concatenate([r[k] for r in rows])} for k in ("x_unlabeled", "y"))
     assert (len(unlabeled), len(labeled), len(plan.split.valid)) == (795, 35, 5)
     assert not {*plan.split.valid} & unlabeled and labeled < unlabeled
 
-    for fold in range(5):
-        seen = {row for batch in rows for row in batch["y"].reshape(5, -1)[fold]}
-        assert seen == labeled - {*plan.split.labeled[trainer.folds.assigned == fold]} != labeled
+    seen = [{row for batch in rows for row in batch["y"].reshape(5, -1)[n]} for n in range(5)]
+    assert sorted(row for own in seen for row in labeled - own) == sorted(labeled)
 
 
 def test_signals_in_50_classes_go_through_hdf5_with_no_source_edits(ladder):
@@ -138,7 +137,7 @@ def test_float64_float32_and_uint8_give_the_same_parameters(ladder, whiten):
 def test_one_label_a_class_no_unlabelled_rows_and_a_skewed_pool(common, rare, labels_each):
     y = np.repeat([0, 1], [common, rare])
     few = np.where(np.r_[np.arange(common), np.arange(rare)] < labels_each, y, -1)
-    model = LadderClassifier((8,), max_epochs=60, config={"folds": 2}, random_state=0)
+    model = LadderClassifier((8,), max_epochs=6, config={"folds": 2}, random_state=0)
     predicted = model.fit(clusters(y, 16), few).predict(clusters(y, 16, seed=1))
     assert min((predicted[y == number] == number).mean() for number in (0, 1)) >= 0.9
 
@@ -168,10 +167,10 @@ def test_ignored_columns_may_be_listed_with_spaces():
 
 def test_a_few_spare_labels_do_not_skew_the_statistics():
     y = np.arange(66) % 2
-    settings = {"folds": 0, "batch_size": 64}
+    settings = {"folds": 0, "learners": "ladder", "batch_size": 64}
     model = LadderClassifier((), max_epochs=1, config=settings).fit(clusters(y, 4), y)._model
-    ((member, *_),) = model.blend.members
-    sums = model.codec.transform(clusters(y, 4)) @ member.params["f_1_W"]
+    member = model.network
+    sums = model.preprocessor.transform(clusters(y, 4)) @ member.params["f_1_W"]
     np.testing.assert_allclose(member.statistics["mean_1"], sums.mean(0), atol=1e-5)
     np.testing.assert_allclose(member.statistics["variance_1"], sums.var(0, ddof=1), rtol=1e-4)
 
@@ -199,5 +198,5 @@ def test_flags_that_do_not_go_together_are_refused(ladder, words, message):
 )
 def test_images_get_unit_norm_and_pseudo_labels(tmp_path, shape, given, expected):
     np.savez(tmp_path / "x.npz", x=np.random.RandomState(0).rand(30, *shape), y=np.arange(30) % 2)
-    config = make_plan({"data": str(tmp_path / "x.npz"), **given}).config.methods
+    config = plan_of({"data": str(tmp_path / "x.npz"), **given}).config.methods
     assert (config.unit_norm, config.pseudo_labels) == expected

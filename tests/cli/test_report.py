@@ -36,12 +36,14 @@ def test_users_text_stays_text_and_missing_data_leave_the_curves(ladder):
     np.savez("t.npz", x=np.arange(40.0).reshape(20, 2), y=names[np.arange(20) // 10])
     model = "--encoder-layers", 2, "--decoder-spec", "lin", "--denoising-cost-x", "1,0"
     ladder("train", "--data", "t.npz", *model, "--num-epochs", 2, "--run-dir", "<i>$^{$")
-    ladder("report", "<i>$^{$", "<i>$^{$", "-o", "page.html")
+    ladder("report", "<i>$^{$", "<i>$^{$", "-o", "page.html", "--with-rows")
     page = Path("page.html").read_text()
     assert "&lt;b&gt;bold" in page and "<b>" not in page and "<i>" not in page
     assert "What the decoder recovers" in page
 
     Path("t.npz").unlink()
     ladder("report", "<i>$^{$", "-o", "page.html")
-    assert "rows cannot be shown. There is no file" in (page := Path("page.html").read_text())
+    assert "rows cannot be shown. Its data have changed or gone" in (
+        page := Path("page.html").read_text()
+    )
     assert 'alt="Training cost"' in page

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from experiments.kill_and_resume import survives_kills
-from ladder.artifacts import Model
+from ladder.automl import Model
 from ladder.extensions import load_parameters
 from tests.support import ROOT, TINY, finish, logged_metrics, start_python, wait_for
 

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 import pytest
 
-from ladder.artifacts import Model
+from ladder.automl import Model
 from ladder.datasets._named import load_named
 from ladder.model._pooling import MaxPool
 from ladder.runs import RunFolder

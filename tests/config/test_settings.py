@@ -1,12 +1,9 @@
-import re
-
 import pytest
 
 from ladder import BadInput
 from ladder.cli._flags import with_flags
 from ladder.config import SETTINGS, ScheduleSettings
 from ladder.config._values import seconds
-from tests.release.surface import RECORD
 from tests.support import ROOT
 
 
@@ -25,8 +22,7 @@ def test_a_group_checks_itself():
 
 
 def test_the_settings_keep_the_order_that_names_a_grid_s_folders():
-    recorded = re.findall(r"^setting (\w+)", RECORD.read_text(), re.M)
-    released = recorded[: recorded.index("rank") + 1]
+    released = ["encoder_layers", "super_noise_std", "num_epochs", "seed", "lr", "folds", "dseed"]
     assert [name for name in SETTINGS if name in released] == released
 
 

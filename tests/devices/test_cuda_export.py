@@ -8,9 +8,8 @@ import pytest
 
 import ladder
 from ladder.config import parse_settings
-from ladder.runs import Trainer, make_plan
 from ladder.training._feed import Feed
-from tests.support import ROOT
+from tests.support import ROOT, trainer_of
 
 each_precision = pytest.mark.parametrize("precision", ["float32", "bfloat16", "float16"])
 
@@ -48,12 +47,12 @@ def assert_products_in(precision, module):
 @pytest.mark.parametrize("kind", LADDERS)
 def test_ladders(kind, precision):
     settings = parse_settings(LADDERS[kind] | {"dataset": "digits", "precision": precision})
-    assert_products_in(precision, exported(Trainer(make_plan(settings)).network.loop).mlir_module())
+    assert_products_in(precision, exported(trainer_of(settings).loop).mlir_module())
 
 
 def test_self_training_is_a_step_of_its_own_with_fewer_products():
     settings = LADDERS["dense"] | {"dataset": "digits", "num_epochs": 2, "self_training": 0.5}
-    loop = Trainer(make_plan(parse_settings(settings))).network.loop
+    loop = trainer_of(parse_settings(settings)).loop
     first, second = (exported(loop, epoch).mlir_module().count("dot_general") for epoch in (0, 1))
     assert 0 < second < first
 
@@ -77,8 +76,6 @@ def test_custom_models(example, precision, monkeypatch):
 
 def test_a_gpu_gets_one_plain_convolution_for_a_layer_and_each_of_its_gradients():
     layers = {"encoder_layers": "convv:4:2:2-convv:4:3:1-10", "denoising_cost_x": "0,0,0,1"}
-    module = exported(
-        Trainer(make_plan(parse_settings(layers | {"dataset": "digits"}))).network.loop
-    )
+    module = exported(trainer_of(parse_settings(layers | {"dataset": "digits"})).loop)
     convolutions = [x for x in module.mlir_module().splitlines() if "stablehlo.convolution(" in x]
     assert len(convolutions) == 5 and any("stride = [2, 2]" in x for x in convolutions)

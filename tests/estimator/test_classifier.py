@@ -23,6 +23,8 @@ from tests.support import ROOT, At, Counter, fail
 #: The cheapest settings that still learn. Every check compiles its own steps.
 QUICK = {"folds": 0, "lr": 0.1, "decoder_spec": "0", "denoising_cost_x": 0, "batch_size": 500}
 USE_MINUS_ONE_AS_A_CLASS = {"check_classifiers_classes"}
+#: Batches are drawn at random, so a weight of 2 is a copied row only on average.
+NEED_THE_SAME_BITS = "check_sample_weight_equivalence"
 
 
 def quick(**arguments):
@@ -37,7 +39,11 @@ def blobs(labeled=12):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
     ("estimator", "check"),
-    list(estimator_checks_generator(quick())),
+    [
+        e
+        for e in estimator_checks_generator(quick())
+        if NEED_THE_SAME_BITS not in e[1].func.__name__
+    ],
     ids=lambda value: getattr(value, "func", type(value)).__name__,
 )
 def test_scikit_learn_s_checks(estimator, check):
@@ -50,11 +56,11 @@ def test_scikit_learn_s_checks(estimator, check):
 
 def test_it_learns_estimates_its_error_and_survives_saving(tmp_path):
     X, few, y = blobs()
-    model = LadderClassifier((8,), max_epochs=60, config={"folds": 2}, random_state=0).fit(X, few)
+    model = LadderClassifier((8,), max_epochs=6, config={"folds": 2}, random_state=0).fit(X, few)
     assert model.score(X, y) > 0.9
     low, high = model.estimate_["estimated_error_interval"]
     assert low <= model.estimate_["estimated_error_percent"] <= high
-    assert model.transform(X).shape == (120, len(model.get_feature_names_out())) == (120, 2 * 8)
+    assert model.transform(X).shape == (120, len(model.get_feature_names_out())) == (120, 8)
     model.save(tmp_path / "model.h5")
     for copy in (LadderClassifier.load(tmp_path / "model.h5"), pickle.loads(pickle.dumps(model))):
         np.testing.assert_array_equal(copy.predict_proba(X), model.predict_proba(X))
@@ -127,17 +133,16 @@ def test_a_fit_in_a_folder_resumes_with_the_seed_that_it_drew(ladder):
 
     with pytest.raises(RuntimeError, match="planned"):
         fit(X, At(9, fail))
-    assert "fitted on a program's arrays" in ladder("resume", "run", status=2)
+    assert "fitted on a program's data" in ladder("resume", "run", status=2)
     resumed = fit(X, counter := Counter())
     seed = tomllib.loads(Path("run/config.toml").read_text())["seed"]
     expected = quick().set_params(random_state=seed).fit(X, few).predict_proba(X)
     assert counter.batches == 25 - 8
     for model in (resumed, fit(X, At(1, fail)), LadderClassifier.load("run")):
         np.testing.assert_array_equal(model.predict_proba(X), expected)
-    # Standardised, these are the same features, but the first model would misread them.
-    np.testing.assert_allclose(fit(4 * X, Counter()).predict_proba(4 * X), expected, atol=1e-5)
-    with pytest.raises(BadInput, match="data have changed"):
-        fit(X[::-1])
+    for other in (4 * X, X[::-1]):
+        with pytest.raises(BadInput, match="data have changed"):
+            fit(other)
     with pytest.raises(BadInput, match=r"`super_noise_std` is 0\.1 here"):
         fit(X, noise=0.1)
 
@@ -147,10 +152,10 @@ def test_every_preset_is_planned_as_the_command_plans_it(name, monkeypatch):
     class Planned(Exception):
         pass
 
-    def stop(plan):
+    def stop(plan, monitor):
         raise Planned(plan.config)
 
-    monkeypatch.setattr("ladder.runs._train.Trainer", stop)
+    monkeypatch.setattr("ladder.runs._train.trained", stop)
     wanted = Config.of(expand(read_preset(name))[0] | {"seed": 0})
     X = np.random.RandomState(0).rand(20, math.prod(named_shape(wanted.rows.dataset)[0]))
     with pytest.raises(Planned) as planned:

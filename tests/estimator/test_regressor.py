@@ -14,7 +14,7 @@ def amounts(labeled=60):
 def test_it_learns_a_curve_estimates_its_error_and_serves_the_command(ladder):
     X, few, truth = amounts()
     frame = pd.DataFrame(X, columns=list("abc"))
-    model = LadderRegressor((32,), max_epochs=100, config={"folds": 5}, random_state=0)
+    model = LadderRegressor((32,), max_epochs=12, config={"folds": 5}, random_state=0)
     predicted = model.fit(frame, few).predict(frame)
     error = np.sqrt(np.square(predicted - truth).mean())
     assert error < 14 and model.score(frame, truth) > 0.93  # A straight line is 18 off.
@@ -36,7 +36,7 @@ def test_it_learns_a_curve_estimates_its_error_and_serves_the_command(ladder):
 def test_minus_one_is_a_number_and_other_units_are_other_data(ladder):
     X, _, _ = amounts()
     y = np.where(X[:, 0] > 0, 3.0, -1.0)
-    config = {"folds": 0, "lr": 0.1, "patience": 50}
+    config = {"folds": 0, "lr": 0.1, "patience": 50, "learners": "ladder"}
     model = LadderRegressor((), max_epochs=8, config=config, run_dir="run", random_state=0)
     assert model.fit(X, y).predict(X).mean() == pytest.approx(y.mean(), abs=0.3)
     with pytest.raises(BadInput, match="data have changed"):
@@ -48,7 +48,7 @@ def test_minus_one_is_a_number_and_other_units_are_other_data(ladder):
     [
         ([np.nan] * 4, {}, "two labelled rows"),
         (list("abcd"), {}, "must hold numbers"),
-        ([1, 2, np.inf, 3], {}, "not a finite number"),
+        ([1, 2, np.inf, 3], {}, "infinity"),
         ([1, 2, 4, 3], {"pseudo_labels": 1}, "need classes"),
     ],
 )

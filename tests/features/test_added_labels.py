@@ -2,7 +2,7 @@ import pytest
 
 from ladder import BadInput
 from ladder.config import ReadOptions
-from ladder.features import read_examples
+from ladder.features import read_dataset
 
 
 @pytest.fixture
@@ -11,8 +11,8 @@ def joined(save):
 
     def labels(table, *files, **options):
         paths = [str(save(text, f"round{n}.csv")) for n, text in enumerate(files)]
-        found = read_examples(save(table), ReadOptions(**options), labels_paths=paths)
-        return [found.codec.classes[n] if n >= 0 else None for n in found.labels]
+        found = read_dataset(save(table), ReadOptions(**options), labels=paths)
+        return [found.preprocessor.classes[n] if n >= 0 else None for n in found.labels]
 
     return labels
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from ladder import BadInput
 from ladder.config import ReadOptions
 from ladder.datasets import convert
-from ladder.features import Codec, read_examples
+from ladder.features import Preprocessor, read_dataset
 
 DAYS = [date(2023, 1, 1) + timedelta(3 * n) for n in range(200)]
 
@@ -23,7 +23,7 @@ def table(cells, labels=None):
     [["5B", "5C", "6A", "7B"], [f"{n}{c}" for n in range(6) for c in "AB"], [1, 2, 3, "4a"]],
 )
 def test_recurring_codes_are_categories(read, codes):
-    assert read(table(codes * 10)).codec.table["a"] == tuple(sorted(map(str, codes)))
+    assert read(table(codes * 10)).preprocessor.table["a"] == tuple(sorted(map(str, codes)))
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_a_limit_is_a_number_and_infinity_is_missing(read, save, streamed, capsy
     np.testing.assert_array_equal(read(table([1.5, 2, cell, 7])).features, plain.features)
     assert ("count as missing" in capsys.readouterr().err) == (same == "")
     new = save(table([1.5, 2, cell, 7]))
-    np.testing.assert_array_equal(streamed(plain.codec, new), plain.features)
+    np.testing.assert_array_equal(streamed(plain.preprocessor, new), plain.features)
 
 
 def test_a_column_type_settles_each_guess(read):
@@ -43,12 +43,12 @@ def test_a_column_type_settles_each_guess(read):
         read(stray)
     blank = read(table([1.5, 2, "", 7])).features
     np.testing.assert_array_equal(read(stray, column_type=("a=number",)).features, blank)
-    assert read(table(["01", 1, 2]), column_type=("a=category",)).codec.table["a"] == (
+    assert read(table(["01", 1, 2]), column_type=("a=category",)).preprocessor.table["a"] == (
         "01",
         "1",
         "2",
     )
-    assert read(stray, column_type=("a=text",)).codec.table["a"] == "text"
+    assert read(stray, column_type=("a=text",)).preprocessor.table["a"] == "text"
     compact = read(table([f"{day:%Y%m%d}" for day in DAYS]), column_type=("a=date",))
     np.testing.assert_array_equal(compact.features, read(table(DAYS)).features)
     with pytest.raises(BadInput, match="no column 'c', which `column_type` names"):
@@ -74,20 +74,20 @@ def test_a_linear_model_can_learn_from_dates(read, cells, rule):
 def test_day_and_month_are_never_guessed(read, save, streamed, capsys):
     days = [date(2024, 1, 2), date(2024, 3, 4), date(2024, 11, 6)]
     unclear = table([f"{day:%d/%m/%Y}" for day in days])
-    assert read(unclear).codec.columns == ("b",)
+    assert read(unclear).preprocessor.columns == ("b",)
     assert "date:dmy" in capsys.readouterr().err
     iso = read(table(days))
     np.testing.assert_array_equal(read(unclear, column_type=("a=date:dmy",)).features, iso.features)
     with pytest.raises(BadInput, match=r"row 2, column 'a'.*day and month"):
-        streamed(iso.codec, save(unclear))
-    assert read(table(["13/01/2024", "01/13/2024", "02/02/2024"])).codec.columns == ("b",)
+        streamed(iso.preprocessor, save(unclear))
+    assert read(table(["13/01/2024", "01/13/2024", "02/02/2024"])).preprocessor.columns == ("b",)
 
 
 def test_new_dates_are_read_in_the_order_of_training(read, save, streamed):
     found = read(table([f"{day:%d/%m/%Y}" for day in DAYS]))
-    codec = Codec.from_stored(*found.codec.to_stored())
+    preprocessor = Preprocessor.from_stored(*found.preprocessor.to_stored())
     new = save(table([f"{day:%d/%m/%Y}" for day in DAYS[:4]]))
-    np.testing.assert_array_equal(streamed(codec, new), found.features[:4])
+    np.testing.assert_array_equal(streamed(preprocessor, new), found.features[:4])
 
 
 def test_thousands_of_categories_get_short_codes_of_their_own(read):
@@ -99,13 +99,11 @@ def test_thousands_of_categories_get_short_codes_of_their_own(read):
 def test_a_converted_table_keeps_its_dates(read, save, tmp_path, streamed):
     plain = read(table(DAYS))
     convert(save(table(DAYS)), tmp_path / "a.hdf5", ReadOptions())
-    converted = read_examples(tmp_path / "a.hdf5", ReadOptions())
+    converted = read_dataset(tmp_path / "a.hdf5", ReadOptions())
     np.testing.assert_array_equal(converted.features[:], plain.features)
-    np.testing.assert_array_equal(streamed(converted.codec, save(table(DAYS))), plain.features)
-
-
-def test_the_first_version_of_the_features_has_no_dates(save):
-    assert read_examples(save(table(DAYS)), ReadOptions(), version=1).codec.columns == ("b",)
+    np.testing.assert_array_equal(
+        streamed(converted.preprocessor, save(table(DAYS))), plain.features
+    )
 
 
 @pytest.mark.parametrize("wild", [[], [99999999], [-9999] * 12, [1e30, -9999]])
@@ -120,8 +118,8 @@ def test_wild_cells_are_named_and_leave_their_column_its_use(read, capsys, wild)
 
 
 def test_a_wild_cell_in_new_rows_is_named_too(read, save, streamed, capsys):
-    codec = read(table(range(0, 60, 2))).codec
-    assert abs(streamed(codec, save("a,b\n4,1\n-9999,2\n7,0\n", "new.csv"))).max() < 4
+    preprocessor = read(table(range(0, 60, 2))).preprocessor
+    assert abs(streamed(preprocessor, save("a,b\n4,1\n-9999,2\n7,0\n", "new.csv"))).max() < 4
     assert "column 'a': far from all other values" in (log := capsys.readouterr().err)
     assert "row 3 (-9999)" in log
 
@@ -131,18 +129,18 @@ def test_numbers_that_all_carry_one_unit_are_numbers(read, save, streamed, form)
     numbers = [f"{n * n / 4}".replace(".", ",") for n in range(12)]
     plain, found = read(table([*numbers, "-"])), read(table([*map(form.format, numbers), "-"]))
     np.testing.assert_array_equal(found.features, plain.features)
-    codec = Codec.from_stored(*found.codec.to_stored())
+    preprocessor = Preprocessor.from_stored(*found.preprocessor.to_stored())
     new = save(table([form.format(numbers[0]), numbers[1]]))
-    np.testing.assert_array_equal(streamed(codec, new), plain.features[:2])
+    np.testing.assert_array_equal(streamed(preprocessor, new), plain.features[:2])
     with pytest.raises(BadInput, match="'3 lb' is not a number in"):
-        streamed(codec, save(table(["3 lb"])))
+        streamed(preprocessor, save(table(["3 lb"])))
 
 
 def test_categories_that_differ_in_case_are_one_unless_told_or_alone(read):
     cells = ["red", "Red", "red", "dark blue", "Dark\xa0Blue", "dark blue"]
-    assert read(table(cells)).codec.table["a"] == ("dark blue", "red")
-    assert len(read(table(cells), column_type=("a=category",)).codec.table["a"]) == 4
-    assert read(table(["AA", "Aa", "aa"] * 2)).codec.table["a"] == ("AA", "Aa", "aa")
+    assert read(table(cells)).preprocessor.table["a"] == ("dark blue", "red")
+    assert len(read(table(cells), column_type=("a=category",)).preprocessor.table["a"]) == 4
+    assert read(table(["AA", "Aa", "aa"] * 2)).preprocessor.table["a"] == ("AA", "Aa", "aa")
 
 
 def test_many_columns_of_many_categories_share_a_bounded_number_of_features(read):

@@ -82,10 +82,10 @@ def test_a_dialect_changes_no_feature(read, save, streamed, small_blocks, seed):
     plain = read(written(columns))
     small_blocks()
     other = read(content := written(columns, rng))
-    assert other.codec.columns == tuple(columns)[:-1]
+    assert other.preprocessor.columns == tuple(columns)[:-1]
     np.testing.assert_array_equal(other.labels, plain.labels)
     np.testing.assert_allclose(other.features, plain.features, atol=1e-6)
-    np.testing.assert_array_equal(streamed(plain.codec, save(content)), plain.features)
+    np.testing.assert_array_equal(streamed(plain.preprocessor, save(content)), plain.features)
 
 
 LONG = "a,b,label\n" + "".join(f"{n}.5,{n % 7},{'xy'[n % 2]}\n" for n in range(400))
@@ -97,7 +97,7 @@ def test_polars_reads_every_regular_block_with_the_columns_in_any_order(
     whole = read(LONG)
     swapped = "".join(",".join(line.split(",")[::-1]) + "\n" for line in LONG.splitlines())
     taken = small_blocks()
-    np.testing.assert_array_equal(streamed(whole.codec, save(swapped)), whole.features)
+    np.testing.assert_array_equal(streamed(whole.preprocessor, save(swapped)), whole.features)
     assert len(taken) > 3 and all(taken)
 
 

@@ -14,12 +14,12 @@ def test_a_row_of_totals_is_skipped_by_name(read, capsys, last):
 @pytest.mark.parametrize("last", ["sum,3,15,y", "sum,7,60,", "Total,3,15,", "sum,3,,"])
 def test_a_row_that_only_begins_like_a_total_is_data(read, save, streamed, last):
     assert len(read(f"{TABLE}{last}\n").labels) == 4
-    assert len(streamed(read(TABLE).codec, save(f"{TABLE}{last}\n"))) == 4
+    assert len(streamed(read(TABLE).preprocessor, save(f"{TABLE}{last}\n"))) == 4
 
 
 def test_a_known_category_is_never_a_total_among_new_rows(read, save, streamed):
     new = save("kind,a,b\nmean,1,10\nmean,2,20\nsum,3,30\n", "new.csv")
-    assert len(streamed(read(TABLE).codec, new)) == 3
+    assert len(streamed(read(TABLE).preprocessor, new)) == 3
 
 
 def test_brackets_above_text_are_data_and_not_units(read):

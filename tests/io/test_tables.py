@@ -8,8 +8,9 @@ import pytest
 
 from ladder import BadInput
 from ladder.config import ReadOptions
-from ladder.features import examples_from_arrays, read_examples
+from ladder.features import read_dataset
 from ladder.io import _table
+from tests.support import dataset_from_arrays
 
 CLEAN = """id,width,count,colour,label
 a,1.5,1200,red,cat
@@ -84,13 +85,16 @@ SAVED = {
 def test_a_table_becomes_features(read):
     examples = read(CLEAN, id_column="id")
     typed = np.array([[1.5, 1200], [-2.25, 34], [1234.5, np.nan], [0.5, 17]])
-    numbers = examples_from_arrays(typed, [0, 1, 0, 1]).features
+    numbers = dataset_from_arrays(typed, [0, 1, 0, 1]).features
     np.testing.assert_array_equal(examples.features[:, :2], numbers)
     bent = np.arcsinh((typed[:, 1] - 34) / (3 * 17))  # From the median, in median deviations.
     expected = np.nan_to_num((bent - np.nanmean(bent)) / np.nanstd(bent))
     np.testing.assert_allclose(numbers[:, 1], expected, atol=1e-6)
     assert examples.features[:, 2:].tolist() == [[0, 0, 1], [1, 0, 0], [0, 0, 1], [0, 1, 0]]
-    assert (examples.codec.classes, examples.labels.tolist()) == (("cat", "dog"), [0, -1, 1, 0])
+    assert (examples.preprocessor.classes, examples.labels.tolist()) == (
+        ("cat", "dog"),
+        [0, -1, 1, 0],
+    )
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -98,7 +102,7 @@ def test_however_it_was_saved_it_reads_the_same(read, save, streamed, form):
     clean, other = read(CLEAN, id_column="id"), read(SAVED[form], id_column="id")
     np.testing.assert_array_equal(other.features, clean.features)
     np.testing.assert_array_equal(other.labels, clean.labels)
-    np.testing.assert_array_equal(streamed(clean.codec, save(SAVED[form])), clean.features)
+    np.testing.assert_array_equal(streamed(clean.preprocessor, save(SAVED[form])), clean.features)
 
 
 @pytest.mark.parametrize(
@@ -145,10 +149,11 @@ def test_options_settle_what_is_ambiguous(read):
     assert read("a;label\n1.234;x\n5;y\n", decimal=",").features[:, 0].tolist() == [1, -1]
     assert read("a;label\n1.234;x\n5;y\n", decimal=".").features[:, 0].tolist() == [-1, 1]
     assert (
-        read("a,label\n1,да\n2,нет\n".encode("cp1251"), encoding="cp1251").codec.classes[0] == "да"
+        read("a,label\n1,да\n2,нет\n".encode("cp1251"), encoding="cp1251").preprocessor.classes[0]
+        == "да"
     )
     assert len(read(workbook(a=ROWS, b=ROWS[:4]), sheet="b").labels) == 3
-    assert read(CLEAN, ignore_columns=("id", "Colour")).codec.columns == ("width", "count")
+    assert read(CLEAN, ignore_columns=("id", "Colour")).preprocessor.columns == ("width", "count")
 
 
 def test_the_size_of_a_chunk_changes_nothing(read, monkeypatch):
@@ -158,7 +163,7 @@ def test_the_size_of_a_chunk_changes_nothing(read, monkeypatch):
     whole = read(text)
     monkeypatch.setattr(_table, "_CHUNK_CELLS", 1)
     np.testing.assert_array_equal(read(text).features, whole.features)
-    assert whole.codec.table == {"a": None, "b": ("1", "X")}
+    assert whole.preprocessor.table == {"a": None, "b": ("1", "X")}
 
 
 def test_columns_that_cannot_teach_are_left_out_or_flagged(read, capsys):
@@ -168,22 +173,20 @@ def test_columns_that_cannot_teach_are_left_out_or_flagged(read, capsys):
             name=[f"n{n}" for n in range(12)],
             day=["01/02/2024", "02/01/2024"] * 6,
             same=[3] * 12,
+            size=[3, 1, 2] * 4,
             order=range(12),
             checked=[1, 1] + [""] * 10,
             label=["a", "b"] + [""] * 10,
         )
     )
     log = capsys.readouterr().err
-    assert examples.codec.columns == ("same", "order", "checked")
-    assert examples.features[:, 1].tolist() == [1, 1] + [0] * 10
-    assert all(f"{name!r} is left out" in log for name in ("ID", "name", "day"))
+    assert examples.preprocessor.columns == ("same", "size")
+    assert all(f"{name!r} is left out" in log for name in ("ID", "name", "day", "order", "checked"))
     assert re.search(r"constant.*\(same\)", log)
-    assert re.search("only on labelled rows.*'checked'", log)
-    assert "'order' counts up" in log
 
 
 def test_times_between_tabs_are_not_taken_for_svmlight(read):
-    assert read("n\tat\tlabel\n1\t12:30\tx\n2\t12:31\ty\n").codec.columns == ("n", "at")
+    assert read("n\tat\tlabel\n1\t12:30\tx\n2\t12:31\ty\n").preprocessor.columns == ("n", "at")
 
 
 def test_small_differences_in_large_numbers_survive(read):
@@ -193,7 +196,7 @@ def test_small_differences_in_large_numbers_survive(read):
 
 def test_a_second_file_adds_unlabelled_rows_by_name(read, save, capsys):
     more = save("colour;extra;count;width;label\npink;x;5;0,5;cat\n", "more.csv")
-    both = read_examples(save(CLEAN), ReadOptions(id_column="id"), unlabeled_path=more)
+    both = read_dataset(save(CLEAN), ReadOptions(id_column="id"), unlabeled=more)
     assert "its labels are not used" in capsys.readouterr().err
     joined = read(CLEAN + "e,0.5,5,pink,\n", id_column="id")
     np.testing.assert_array_equal(both.features, joined.features)
@@ -211,11 +214,11 @@ def test_a_wide_table_is_read_a_channel_at_a_time(read):
 
 
 def test_new_rows_are_not_read_with_another_decimal_mark_on_a_guess(read, save, streamed):
-    codec = read("a\tlabel\n2.107\tx\n1.000,5\ty\n").codec
-    codec = type(codec).from_stored(*codec.to_stored())
+    preprocessor = read("a\tlabel\n2.107\tx\n1.000,5\ty\n").preprocessor
+    preprocessor = type(preprocessor).from_stored(*preprocessor.to_stored())
     with pytest.raises(BadInput, match="`decimal="):
-        streamed(codec, save("a\tb\n2.107\t1\n", "new.tsv"))
-    np.testing.assert_allclose(streamed(codec, save("a\tb\n2107.0\t1\n", "new.tsv")), 1)
+        streamed(preprocessor, save("a\tb\n2.107\t1\n", "new.tsv"))
+    np.testing.assert_allclose(streamed(preprocessor, save("a\tb\n2107.0\t1\n", "new.tsv")), 1)
 
 
 def test_a_word_that_may_mean_zero_is_flagged(read, capsys):
@@ -224,7 +227,7 @@ def test_a_word_that_may_mean_zero_is_flagged(read, capsys):
 
 
 def test_a_header_that_begins_like_parquet_is_a_header(read):
-    assert read("PAR1,label\n1,x\n2,y\n").codec.columns == ("PAR1",)
+    assert read("PAR1,label\n1,x\n2,y\n").preprocessor.columns == ("PAR1",)
     with pytest.raises(BadInput, match="damaged"):
         read(b"PAR1\x15\x04")
 
@@ -232,13 +235,13 @@ def test_a_header_that_begins_like_parquet_is_a_header(read):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-be", "utf-32"])
 @pytest.mark.parametrize("word", ["≤0.5", "ÀÁÂÃÄÅ", "★☆★☆", "青"])
 def test_text_that_looks_unnatural_keeps_its_letters(read, encoding, word):
-    assert word in read(f"a,label\n1,x\n2,{word}\n".encode(encoding)).codec.classes
+    assert word in read(f"a,label\n1,x\n2,{word}\n".encode(encoding)).preprocessor.classes
 
 
 @pytest.mark.parametrize("note", ["Hello\nThanks, Bob", "a, b\nc, d\ne, f", "a\n\nb,c,d"])
 def test_a_closed_cell_of_several_lines_may_hold_the_separator(read, note):
     examples = read(f'note,label\n"{note}",x\nplain,y\nplain,x\n')
-    assert examples.codec.table["note"] == (note, "plain")
+    assert examples.preprocessor.table["note"] == (note, "plain")
 
 
 def test_a_very_long_cell_is_read(read):

@@ -13,8 +13,9 @@ from openpyxl.chart import BarChart, Reference
 
 from ladder import BadInput
 from ladder.config import ReadOptions
-from ladder.features import examples_from_arrays, read_examples
+from ladder.features import read_dataset
 from ladder.io._writing import write_table
+from tests.support import dataset_from_arrays
 
 COLUMNS = {
     "width": [1.5, -2.25, None, 0.5],
@@ -61,14 +62,14 @@ def test_each_format_reads_as_csv_does_and_is_refused_if_cut_short(read, save, s
     clean, other = read(FRAME.write_csv()), read(content := file.getvalue(), "named.wrongly")
     np.testing.assert_array_equal(other.features, clean.features)
     assert other.labels.tolist() == [0, -1, 1, 0]
-    np.testing.assert_array_equal(streamed(clean.codec, save(content)), clean.features)
+    np.testing.assert_array_equal(streamed(clean.preprocessor, save(content)), clean.features)
     with pytest.raises(BadInput, match="damaged"):
         read(content[: len(content) // 3])
 
 
 @pytest.mark.parametrize("frame", [FRAME.drop("label"), pd.DataFrame(COLUMNS).iloc[:, :-1]])
 def test_a_frame_reads_as_csv_does(read, frame):
-    found = examples_from_arrays(frame, [0, -1, 1, 0])
+    found = dataset_from_arrays(frame, [0, -1, 1, 0])
     np.testing.assert_array_equal(found.features, read(FRAME.write_csv()).features)
 
 
@@ -81,9 +82,9 @@ def test_a_frame_reads_as_csv_does(read, frame):
     ],
 )
 def test_a_frames_types_are_believed(frame):
-    found = examples_from_arrays(frame, [0, 1, 0, 1])
+    found = dataset_from_arrays(frame, [0, 1, 0, 1])
     assert found.features.tolist() == np.eye(3)[[0, 1, 0, 2]].tolist()
-    assert found.codec.transform(pd.DataFrame({"zip": [30]})).tolist() == [[0, 0, 1]]
+    assert found.preprocessor.transform(pd.DataFrame({"zip": [30]})).tolist() == [[0, 0, 1]]
 
 
 def test_json_lines_as_python_writes_them(read):
@@ -94,7 +95,7 @@ def test_json_lines_as_python_writes_them(read):
 @pytest.mark.parametrize("library", [pd, pl])
 def test_a_duration_is_a_number(library):
     frame = library.DataFrame({"wait": [timedelta(hours=1), None, timedelta(hours=3)]})
-    assert examples_from_arrays(frame, [0, 1, 0]).features[:, 0] == pytest.approx(
+    assert dataset_from_arrays(frame, [0, 1, 0]).features[:, 0] == pytest.approx(
         [-1, 0, 1], abs=1e-6
     )
 
@@ -102,8 +103,11 @@ def test_a_duration_is_a_number(library):
 def test_a_long_id_keeps_its_digits(read, save):
     table = pl.DataFrame({"id": [2**60 + 1, None], "a": [1, 2], "label": [0, 1]})
     table.write_parquet(file := io.BytesIO())
-    codec = read(file.getvalue(), id_column="id").codec
-    assert next(codec.read(save(file.getvalue()), with_labels=False)).ids == [str(2**60 + 1), ""]
+    preprocessor = read(file.getvalue(), id_column="id").preprocessor
+    assert next(preprocessor.read(save(file.getvalue()), with_labels=False)).ids == [
+        str(2**60 + 1),
+        "",
+    ]
 
 
 def test_a_nested_column_is_refused(read):
@@ -238,10 +242,10 @@ def test_a_folder_of_parquet_parts_is_one_table(read, tmp_path):
         (path := tmp_path / f"parts/site={name}.parquet").parent.mkdir(parents=True, exist_ok=True)
         frame.drop("site")[row].write_parquet(path)
     (tmp_path / "parts/_SUCCESS").touch()
-    found, whole = read_examples(tmp_path / "parts", ReadOptions()), read(frame.write_csv())
+    found, whole = read_dataset(tmp_path / "parts", ReadOptions()), read(frame.write_csv())
     np.testing.assert_array_equal(found.features, whole.features)
     np.testing.assert_array_equal(found.labels, whole.labels)
     for name in ("train-0", "test-0"):
         frame.write_parquet(tmp_path / f"parts/{name}.parquet")
     with pytest.raises(BadInput, match="several splits"):
-        read_examples(tmp_path / "parts", ReadOptions())
+        read_dataset(tmp_path / "parts", ReadOptions())

@@ -70,15 +70,15 @@ def printed(ladder, *words):
 def test_a_workbook_goes_from_no_label_to_a_filled_table_and_a_report(ladder):
     save_workbook(table(), "survey.xlsx")
     reading = "--data", "survey.xlsx", "--label-column", "kind", "--id-column", "key"
-    ladder("suggest", *reading, "-n", 12, "-o", "first.xlsx")
+    ladder("suggest", *reading, "-n", 16, "-o", "first.xlsx")
     assert "no label" in train(ladder, "survey.xlsx", "--labels", "first.xlsx", status=2)
     type_labels_into("first.xlsx")
     log = train(ladder, "survey.xlsx", "--labels", "first.xlsx")
-    assert "pessimistic" in log and max(map(len, log.splitlines())) < 200
+    assert "drew at random" in log and max(map(len, log.splitlines())) < 200
 
     shutil.copy("first.xlsx", "unused.xlsx")
     assert "would be lost" in ladder("suggest", "run", "-o", "unused.xlsx", status=2)
-    ladder("suggest", "run", "-n", 9, "-o", "second.xlsx")
+    ladder("suggest", "run", "-n", 5, "-o", "second.xlsx")
     type_labels_into("second.xlsx")
     both = "survey.xlsx", "--labels", "first.xlsx", "second.xlsx"
     assert "--overwrite" in train(ladder, *both, status=2)
@@ -95,7 +95,7 @@ def test_a_workbook_goes_from_no_label_to_a_filled_table_and_a_report(ladder):
     assert filled.label_source.value_counts().to_dict() == {"predicted": 129, "given": 21}
     assert (filled.kind == KINDS[TRUTH]).mean() > 0.95
 
-    ladder("report", "run")
+    ladder("report", "run", "--with-rows")
     page = Path("run/report.html").read_text()
     assert "&lt;b&gt;bold" in page and "<b>" not in page and "<i>" not in page
     for part in ("Estimated error", "held-out rows", "rows kept", "Map of", "Important columns"):
@@ -108,20 +108,25 @@ def test_a_workbook_goes_from_no_label_to_a_filled_table_and_a_report(ladder):
         assert shown.count("<img") == page.count("<img") == 3 and "<b>" not in shown
 
 
-def test_an_old_run_outlasts_an_edit_of_its_table(ladder):
+def test_new_labels_are_no_change_to_a_run_but_other_cells_are(ladder):
     table(30).to_csv("survey.csv", index=False)
     train(ladder, "survey.csv")
     before = printed(ladder, "doubt", "run")
-    table(45).to_csv("survey.csv", index=False)
+    table(45)[::-1].to_csv("survey.csv", index=False)
     assert "The last round, in run," in train(ladder, "survey.csv", run="next")
-    assert printed(ladder, "doubt", "run").equals(before) and "run's copy" in ladder.err
+    after = printed(ladder, "doubt", "run").set_index("key")
+    assert len(after) == 45 and after.confidence[before.key].tolist() == before.confidence.tolist()
+    assert printed(ladder, "fill", "run").label_source.value_counts()["given"] == 45
     assert "one of the inputs" in ladder("fill", "run", "-o", "survey.csv", status=2)
-    ladder("report", "run")
+    ladder("report", "run", "--with-rows")
     assert "Labels to doubt" in Path("run/report.html").read_text()
     other = "--data", "survey.csv", "--label-column", "note", "--run-dir", "other"
     assert "The last round" not in ladder("train", *other, *QUICK)
     assert "from 30 labels; this" in train(ladder, "survey.csv", "--folds", 2, run="fewer_folds")
     assert "fewer labels" not in ladder.err
+    table(45).replace(table().width[70], 1.5).to_csv("survey.csv", index=False)
+    assert "in more than their labels" in ladder("fill", "run", status=2)
+    assert len(printed(ladder, "fill", "run", "--data", "survey.csv")) == 150
 
 
 def test_a_table_s_own_column_named_row_is_not_taken_for_ours(ladder):
@@ -172,7 +177,7 @@ def test_a_wrong_label_is_doubted_first_and_noise_is_not_important(ladder):
     assert set(ranked.column[:2]) == {"width", "height"}
     assert ranked.importance[2] < ranked.importance[1] / 5
     assert library.explain("run") == ranked.to_dict("records")
-    unsure = pd.DataFrame(library.suggest("run", 10))
+    unsure = pd.DataFrame(library.suggest("run", 12))
     confidence = pd.DataFrame(library.fill("run")).confidence[60:].astype(float)
     assert confidence[unsure.row - 1].mean() < confidence.mean() - 0.05
 
@@ -194,7 +199,7 @@ def test_fill_keeps_every_other_cell_and_leaves_the_unsure_blank(ladder):
     cells = [cell.value for cell in openpyxl.load_workbook("out.xlsx").active[60]]
     assert cells[:2] == ["0058", frame.width[58]] and isinstance(cells[6], float)
     strict, loose = (pd.DataFrame(library.fill("run", target_error=e)).kind for e in (0.002, 0.2))
-    assert (strict == "").sum() > (loose == "").sum() - 1 == 0
+    assert (strict == "").sum() > (loose == "").sum() == 1  # That is the unusual row.
     assert "share from 0 to 1" in ladder("fill", "run", "--target-error", 5, status=2)
     assert "one of the inputs" in ladder("fill", "run", "-o", "survey.csv", status=2)
 
@@ -232,7 +237,7 @@ def test_numbers_are_doubted_filled_and_reported_too(ladder):
     filled = printed(ladder, "fill", "run")[60:]
     assert abs(filled.kind - 2 * filled.width - 0.5).median() < 0.7
     assert (filled.lower < filled.kind).all() and len(library.suggest("run", 5)) == 5
-    ladder("report", "run")
+    ladder("report", "run", "--with-rows")
     assert "Held-out predictions and their intervals" in Path("run/report.html").read_text()
 
 

@@ -8,16 +8,14 @@ import numpy as np
 import pytest
 
 from ladder import LadderClassifier
-from ladder.artifacts import Model
-from ladder.config import ScheduleSettings
 from ladder.extensions import load_parameters
 from ladder.learners import Inference
-from ladder.learners._optimizer import optimizer_for
+from ladder.learners._optimizer import keep_unit_norm
 from ladder.methods import GuessedLabels, PseudoLabels
 from ladder.methods import _pseudo_labels as pseudo
+from ladder.migrations import load_model
 from ladder.model import Ladder, incoming_axes
-from ladder.runs import Trainer, make_plan
-from tests.support import ROOT, TINY
+from tests.support import ROOT, TINY, plan_of, trainer_of
 
 ALL = "--unit-norm", "--pseudo-labels", 1, "--warp", 0.3, "--weights", "average"
 
@@ -31,7 +29,7 @@ def built(layers, **arguments):
 def test_unit_norm_rescales_each_unit_and_nothing_else(stacked):
     model, params, _ = built("convv:4:3:1-3", denoising_costs=(1, 1, 1))
     params = {name: np.broadcast_to(3 * p, (*stacked, *p.shape)) for name, p in params.items()}
-    optimizer = optimizer_for(ScheduleSettings(), 1, incoming_axes(model.architecture))
+    optimizer = keep_unit_norm(incoming_axes(model.architecture))
     still = jax.tree.map(np.zeros_like, params)
     changes, _ = jax.jit(optimizer.update)(still, optimizer.init(params), params)
     incoming = {"f_1_W": (-3, -2, -1), "g_0_W": (-3, -2, -1), "f_2_W": -2, "g_1_W": -2}
@@ -84,7 +82,7 @@ def test_a_run_with_all_of_them_resumes_exactly_and_stores_the_average(ladder):
     average = 0
     for step, path in enumerate(steps[:-1], 1):
         average += 20 / (20 + step) * (load_parameters(path)["f_1_W"] - average)
-    stored = Model.load(Path("paused/model.h5")).blend.members[0].predictor.params["f_1_W"]
+    stored = load_model(Path("paused/model.h5")).network.params["f_1_W"]
     np.testing.assert_allclose(stored, average, atol=1e-5)
 
     ladder("train", *TINY, "--init-from", "straight", "--max-iterations", 1)
@@ -104,10 +102,10 @@ def test_distortions_need_images(ladder):
 def test_pseudo_labels_bring_the_statistics_of_all_rows(weight, rows):
     x = np.random.RandomState(0).randn(64, 4)
     few = np.where(np.arange(64) < 20, np.arange(64) % 2, -1)
-    settings = {"folds": 0, "batch_size": 64, "pseudo_labels": weight}
+    settings = {"folds": 0, "learners": "ladder", "batch_size": 64, "pseudo_labels": weight}
     model = LadderClassifier((), max_epochs=1, config=settings).fit(x, few)._model
-    ((member, *_),) = model.blend.members
-    sums = model.codec.transform(x[:rows]) @ member.params["f_1_W"]
+    member = model.network
+    sums = model.preprocessor.transform(x[:rows]) @ member.params["f_1_W"]
     np.testing.assert_allclose(member.statistics["mean_1"], sums.mean(0), atol=1e-5)
 
 
@@ -160,13 +158,9 @@ def test_propagation_teaches_a_network_that_has_no_decoder(ladder):
 
 
 def test_a_whitened_ladder_predicts_from_the_features_as_they_were():
-    plan = make_plan({"data": str(ROOT / "data" / "sample_train.csv"), "folds": 0})
-    trainer = Trainer(plan)
-    learner, inference = trainer.network.learner, Inference(None, 100)
-    assert not np.allclose(learner.data.x, trainer.data.x, atol=0.1)
-    (inner,), (stored,) = (
-        learner._measured(None, rough=False)["ladder"],
-        learner.predictors()["ladder"],
-    )
-    expected = inner.predict(learner.data.x, inference)
-    np.testing.assert_allclose(stored.predict(trainer.data.x, inference), expected, atol=1e-5)
+    given = {"data": ROOT / "data" / "sample_train.csv", "folds": 0, "learners": "ladder"}
+    trainer, x, inference = trainer_of(given), plan_of(given).dataset.features, Inference(None, 100)
+    assert not np.allclose(trainer.data.x, x, atol=0.1)
+    (inner,) = trainer._measured(None, rough=False)["ladder"]
+    expected = inner.predict(trainer.data.x, inference)
+    np.testing.assert_allclose(trainer.network().predict(x, inference), expected, atol=1e-5)

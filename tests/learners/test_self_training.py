@@ -9,8 +9,7 @@ import pytest
 from ladder.config import ScheduleSettings
 from ladder.extensions import load_parameters
 from ladder.learners import learning_rate
-from ladder.runs import Trainer, make_plan
-from tests.support import ROOT, TINY
+from tests.support import ROOT, TINY, trainer_of
 
 STAGED = "train", *TINY, "--num-epochs", 5, "--self-training", 0.6, "--weights", "average"
 
@@ -62,7 +61,7 @@ def test_seeds_that_share_a_step_each_drift_by_their_own_rows(ladder):
 def test_labels_follow_the_answers_slowly_and_never_replace_a_given_one():
     settings = {"dataset": "digits", "encoder_layers": ("10",), "labeled_samples": 20}
     rows = {"unlabeled_samples": 100, "num_epochs": 20, "self_training": 0.95}
-    learner = Trainer(make_plan(settings | rows)).network.learner
+    learner = trainer_of(settings | rows)
     stage, split, algorithm = learner._self_training, learner.data.split, learner.loop.algorithm
     unlabeled = np.setdiff1d(split.train, split.labeled)
 
@@ -81,7 +80,7 @@ def test_labels_follow_the_answers_slowly_and_never_replace_a_given_one():
 
 def test_the_drift_is_learnt_when_the_stage_begins():
     words = {"dataset": "digits", "encoder_layers": ("10",), "num_epochs": 2, "self_training": 0.5}
-    learner = Trainer(make_plan(words)).network.learner
+    learner = trainer_of(words)
     algorithm, learnt = learner.loop.algorithm, []
     for epoch in (0, 1):
         learner._self_training.before_epoch(SimpleNamespace(epochs_done=epoch, algorithm=algorithm))
@@ -101,7 +100,7 @@ def test_a_trained_network_can_go_straight_to_it(ladder):
 
 def test_steps_that_were_skipped_in_the_first_stage_do_not_upset_the_average():
     words = {"dataset": "digits", "encoder_layers": ("10",), "weights": "average"}
-    learner = Trainer(make_plan(words | {"num_epochs": 4, "self_training": 0.5})).network.learner
+    learner = trainer_of(words | {"num_epochs": 4, "self_training": 0.5})
     algorithm, batch = learner.loop.algorithm, learner.loop.data_stream.get_batch(2, 0)
     algorithm.state = algorithm.state | {"step": np.int32(2 * learner.steps_per_epoch - 20)}
     before = algorithm.params["f_1_W"]

@@ -30,7 +30,7 @@ def test_photos_of_mixed_sizes_train_and_an_unreadable_one_is_skipped(ladder, ne
     Path("photos/red/broken.png").write_bytes(Path("photos/red/00.png").read_bytes()[:200])
     result = ladder.json("train", "--data", "photos", "--num-epochs", 3, "--run-dir", "run")
     assert "broken.png cannot be read" in ladder.err and "from 12 labels" in ladder.err
-    assert list(result["learners"]) == ["ladder", "kernel", "propagation"]
+    assert list(result["learners"]) == ["kernel", "propagation"]
     found = predicted(ladder, "run", "photos").set_index("file")["prediction"]
     assert pd.isna(found.pop("red/broken.png"))
     assert found.tolist() == [("red", "blue")[int(name[-6:-4]) % 2] for name in found.index]
@@ -38,7 +38,7 @@ def test_photos_of_mixed_sizes_train_and_an_unreadable_one_is_skipped(ladder, ne
 
     ladder("suggest", "run", "-n", 3, "-o", "next.csv")
     assert pd.read_csv("next.csv")["file"].str.startswith("unlabeled/").all()
-    ladder("report", "run")
+    ladder("report", "run", "--with-rows")
     assert Path("run/report.html").read_text().count('<img alt="row') == 20
     assert "photos" in ladder("export", "run", "-o", "model.onnx", status=2)
 
@@ -80,7 +80,7 @@ def test_a_model_names_its_network_refuses_another_and_can_hold_it(ladder, netwo
     assert ladder.json(*words)["test_error_percent"] < 5
     expected = predicted(ladder, "run", "test.csv")
     (network,) = ladder.json("describe", "run/model.h5")["networks"]
-    assert (network["name"], len(network["sha256"])) == (str(networks["ENGLISH"]), 64)
+    assert (network["name"], len(network["sha256"])) == ("a network from a folder", 64)
     other = "--pretrained", networks["MULTILINGUAL"]
     assert network["sha256"][:16] in ladder("predict", "run", "test.csv", *other, status=2)
 
@@ -147,7 +147,7 @@ def test_numbers_text_and_photos_each_count_in_one_table(ladder, networks):
 )
 def test_free_text_is_told_from_ids_and_categories(read, cells, options, kind):
     table = pd.DataFrame({"a": cells, "b": np.arange(200) % 7, "label": TOPICS})
-    found = read(table.to_csv(index=False), **options).codec.table.get("a")
+    found = read(table.to_csv(index=False), **options).preprocessor.table.get("a")
     assert ("category" if isinstance(found, tuple) else found) == kind
 
 

@@ -98,8 +98,7 @@ def test_the_commands_run(page, ladder, users_files):
 @pages_with("python")
 def test_the_programs_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("ladder.runs._choices._MAX_EPOCHS", 1)
-    monkeypatch.setattr("ladder.runs._choices._layers", lambda given, examples: ("10",))
+    monkeypatch.setattr("ladder.automl._ladder_choices._MAX_EPOCHS", 1)
     for program in blocks(page, "python"):
         exec(program, {})
     assert list(tmp_path.iterdir()), "Each of these programs saves something."

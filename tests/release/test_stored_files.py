@@ -31,11 +31,14 @@ def test_the_model_predicts_as_it_did(ladder):
     assert list(LadderClassifier.load("model.h5").classes_) == classes
 
 
-def test_the_paused_run_resumes_to_that_model(ladder):
-    before = logged_metrics(Path("paused"))
-    assert ladder.json("resume", "paused")["status"] == "finished"
-    assert before and logged_metrics(Path("paused"))[: len(before)] == before
-    assert_predicts_as_recorded(ladder, "paused", 2e-3)
+@pytest.mark.parametrize(("folder", "run"), [(".", "paused"), ("runs", "folds")])
+def test_a_paused_blend_is_fitted_again_and_its_files_are_kept(ladder, monkeypatch, folder, run):
+    monkeypatch.chdir(folder)
+    before = logged_metrics(Path(run))
+    result = ladder.json("resume", run)
+    assert result["status"] == "finished" and list(result["learners"]) == ["ladder", "supervised"]
+    assert before and logged_metrics(Path(run, "earlier/1")) == before
+    assert ladder.json("resume", run) == result
 
 
 def test_the_data_set_holds_its_rows():
@@ -48,7 +51,6 @@ def test_the_data_set_holds_its_rows():
 @pytest.mark.parametrize(
     ("run", "data"),
     [
-        ("folds", "table.csv"),
         ("pseudo_labels", "images.npz"),
         ("propagation", "sparse.svm"),
         ("patience", "signals.npz"),

@@ -1,10 +1,13 @@
 """What format 2 stored opens, whole: blends, numbers, texts, a data set with dates, paused runs."""
 
+import pickle
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
+
+from ladder import BadInput, LadderClassifier, LadderRegressor
 
 STORED = Path(__file__).with_name("format_2")
 
@@ -26,11 +29,18 @@ def test_each_model_predicts_as_it_did(ladder, name):
     assert "Estimated error" in ladder("describe", f"{name}.h5")
 
 
-def test_the_paused_blend_ends_as_it_would_have(ladder, monkeypatch):
-    monkeypatch.delattr("ladder.learners._kernel.KernelLearner.fit_once")
-    assert ladder.json("resume", "paused")["status"] == "finished"
-    assert "Resuming from" in ladder.err
-    assert_predicts_as_recorded(ladder, "paused", "paused", 2e-3)
+@pytest.mark.parametrize("name", ["classes", "numbers"])
+def test_a_blend_that_holds_rows_is_not_handed_over(ladder, name):
+    assert "ladder train" in ladder("export", f"{name}.h5", "-o", "model.onnx", status=2)
+    model = (LadderClassifier if name == "classes" else LadderRegressor).load(f"{name}.h5")
+    with pytest.raises(BadInput, match="holds rows"):
+        pickle.dumps(model)
+
+
+def test_the_paused_blend_is_fitted_again(ladder):
+    result = ladder.json("resume", "paused")
+    assert result["status"] == "finished" and {"ladder", "kernel"} <= result["learners"].keys()
+    assert Path("paused/earlier/1/learners/kernel-0.h5").exists()
 
 
 def test_the_run_paused_in_self_training_ends_as_it_would_have(ladder):

@@ -7,13 +7,12 @@ import numpy as np
 import pytest
 
 from ladder import BadInput, Diverged, LadderClassifier, train
-from ladder.artifacts import Model
+from ladder.automl import Model
 from ladder.config import parse_settings
 from ladder.extensions import load_parameters
 from ladder.features import _registry
 from ladder.features._tables import TableFeaturizer
-from ladder.runs import make_plan
-from tests.support import ROOT, TINY, At, Counter, fail
+from tests.support import ROOT, TINY, At, Counter, fail, plan_of
 
 SETTINGS = {
     flag[2:].replace("-", "_"): value for flag, value in zip(TINY[::2], TINY[1::2], strict=True)
@@ -82,7 +81,7 @@ def test_a_model_that_records_nothing_of_its_training_opens(ladder):
 )
 def test_a_chosen_setting_yields_to_a_given_one(tmp_path, shape, given, expected):
     np.savez(tmp_path / "x.npz", x=np.random.RandomState(0).rand(30, *shape), y=np.arange(30) % 2)
-    found = make_plan(parse_settings({"data": tmp_path / "x.npz", **given})).config.settings()
+    found = plan_of(parse_settings({"data": tmp_path / "x.npz", **given})).config.settings()
     assert {name: found[name] for name in expected} == expected
 
 

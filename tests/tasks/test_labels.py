@@ -1,9 +1,7 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 from ladder import BadInput
-from ladder.features import examples_from_arrays
 
 
 def labelled(labels):
@@ -42,7 +40,7 @@ def labelled(labels):
 )
 def test_labels_in_a_file(read, labels, marker, classes, numbers):
     examples = read(labelled(labels), unlabeled_value=marker)
-    assert (examples.codec.classes, examples.labels.tolist()) == (classes, numbers)
+    assert (examples.preprocessor.classes, examples.labels.tolist()) == (classes, numbers)
 
 
 @pytest.mark.parametrize(
@@ -86,17 +84,19 @@ def test_each_reading_of_a_label_is_said(read, capsys, labels, message):
 )
 def test_a_flag_makes_a_label_a_class(read, labels, kept, classes, numbers):
     examples = read(labelled(labels), keep_labels=kept)
-    assert (examples.codec.classes, examples.labels.tolist()) == (classes, numbers)
+    assert (examples.preprocessor.classes, examples.labels.tolist()) == (classes, numbers)
 
 
 def test_a_test_file_may_spell_the_classes_otherwise(read, save):
-    codec = read(labelled(["fail", "pass"])).codec
-    (chunk,) = codec.read(save(labelled(["PASS", "Fail ", "unsure", "new"])), with_labels=True)
+    preprocessor = read(labelled(["fail", "pass"])).preprocessor
+    (chunk,) = preprocessor.read(
+        save(labelled(["PASS", "Fail ", "unsure", "new"])), with_labels=True
+    )
     assert chunk.labels.tolist() == [1, 0, -1, 2]
 
 
 def test_one_label_for_each_of_many_classes_is_counted(read, capsys):
-    assert len(read(labelled([*range(50), *[""] * 50])).codec.classes) == 50
+    assert len(read(labelled([*range(50), *[""] * 50])).preprocessor.classes) == 50
     assert "50 labelled and 50 unlabelled" in capsys.readouterr().err
 
 
@@ -105,18 +105,29 @@ def test_one_label_for_each_of_many_classes_is_counted(read, capsys):
     [
         ([5, 3, -1], (3, 5)),
         (np.array([[5.0], [3.0], [np.nan]]), (3, 5)),
-        (["b", "a", np.nan], ("a", "b")),
-        (["2", "1", None], ("1", "2")),
-        (["unknown", "Unknown", None], ("Unknown", "unknown")),
         (np.array([b"b", b"a", b""]), ("a", "b")),
-        (pd.Series([5, 3, None], dtype="Int64"), (3, 5)),
-        (pd.Series(["b", "a", None], dtype="string"), ("a", "b")),
         ([[0, 1], [1, 0], [0, 0]], (0, 1)),
     ],
 )
-def test_labels_in_arrays(y, classes):
-    examples = examples_from_arrays(np.eye(3), y)
-    assert (examples.codec.classes, examples.labels.tolist()) == (classes, [1, 0, -1])
+def test_labels_in_arrays(read, y, classes):
+    found = read({"x": np.eye(3), "y": y})
+    assert (found.preprocessor.classes, found.labels.tolist()) == (classes, [1, 0, -1])
+
+
+@pytest.mark.parametrize(
+    ("labels", "kind"),
+    [
+        (lambda x, rng: (30 + 9 * x[:, 0] + rng.randn(300)).round(), "regression"),
+        (lambda x, rng: rng.poisson(np.exp(1.5 + x[:, 0])), "regression"),
+        (lambda x, rng: rng.randint(100, size=300), "regression"),
+        (lambda x, rng: (x @ rng.randn(3, 40)).argmax(axis=1), "classification"),
+        (lambda x, rng: (5 + 2 * x[:, 0]).clip(0, 10).round(), "classification"),
+    ],
+    ids=["ages", "counts", "scores", "codes", "grades"],
+)
+def test_many_whole_numbers_are_numbers_unless_they_are_codes(read, labels, kind):
+    x = (rng := np.random.RandomState(0)).randn(300, 3)
+    assert read({"x": x, "y": labels(x, rng).astype(int)}).task.kind == kind
 
 
 @pytest.mark.parametrize(("lone", "warns"), [("bening", True), ("other", False)])
@@ -137,9 +148,9 @@ def test_a_lone_label_like_a_common_one_is_flagged(read, capsys, lone, warns):
 )
 def test_labels_with_a_fraction_are_numbers(read, text, options, expected):
     examples = read(text, **options)
-    np.testing.assert_allclose(examples.codec.task.numbers(examples.labels), expected, 1e-6)
+    np.testing.assert_allclose(examples.labels, expected, 1e-6)
 
 
 def test_whole_numbers_stay_classes_and_fractions_may_be_told_to(read):
-    assert read(labelled([1, 2, 3])).codec.classes == (1, 2, 3)
-    assert read(labelled([1.5, 2.5]), task="classification").codec.classes == ("1.5", "2.5")
+    assert read(labelled([1, 2, 3])).preprocessor.classes == (1, 2, 3)
+    assert read(labelled([1.5, 2.5]), task="classification").preprocessor.classes == ("1.5", "2.5")

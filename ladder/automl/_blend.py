@@ -1,0 +1,99 @@
+"""The learners' answers put together, with weights that the held-out labels choose."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ladder.automl._folds import Folds
+from ladder.automl._members import Member, workers
+from ladder.automl._subjects import effective_count
+from ladder.automl._weights import Rule, for_classes, for_numbers, for_parts, pooled
+from ladder.data import Rows
+
+_COVERAGE = 0.9
+#: A learner with less of the weight is not worth the time that it takes to answer.
+_LEAST_SHARE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """It answers with probabilities; or with a scaled number, and the log of half its interval.
+
+    Attributes:
+        held_out: Its answers for the held-out rows, each by weights chosen without its fold.
+        without_unlabeled: The same, from learners that never saw the unlabelled rows.
+        odds: For each class, a factor that corrects for the share of the labels that it had.
+        margin: Half an interval is `margin[0] + margin[1] *` the members' disagreement.
+    """
+
+    members: Sequence[Member]
+    weights: np.ndarray
+    held_out: np.ndarray
+    without_unlabeled: np.ndarray
+    odds: np.ndarray | None = None
+    margin: tuple[float, float] | None = None
+
+    @classmethod
+    def of(
+        cls, members: Sequence[Member], y: np.ndarray, weights: np.ndarray, folds: Folds
+    ) -> Self:
+        """`y` and `weights` are those of the labelled rows."""
+        each, held = np.array([member.held_out for member in members]), folds.held
+        rule: Rule = for_parts if len({member.span for member in members}) > 1 else for_numbers
+        counts = weights * effective_count(folds.subjects) / len(y)
+        if each.shape[2] > 1:
+            # No learner can name a class that its fold hid altogether, so such rows judge none.
+            seen = [np.isin(y, y[folds.assigned != fold]) for fold in range(folds.count)]
+            rule, counts = for_classes, counts * np.all(seen, axis=0)
+        y, counts, assigned = y[held], counts[held], folds.assigned[held]
+
+        def crossed(answers: np.ndarray) -> np.ndarray:
+            parts = assigned if folds.count > 1 else folds.subjects[held] % 2
+            mixed = np.zeros(answers.shape[1:])
+            for own in (parts == part for part in np.unique(parts)):
+                mixed[own] = pooled(answers[:, own], rule(answers[:, ~own], y[~own], counts[~own]))
+            return mixed
+
+        blend = cls(members, rule(each, y, counts), held_out := crossed(each), held_out)
+        if any(member.without_unlabeled is not member.held_out for member in members):
+            without = np.array([member.without_unlabeled for member in members])
+            blend = replace(blend, without_unlabeled=crossed(without))
+        if each.shape[2] > 1 or not len(y):
+            return blend
+        # A conformal interval, which is wider where the learners disagree.
+        errors, spread = abs(held_out[:, 0] - y), _disagreement(each, blend.weights)[:, 0]
+        base = spread.mean() + errors.mean() / 2 + 1e-9
+        rank = min(len(y), math.ceil(_COVERAGE * (len(y) + 1)))
+        factor = max(float(np.sort(errors / (base + spread))[rank - 1]), 1e-6)
+        blend = replace(blend, margin=(factor * base, factor))
+        return replace(blend, held_out=blend._outputs(held_out, each, blend.weights))
+
+    def with_odds(self, odds: np.ndarray) -> Self:
+        held_out, without = (_corrected(a, odds) for a in (self.held_out, self.without_unlabeled))
+        return replace(self, odds=odds, held_out=held_out, without_unlabeled=without)
+
+    def predict(self, x: Rows) -> np.ndarray:
+        counted = np.flatnonzero(self.weights >= _LEAST_SHARE * self.weights.sum())
+        with workers() as pool:
+            each = np.array(list(pool.map(lambda at: self.members[at].predict(x), counted)))
+        weights = self.weights[counted] * self.weights.sum() / self.weights[counted].sum()
+        return self._outputs(pooled(each, weights), each, weights)
+
+    def _outputs(self, mixed: np.ndarray, each: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        if self.margin is None:
+            return mixed if self.odds is None else _corrected(mixed, self.odds)
+        half = self.margin[0] + self.margin[1] * _disagreement(each, weights)
+        return np.hstack([mixed, np.log(half)])
+
+
+def _corrected(probabilities: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    return probabilities * odds / (probabilities @ odds)[:, None]
+
+
+def _disagreement(each: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted standard deviation of the members' numbers, of shape (rows, 1)."""
+    shares = weights / weights.sum()
+    return np.sqrt(np.tensordot(shares, np.square(each - np.tensordot(shares, each, 1)), 1))

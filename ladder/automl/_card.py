@@ -1,0 +1,52 @@
+"""What a model file says of itself, for someone who has only that."""
+
+from ladder.automl._model import Model
+from ladder.automl._summary import describe_estimate
+from ladder.base import StateDict, format_table, listed
+
+_MOST_COLUMNS_SHOWN = 200
+
+
+def card_of(model: Model) -> StateDict:
+    preprocessor = model.preprocessor
+    unused = preprocessor.featurizer.unused_columns(preprocessor.table)
+    columns = [
+        {
+            "name": name,
+            "type": "category" if isinstance(kind, tuple) else kind or "number",
+            "categories": list(kind) if isinstance(kind, tuple) else None,
+        }
+        for name, kind in (preprocessor.table or {}).items()
+        if name not in unused
+    ]
+    return {
+        "task": preprocessor.task.kind,
+        "classes": list(preprocessor.classes) or None,
+        "columns": columns or None,
+        "input_shape": list(preprocessor.layout.shape),
+        "networks": [
+            {"name": e.name, "revision": e.revision, "sha256": e.sha256, "packed": bool(e.packed)}
+            for e in preprocessor.embeddings
+        ],
+        **(model.estimate.to_json() if model.estimate else {}),
+    }
+
+
+def card_in_words(model: Model) -> str:
+    card, preprocessor = card_of(model), model.preprocessor
+    what = f"one of {len(preprocessor.classes)} classes ({listed(preprocessor.classes, 100)})"
+    name = preprocessor.label_column or "label"
+    lines = [f"It predicts {name!r}, {what if preprocessor.classes else 'a number'}."]
+    if columns := card["columns"]:
+        rows = [each | {"categories": listed(each["categories"] or ())} for each in columns]
+        lines += [f"It reads these {len(rows)} columns:", format_table(rows[:_MOST_COLUMNS_SHOWN])]
+    else:
+        lines.append(f"It reads {preprocessor.layout.describe()}.")
+    lines += [
+        f"It {'holds' if each['packed'] else 'needs'} the network {each['name']} (revision "
+        f"{each['revision'] or 'unknown'}, SHA-256 {each['sha256']})."
+        for each in card["networks"]
+    ]
+    estimate = model.estimate
+    lines.append(describe_estimate(estimate) if estimate else "It has no estimate of its error.")
+    return "\n".join(lines)

@@ -1,0 +1,136 @@
+"""Settings for the user's own data, from its kind, size and spread. No label's value is used."""
+
+import math
+
+from ladder import learners
+from ladder.automl._calibration import check_blend_settings
+from ladder.automl._ladder_choices import (
+    depth_implied,
+    inherited_network,
+    is_convolutional,
+    ladder_settings,
+    usual_folds,
+)
+from ladder.automl._members import part_of
+from ladder.base import BadInput, Settings, SettingValue
+from ladder.config import BlendSettings, Config, ProcedureSettings, group_of
+from ladder.features import Dataset, Preprocessor, check_whitening
+from ladder.learners import check_self_training, checked_ladder, steps_per_lesson
+
+#: Wider rows are dense arrays too large for any learner but the ladder.
+_MAX_FEATURES, _MAX_CLASSES = 20_000, 500
+_MAX_VALIDATION_ROWS = 2000
+_WIDTH = 192
+_TEACHING_STEPS = {"quick": 600, "normal": 1500, "best": 5000}
+_OF_PIXELS = ("input_shape", "contrast_norm", "whiten_zca", "shift", "flip", "warp")
+#: These would let held-out labels reach the networks that are scored on them.
+_SEE_EVERY_LABEL = ("init_from", "propagation_rounds", "self_training")
+
+
+def choose_settings(given: Settings, dataset: Dataset) -> dict[str, SettingValue]:
+    """Values for the settings that `given` leaves unset. Each yields to those that are set."""
+    # Whoever has spelt out the whole ladder wants that network, not a blend.
+    single = _is_spelt_out(given) or any(given.get(name) for name in _SEE_EVERY_LABEL)
+    settings = {"learners": ("ladder",) if single else _usual_learners(given, dataset), **given}
+    settings.setdefault("valid_set_size", _validation_rows(given, dataset))
+    if group_of(BlendSettings, settings).has_ladder:
+        settings = ladder_settings(settings, dataset, single=single)
+    else:
+        settings = _student_settings(settings, dataset)
+    if kinds := [each.name for each in dataset.preprocessor.embeddings if each.revision]:
+        settings["pretrained"] = tuple(dict.fromkeys(kinds))
+    return {name: value for name, value in settings.items() if name not in given}
+
+
+def check_settings(config: Config, preprocessor: Preprocessor) -> None:
+    """Refuse what does not suit the data, before anything is fitted."""
+    names, task, shape = config.blend.learners, preprocessor.task, preprocessor.input_shape
+    check_blend_settings(config.blend, preprocessor.classes)
+    if len(set(names)) < len(names):
+        raise BadInput("`learners` names a kind twice. Name each once.")
+    for name in (name for name in names if name != "ladder"):
+        if task.kind not in learners.learner_named(name).tasks:
+            raise BadInput(f"`learners`: {name} does not serve {task.kind}. Leave it out.")
+        if not _is_small(preprocessor):
+            raise BadInput(
+                f"`learners`: {name} takes at most {_MAX_FEATURES:,} features and {_MAX_CLASSES} "
+                "classes. Give `learners=ladder`."
+            )
+    checked_ladder(config.network, config.methods, shape, task.num_outputs)
+    check_self_training(config.schedule, config.procedure, shape, task.num_outputs)
+    if config.preprocessing.whiten_zca:
+        check_whitening(config.preprocessing.whiten_zca, math.prod(shape))
+    for name in _SEE_EVERY_LABEL:
+        if not config.is_experiment and config.settings()[name]:
+            raise BadInput(
+                f"`{name}` trains one ladder on all the labels, which would flatter an estimate. "
+                "Give `folds=0` and no other `learners`, or leave it out."
+            )
+    if config.blend.min_recall and not config.procedure.folds:
+        raise BadInput("`min_recall` needs held-out labels. Give `folds=5`.")
+
+
+def pretrained_for(given: Settings) -> tuple[str, ...]:
+    """No network, for whoever has spoken of pixels or has spelt out the whole ladder."""
+    if given.get("init_from"):
+        return inherited_network(given).get("pretrained", ("none",))
+    of_pixels = any(given.get(name) for name in _OF_PIXELS)
+    if of_pixels or _is_spelt_out(given) or is_convolutional(given.get("encoder_layers", ())):
+        return ("none",)
+    return ("auto",)
+
+
+def _is_spelt_out(given: Settings) -> bool:
+    return {"encoder_layers", "denoising_cost_x"} <= given.keys()
+
+
+def _usual_learners(given: Settings, dataset: Dataset) -> tuple[str, ...]:
+    """A table gets all that serve its task. Other data get the ladder, unless time is short."""
+    preprocessor, task = dataset.preprocessor, dataset.task
+    if not (_is_small(preprocessor) and (preprocessor.is_table or given.get("effort") == "quick")):
+        return ("ladder",)
+    parts = set(map(part_of, preprocessor.spans))
+    labels = given.get("labeled_samples") or task.has_label(dataset.labels).sum()
+    return tuple(
+        name
+        for name, learner in learners.LEARNERS.items()
+        if task.kind in learner.tasks
+        and parts & set(learner.parts)
+        and labels >= learner.labels_a_class * task.num_outputs
+    )
+
+
+def _student_settings(given: Settings, dataset: Dataset) -> dict[str, SettingValue]:
+    depth = depth_implied(given) or max(3, len(given.get("f_local_noise_std", ())) - 1)
+    settings = {
+        "encoder_layers": (*[str(_WIDTH)] * (depth - 1), str(dataset.task.num_outputs)),
+        "decoder_spec": ("gauss",),
+        "super_noise_std": 0.0,
+        "f_local_noise_std": (0.0,),
+        "batch_size": 256,
+        "valid_batch_size": 1024,
+        "lr": 0.01,
+        "lrate_decay": 0.0,
+        "folds": usual_folds(given),
+        "teaching_rounds": 1 if "num_epochs" in given else 3,
+        **given,
+    }
+    rows = settings.get("unlabeled_samples") or len(dataset.labels)
+    steps = _TEACHING_STEPS[given.get("effort", "normal")]
+    return {
+        "num_epochs": math.ceil(steps / steps_per_lesson(rows, settings["batch_size"]))
+    } | settings
+
+
+def _validation_rows(given: Settings, dataset: Dataset) -> int:
+    """None, unless a setting needs them; then a fifth of the labels that can be spared."""
+    if not group_of(ProcedureSettings, given).needs_validation:
+        return 0
+    labels = int(dataset.task.has_label(dataset.labels).sum())
+    spare = labels - max(dataset.task.num_outputs, given.get("labeled_samples", 0))
+    return min(math.ceil(max(spare, 0) / 5), _MAX_VALIDATION_ROWS)
+
+
+def _is_small(preprocessor: Preprocessor) -> bool:
+    width = math.prod(preprocessor.input_shape)
+    return width <= _MAX_FEATURES and len(preprocessor.classes) <= _MAX_CLASSES

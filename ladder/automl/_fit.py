@@ -1,0 +1,96 @@
+"""From a data set to a model. Learners teach, and one ladder is what remains."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ladder.automl._blend import Blend
+from ladder.automl._calibration import calibrated, on_best_scale, with_class_shares
+from ladder.automl._estimate import Estimate, estimate_of
+from ladder.automl._folds import Folds, make_folds
+from ladder.automl._giveaways import giveaways
+from ladder.automl._held_out import HeldOut
+from ladder.automl._members import Train, fit_members, train_plainly
+from ladder.automl._model import Model
+from ladder.automl._rows import training_data
+from ladder.automl._shift import are_first_rows, what_differs
+from ladder.automl._subjects import FEWEST_SUBJECTS, effective_count
+from ladder.automl._teaching import teach
+from ladder.config import Config
+from ladder.features import Dataset
+from ladder.learners import TrainingData
+
+
+class CrossValidation(NamedTuple):
+    """`data` has the task as the held-out labels have calibrated it."""
+
+    data: TrainingData
+    blend: Blend
+    estimate: Estimate | None
+    held_out: HeldOut
+
+
+def fit(dataset: Dataset, config: Config, train: Train = train_plainly) -> Model:
+    """`train` runs the main loop of the network that `config` describes."""
+    data, whitening = training_data(dataset, config)
+    data, blend, estimate, held_out = cross_validate(dataset, data, config, train)
+    preprocessor = replace(dataset.preprocessor, task=data.task)
+    network, lag = teach(
+        blend, data, preprocessor, config, estimate.error if estimate else None, train
+    )
+    model = Model.of(dataset, config, data, whitening, network)
+    return replace(model, estimate=estimate and estimate.with_lag(lag), held_out=held_out)
+
+
+def cross_validate(
+    dataset: Dataset,
+    data: TrainingData,
+    config: Config,
+    train: Train = train_plainly,
+    *,
+    complete: bool = False,
+) -> CrossValidation:
+    """With `complete`, every label is held out in turn, however many there are."""
+    count, seed = config.procedure.folds, config.schedule.seed
+    folds = make_folds(dataset, data.split, count, seed, complete=complete)
+    labels, pool = dataset.labels[folds.rows], np.setdiff1d(data.split.train, folds.rows)
+    weights = np.ones(len(labels)) if dataset.weights is None else dataset.weights[folds.rows]
+    weights = weights / weights.mean()
+
+    task = on_best_scale(dataset, folds)
+    data = replace(data, y=task.scaled(dataset.labels), task=task)
+    members = fit_members(data, weights, folds, dataset.preprocessor, config, train)
+    blend = Blend.of(members, data.y[folds.rows], weights, folds)
+    blend = with_class_shares(blend, data, dataset, folds, config.blend.class_prior)
+    task = calibrated(task, blend.held_out, labels[folds.held], config.blend)
+
+    as_drawn = folds.scored * (1.0 if blend.odds is None else blend.odds[labels])
+    weights = weights * as_drawn
+    estimate = estimate_of(blend, task, labels, weights, folds)
+    leaks = giveaways(dataset, folds)
+    estimate = replace(estimate, notes=estimate.notes + leaks)
+    if reason := count and _why_no_estimate(dataset, folds, pool, as_drawn):
+        estimate = Estimate(
+            task.headline, len(labels), 0, estimate.learners, reason=reason, notes=leaks
+        )
+        weights = 0 * weights
+    elif count:
+        weights *= effective_count(folds.subjects, weights) / weights.sum()
+    held_out = HeldOut.of(dataset, folds, task, blend.held_out, weights)
+    return CrossValidation(replace(data, task=task), blend, estimate if count else None, held_out)
+
+
+def _why_no_estimate(dataset: Dataset, folds: Folds, pool: np.ndarray, weights: np.ndarray) -> str:
+    labels, scored = dataset.labels[folds.rows], folds.held & folds.scored
+    if dataset.preprocessor.classes:
+        pairs = np.unique(np.c_[labels, folds.subjects], axis=0)
+        if (np.bincount(pairs[:, 0])[pairs[:, 0]] == 1).mean() > 0.5:
+            return "most classes have labels of only one row or subject"
+    if len(np.unique(folds.subjects[scored])) < FEWEST_SUBJECTS - 1:
+        return "too few rows or subjects can be held out"
+    subjects = folds.stated if are_first_rows(dataset, folds.rows[folds.scored]) else folds.subjects
+    differs = what_differs(dataset, folds.rows, subjects, pool, weights)
+    if not differs and not folds.matched:
+        differs = "they are much closer to each other than the rest are to them"
+    return differs and f"the labelled rows are unlike the others: {differs}"

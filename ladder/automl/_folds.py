@@ -1,0 +1,83 @@
+"""Folds that are as far from each other as the unlabelled rows are from the labelled ones."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ladder.automl._sampling import drawn_at_random
+from ladder.automl._shift import what_differs
+from ladder.automl._subjects import effective_count, find_subjects
+from ladder.datasets import Split
+from ladder.features import Dataset
+
+_MIN_PARTS = 5
+#: So many held-out labels settle the weights and the estimate, so no further fold is fitted.
+_ENOUGH_HELD_OUT = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Each array has an entry for each labelled row.
+
+    Attributes:
+        rows: Their numbers in the data set.
+        assigned: The fold that holds it out, or -1.
+        subjects: Rows with one number are held out together.
+        stated: Subjects by the data's own word: copies, and named ones.
+        scored: Whether it stands for the unlabelled rows, as one picked for being hard does not.
+        notes: How the subjects were found, in words.
+        matched: Whether held-out rows are as far from the other labels as unlabelled rows are.
+    """
+
+    rows: np.ndarray
+    assigned: np.ndarray
+    subjects: np.ndarray
+    stated: np.ndarray
+    scored: np.ndarray
+    notes: tuple[str, ...] = ()
+    matched: bool = True
+
+    @property
+    def count(self) -> int:
+        return int(self.assigned.max()) + 1
+
+    @property
+    def held(self) -> np.ndarray:
+        return self.assigned >= 0
+
+
+def make_folds(
+    dataset: Dataset, split: Split, count: int, seed: int, *, complete: bool = False
+) -> Folds:
+    """With many labels, only the first of the `count` folds are used, unless `complete`."""
+    rows, each = split.labeled, np.arange(len(split.labeled))
+    if not count:
+        return Folds(rows, np.full(len(rows), -1), each, each, each < 0)
+    scored, picked = drawn_at_random(dataset, rows)
+    pool = np.setdiff1d(split.train, rows)
+    if picked and dataset.added and (own := ~np.isin(rows, dataset.added)).sum() >= 10:
+        earlier = find_subjects(dataset, rows[own], pool)
+        differs = what_differs(dataset, rows[own], earlier.stated, pool, np.ones(own.sum()))
+        if earlier.matched and not earlier.note and not differs:
+            scored, picked = scored | own, picked + " The table's own labels count too."
+    found = find_subjects(dataset, rows, pool if not picked else pool[:0])
+    strata = dataset.task.strata(dataset.labels[rows])
+    parts = max(count, _MIN_PARTS, 0 if complete else len(rows) // (2 * _ENOUGH_HELD_OUT))
+    assigned = assign_folds(strata, found.subjects, parts, seed)
+    if scored.all() and not complete:
+        count = min(count, math.ceil(_ENOUGH_HELD_OUT * parts / effective_count(found.subjects)))
+    # A fit needs two classes or two numbers to tell apart.
+    labels = dataset.labels[rows]
+    usable = [f for f in np.unique(assigned)[:count] if len(np.unique(labels[assigned != f])) > 1]
+    assigned = np.where(np.isin(assigned, usable), np.searchsorted(usable, assigned), -1)
+    notes = tuple(filter(None, (found.note, picked)))
+    return Folds(rows, assigned, found.subjects, found.stated, scored, notes, found.matched)
+
+
+def assign_folds(strata: np.ndarray, subjects: np.ndarray, parts: int, seed: int) -> np.ndarray:
+    """Deals the subjects out, evenly by class."""
+    _, firsts, places = np.unique(subjects, return_index=True, return_inverse=True)
+    order = np.random.RandomState(seed).permutation(len(firsts))
+    order = order[np.argsort(strata[firsts][order], kind="stable")]
+    return (np.argsort(order) % parts)[places]

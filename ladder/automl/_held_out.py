@@ -1,0 +1,51 @@
+"""Out-of-fold answers for the labelled rows. They stay with the run, and are never handed over."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ladder import storage
+from ladder.automl._folds import Folds
+from ladder.features import Dataset
+from ladder.tasks import Classification, Task
+
+_FORMAT = storage.Format("ladder-held-out", 1)
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """An entry for each row that had a label in training.
+
+    Attributes:
+        keys: The data set's, by which a row is found wherever it has moved.
+        answers: By learners and weights that never saw its label; NaN if it was not held out.
+        weights: As how many independent draws from the unlabelled rows it counts.
+    """
+
+    keys: np.ndarray
+    labels: np.ndarray
+    answers: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(
+        cls, dataset: Dataset, folds: Folds, task: Task, answers: np.ndarray, weights: np.ndarray
+    ) -> Self:
+        answers = answers if isinstance(task, Classification) else task.answers(answers)
+        every = np.full((len(folds.rows), answers.shape[1]), np.nan)
+        every[folds.held] = answers
+        keys = folds.rows if dataset.is_built_in else dataset.keys[folds.rows]
+        return cls(keys, dataset.labels[folds.rows], every, weights * folds.held)
+
+    def keys_of(self, dataset: Dataset) -> np.ndarray:
+        """Signed keys are the rows' numbers."""
+        return dataset.keys if self.keys.dtype.kind == "u" else np.arange(len(dataset.labels))
+
+    def save(self, path: Path) -> None:
+        storage.save(path, _FORMAT, vars(self))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls(**storage.load(path, _FORMAT))

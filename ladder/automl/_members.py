@@ -1,0 +1,205 @@
+"""Fits each learner once for each fold, to be judged, and then on all the labels, to teach."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ladder import learners
+from ladder.automl._folds import Folds
+from ladder.base import BadInput, Params, logger
+from ladder.config import Config, InMemory
+from ladder.data import Rows, blocks, subset, take
+from ladder.features import Preprocessor
+from ladder.learners import Inference, LadderTrainer, Network, Sample, TrainingData, one_thread
+
+EFFORTS = {"quick": 0.4, "normal": 1.0, "best": 2.5}
+
+Predict = Callable[[Rows], np.ndarray]
+#: Runs a trainer's main loop, and gives the weights to keep if those are not the last.
+Train = Callable[[LadderTrainer, TrainingData], Params | None]
+
+
+def train_plainly(trainer: LadderTrainer, data: TrainingData) -> None:
+    trainer.fit()
+
+
+class Member(NamedTuple):
+    """A fitted learner.
+
+    Attributes:
+        held_out: Its answers for the rows that the folds hold out.
+        without_unlabeled: The same, had it not seen the unlabelled rows.
+        network: One of its networks, if it is a ladder.
+    """
+
+    name: str
+    predict: Predict
+    held_out: np.ndarray
+    without_unlabeled: np.ndarray
+    span: tuple[int, int] | None = None
+    network: Network | None = None
+
+
+def fit_members(
+    data: TrainingData,
+    weights: np.ndarray,
+    folds: Folds,
+    preprocessor: Preprocessor,
+    config: Config,
+    train: Train,
+) -> list[Member]:
+    """`weights` are those of the labelled rows. A learner that fails is named and left out."""
+    names = [name for name in config.blend.learners if name != "ladder"]
+    members = _ladders(data, weights, folds, config, train) if config.blend.has_ladder else []
+    effort, seed = EFFORTS[config.blend.effort or "normal"], config.schedule.seed
+    # Texts and photos get learners of their own, lest their features drown the table's few.
+    spans = preprocessor.spans if names else {}
+    with workers() as pool:
+        samples = {
+            column: [
+                Sample(
+                    data.x, rows, seed, span if len(spans) > 1 else None, part_of(column), effort
+                )
+                for rows in (data.split.train, data.split.labeled)
+            ]
+            for column, span in spans.items()
+        }
+        jobs: dict[str, Future[Member]] = {}
+        for name in names:
+            learner = learners.learner_named(name)
+            title = type(name.value).__name__ if isinstance(name, InMemory) else name
+            for column in [c for c in spans if part_of(c) in learner.parts] or spans:
+                own = f"{title} of {column!r}" if column and len(spans) > 1 else title
+                own += f" {len(jobs) + 1}" * (own in jobs)
+                jobs[own] = pool.submit(
+                    _member, own, learner, samples[column], data, weights, folds
+                )
+        for title, job in jobs.items():
+            try:
+                members.append(job.result())
+            except Exception as error:  # It may be anybody's code.
+                logger.warning(f"The learner {title} is left out: {type(error).__name__}: {error}")
+    if not members:
+        raise BadInput("Every learner failed, as the warnings say. Give other `learners`.")
+    return members
+
+
+def part_of(column: str | None) -> str:
+    """For a key of a preprocessor's `spans`."""
+    return "columns" if column is None else "vectors"
+
+
+@contextmanager
+def workers() -> Iterator[ThreadPoolExecutor]:
+    """Each keeps to one thread, so that no result depends on the number of cores."""
+    from sklearn.exceptions import ConvergenceWarning
+    from threadpoolctl import threadpool_limits
+
+    # OpenMP has a limit for each thread.
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4), "", threadpool_limits, (1, "openmp"))
+    with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def repeated(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For what takes no weights, each row about as often as its own says."""
+    return np.repeat(rows, np.round(weights / max(weights.min(), 0.2)).clip(1).astype(int))
+
+
+def _member(
+    name: str,
+    learner: "learners.Learner",
+    samples: Sequence[Sample],
+    data: TrainingData,
+    weights: np.ndarray,
+    folds: Folds,
+) -> Member:
+    def cross_validated(sample: Sample) -> tuple[np.ndarray, Callable[[np.ndarray], Predict]]:
+        estimator = learner.build(sample, len(folds.rows), data.task.num_outputs)
+        fit = partial(_fit, estimator, learner.most_labels, sample, data, weights)
+        each = (fit(folds.assigned != fold) for fold in range(folds.count))
+        return _held_out(each, data, folds), fit
+
+    held_out, fit = cross_validated(samples[0])
+    differs = learner.uses_unlabeled_rows and len(data.split.train) > 1.1 * len(folds.rows)
+    without = cross_validated(samples[1])[0] if differs else held_out
+    predict = fit(np.ones(len(folds.rows), bool))
+    if not all(np.isfinite(a).all() for a in (held_out, predict(subset(data.x, folds.rows[:5])))):
+        raise ValueError("its answers are not finite")
+    return Member(name, predict, held_out, without, samples[0].span)
+
+
+def _fit(
+    estimator: Any,
+    most: int | None,
+    sample: Sample,
+    data: TrainingData,
+    weights: np.ndarray,
+    shown: np.ndarray,
+) -> Predict:
+    from sklearn.base import clone
+    from sklearn.utils.validation import has_fit_parameter
+
+    estimator = clone(estimator, safe=False)
+    # In random order, but with one of each class first, so that any start has them all.
+    places = np.random.RandomState(sample.seed).permutation(np.flatnonzero(shown))
+    strata = data.task.strata(data.y[data.split.labeled[places]])
+    firsts = np.unique(strata, return_index=True)[1]
+    places = np.concatenate([places[firsts], np.delete(places, firsts)])[:most]
+    more = {"X_unlabeled": sample.x} if has_fit_parameter(estimator, "X_unlabeled") else {}
+    if np.ptp(weights) and has_fit_parameter(estimator, "sample_weight"):
+        more["sample_weight"] = weights[places]
+    elif np.ptp(weights):
+        places = repeated(places, weights[places])
+    for name, value in getattr(estimator, "get_params", dict)().items():
+        if name.endswith("random_state") and value is None:
+            estimator.set_params(**{name: sample.seed})
+    y, width = data.y[rows := data.split.labeled[places]], data.task.num_outputs
+    estimator.fit(sample.view(take(data.x, rows)), y if width > 1 else y.astype(float), **more)
+
+    def predict(x: Rows) -> np.ndarray:
+        method = estimator.predict_proba if width > 1 else estimator.predict
+        found = np.concatenate([method(sample.view(block)) for block in blocks(x)])
+        answers = np.zeros((len(found), width))
+        answers[:, np.unique(y) if width > 1 else [0]] = found.reshape(len(found), -1)
+        return answers
+
+    return predict
+
+
+def _ladders(
+    data: TrainingData, weights: np.ndarray, folds: Folds, config: Config, train: Train
+) -> list[Member]:
+    """Each fold's network teaches too, and so does its twin that saw no unlabelled row."""
+    shown = [folds.assigned != fold for fold in range(max(folds.count, 1))]
+    trainer = LadderTrainer(data, config, [repeated(folds.rows[s], weights[s]) for s in shown])
+    networks, inference = trainer.networks(train(trainer, data)), Inference.of(config)
+
+    def mean(own: list[Network], x: Rows) -> np.ndarray:
+        return np.mean([each.predict(x, inference) for each in own], axis=0)
+
+    held_out = {
+        name: _held_out((partial(each.predict, inference=inference) for each in own), data, folds)
+        for name, own in networks.items()
+    }
+    return [
+        Member(name, partial(mean, own), held_out[name], held_out["supervised"], None, own[0])
+        for name, own in networks.items()
+    ]
+
+
+def _held_out(fits: Iterator[Predict], data: TrainingData, folds: Folds) -> np.ndarray:
+    found = np.zeros((len(folds.rows), data.task.num_outputs))
+    for fold, predict in zip(range(folds.count), fits, strict=False):
+        found[folds.assigned == fold] = predict(subset(data.x, folds.rows[folds.assigned == fold]))
+    return found[folds.held]

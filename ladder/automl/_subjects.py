@@ -1,0 +1,137 @@
+"""Which labelled rows belong together: copies, named subjects, and subjects that have no name.
+
+Holding a row out mimics an unlabelled row only if it is then as far from the nearest label. So rows
+are joined until the two distances match, as in spatial cross-validation (Milà et al. 2022).
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ladder.data import sketch
+from ladder.features import Dataset
+from ladder.learners import nearest
+
+_MOST_LABELS, _MOST_CLUSTERED, _MOST_COMPARED = 20_000, 4000, 1000
+#: A near copy is closer than this share of the usual distance to the thirtieth neighbour.
+_NEAR = 0.1
+#: The chance that an unlabelled row is the farther of the two is a half, if they match.
+_MATCH = 0.55
+FEWEST_SUBJECTS = 5
+
+
+class Subjects(NamedTuple):
+    subjects: np.ndarray
+    stated: np.ndarray
+    note: str = ""
+    matched: bool = True
+
+
+def find_subjects(dataset: Dataset, rows: np.ndarray, pool: np.ndarray) -> Subjects:
+    """For the labelled `rows`, given the unlabelled ones."""
+    named = np.arange(len(rows)) if dataset.subjects is None else dataset.subjects[rows]
+    if len(rows) > _MOST_LABELS:
+        stated = _joined(named, _numbered(dataset.keys[rows])) if len(dataset.keys) else named
+        return Subjects(stated, stated)
+    x = sketch(dataset.features, rows)
+    stated = _joined(named, _copies(dataset, x))
+    why = "copies" if dataset.subjects is None else "rows of one subject"
+    note = f"The labels are of {_count(stated)} subjects: {why} are held out together."
+    plain = Subjects(stated, stated, note * (_count(stated) < 0.95 * len(rows)))
+    if len(pool) < 20 or _count(stated) < 2 * FEWEST_SUBJECTS:
+        return plain
+
+    rng = np.random.RandomState(0)
+    far = nearest(sketch(dataset.features, rng.permutation(pool)[:_MOST_COMPARED]), x, 1)[1][:, 0]
+    some = rng.permutation(len(x))[:_MOST_COMPARED]
+    squares = _squared_distances(x[some], x)
+
+    def mismatch(subjects: np.ndarray) -> float:
+        near = np.where(subjects[some, None] == subjects, np.inf, squares).min(axis=1)
+        gaps, scale = far[:, None] - near, 1e-3 * (far[:, None] + 1e-2)
+        return float(np.mean((gaps > scale) + (gaps >= -scale) * 1.0) / 2)
+
+    # Three standard errors, allowing for neighbours that are each other's.
+    noise = 3 * np.sqrt((1.5 / min(_count(stated), len(some)) + 1 / len(far)) / 12)
+    if mismatch(stated) <= max(0.5 + noise, _MATCH):
+        return plain
+    for subjects, how in _coarser(stated, rows, x):
+        if _count(subjects) >= FEWEST_SUBJECTS and mismatch(subjects) <= _MATCH + 0.1 * (
+            "runs" in how
+        ):
+            note = (
+                "The labelled rows are closer to each other than the rest are to them, so they are "
+                f"held out in {_count(subjects)} {how}."
+            )
+            return Subjects(subjects, stated, note)
+    return plain._replace(matched=False)
+
+
+def count_runs(rows: np.ndarray) -> int:
+    return 1 + int((np.diff(np.sort(rows)) > 1).sum())
+
+
+def _coarser(
+    stated: np.ndarray, rows: np.ndarray, x: np.ndarray
+) -> Iterator[tuple[np.ndarray, str]]:
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    if count_runs(rows) <= len(rows) / 3:
+        order = np.argsort(rows)
+        runs = np.r_[0, np.diff(rows[order]) > 1].cumsum()[np.argsort(order)]
+        yield _joined(stated, runs), "runs of consecutive rows"
+    if (count := len(x)) <= _MOST_CLUSTERED:
+        tree = linkage(x, "ward")
+        while (count := int(0.85 * count)) >= FEWEST_SUBJECTS:
+            yield _joined(stated, fcluster(tree, count, "maxclust")), "clusters of alike rows"
+
+
+def _copies(dataset: Dataset, x: np.ndarray) -> np.ndarray:
+    """None, in a table of so few possible rows that new ones equal labelled ones by chance."""
+    each, preprocessor = np.arange(len(x)), dataset.preprocessor
+    if preprocessor.is_table and x.shape[1] == preprocessor.input_shape[0]:
+        chance = 1.0
+        for own in filter(len, preprocessor.features_by_column().values()):
+            counts = np.unique(x[:, own] @ np.sqrt(own + 2.0), return_counts=True)[1]
+            chance *= np.square(counts / len(x)).sum()
+        if chance * len(x) > 0.05 and len(np.unique(x, axis=0)) > 1:
+            return each
+    _, firsts, exact = np.unique(x, axis=0, return_index=True, return_inverse=True)
+    places, squares = nearest(x[firsts], x[firsts], 31)
+    near = squares <= _NEAR**2 * np.median(squares[:, -1]) * (len(firsts) > 10)
+    return _components(len(firsts), np.nonzero(near)[0], places[near])[exact.ravel()]
+
+
+def _numbered(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _joined(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Rows that are together in either are together."""
+    one, other = _numbered(one), _numbered(other)
+    return _components(2 * len(one), one, len(one) + other)[one]
+
+
+def _components(count: int, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    edges = coo_array((np.ones(len(starts)), (starts, ends)), (count, count))
+    return connected_components(edges, directed=False)[1]
+
+
+def _squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    from sklearn.metrics.pairwise import euclidean_distances
+
+    return euclidean_distances(a, b, squared=True)
+
+
+def _count(subjects: np.ndarray) -> int:
+    return len(np.unique(subjects))
+
+
+def effective_count(subjects: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """As how many independent rows these count, by Kish's formula on the subjects."""
+    totals = np.bincount(np.unique(subjects, return_inverse=True)[1], weights)
+    return float(totals.sum() ** 2 / max(np.square(totals).sum(), 1e-300))

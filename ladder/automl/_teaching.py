@@ -1,0 +1,141 @@
+"""Teaches one ladder the blend's answers, on the data's rows and on rows made up between them."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ladder.automl._blend import Blend
+from ladder.automl._members import EFFORTS, Train, train_plainly
+from ladder.config import Config, MethodSettings, ProcedureSettings
+from ladder.data import sketch, stacked, subset, take
+from ladder.datasets import Split
+from ladder.features import Preprocessor
+from ladder.learners import (
+    Inference,
+    Network,
+    Student,
+    TrainingData,
+    nearest,
+    one_thread,
+    steps_per_lesson,
+    without_decoder,
+)
+from ladder.tasks import Classification, Task, softmax
+
+_REAL_ROWS, _MADE_UP_ROWS, _MADE_UP_VALUES = 50_000, 30_000, 15_000_000
+_CHECKED_ROWS, _NEIGHBOURS, _MOST_NODES = 1000, 15, 10_000
+#: The network may add this share to the blend's error, or so many points, and be done.
+_LAG_SHARE, _LAG_POINTS = 0.02, 0.1
+_STEPS_AFTER_A_LADDER = 1500
+
+
+def teach(
+    blend: Blend,
+    data: TrainingData,
+    preprocessor: Preprocessor,
+    config: Config,
+    error: float | None,
+    train: Train,
+) -> tuple[Network, float]:
+    """The network, and its lag behind the blend, whose `error` it may be taught longer to reach.
+
+    The settings describe this network, unless a ladder is among the learners.
+    """
+    rng, task = np.random.RandomState(config.schedule.seed), preprocessor.task
+    start = next((member.network for member in blend.members if member.network), None)
+    steps = steps_per_lesson(len(data.split.train), config.schedule.batch_size)
+    if start:
+        config, train = _after_a_ladder(config, len(data.split.train), steps), train_plainly
+    pool = rng.permutation(np.setdiff1d(data.split.train, data.split.labeled))
+    checked = pool[: min(_CHECKED_ROWS, len(pool) // 10)]
+    real = np.r_[rng.permutation(data.split.labeled), pool[len(checked) :]][:_REAL_ROWS]
+    seen = steps * config.schedule.num_epochs * config.schedule.batch_size
+    most = _MADE_UP_ROWS * EFFORTS[config.blend.effort or "normal"]
+    count = int(max(2, min(most, seen / 8, _MADE_UP_VALUES / math.prod(data.x.shape[1:]))))
+    made_up = made_up_rows(data, real, preprocessor, count, rng)
+    # Where there are too few unlabelled rows to check on, made-up ones join them.
+    spare = min(max(_CHECKED_ROWS // 5 - len(checked), 0), count // 2)
+    x = stacked([subset(data.x, np.r_[checked, real]), made_up])
+    places = np.arange(x.shape[0])
+    is_checked = (places < len(checked)) | (places >= len(places) - spare)
+    answers, taught = blend.predict(x), places[~is_checked]
+    unseen = take(x, places[is_checked])
+
+    def lag(network: Network) -> float:
+        outputs = network.layers(unseen, Inference.of(config))[1]
+        return _lag(task, answers[is_checked], outputs)
+
+    def lags(network: Network) -> bool:
+        if task.num_outputs == 1:
+            return error is not None and math.hypot(error, lag(network)) > (1 + _LAG_SHARE) * error
+        return lag(network) > max(_LAG_SHARE * (error or 0), _LAG_POINTS)
+
+    rows = np.arange(len(taught))
+    lessons = replace(
+        data,
+        x=take(x, taught) if isinstance(data.x, np.ndarray) else subset(x, taught),
+        y=answers[taught].argmax(axis=1),
+        split=Split(rows, rows, rows[:0]),
+    )
+    student = Student(lessons, answers[taught], config, steps, lags, start and start.params)
+    network = student.network(train(student, data))
+    behind = lag(network)
+    if blend.margin and error:  # Its intervals are the blend's, and its errors are larger.
+        network = network.shifted(np.array([0, math.log(math.hypot(error, behind) / error)]))
+    return network, behind
+
+
+def made_up_rows(
+    data: TrainingData,
+    rows: np.ndarray,
+    preprocessor: Preprocessor,
+    count: int,
+    rng: np.random.RandomState,
+) -> np.ndarray:
+    """Each is between a row and one of its neighbours: numbers are mixed, and cells swapped."""
+    nodes = rng.permutation(rows)[:_MOST_NODES]
+    points = sketch(data.x, nodes, 128)
+    with one_thread():
+        near = nearest(points, points, _NEIGHBOURS + 1)[0]
+    firsts = np.resize(np.arange(len(nodes)), count)
+    seconds = near[firsts, rng.randint(min(1, near.shape[1] - 1), near.shape[1], count)]
+    one, other = take(data.x, nodes[firsts]), take(data.x, nodes[seconds])
+    shares = np.ones_like(one).reshape(count, -1) * rng.uniform(-0.25, 1, (count, 1)).astype("f")
+    if preprocessor.is_table:
+        swapping, some = rng.rand(count) < 0.5, one[:1000]
+        for name, own in preprocessor.features_by_column().items():
+            swapped = np.isin(some[:, own], (0, 1)).all() | swapping & (
+                name not in preprocessor.spans
+            )
+            shares[np.ix_(swapped, own)] = rng.rand(swapped.sum(), 1) < 0.5
+    return one + shares.reshape(one.shape) * (other - one)
+
+
+def _lag(task: Task, answers: np.ndarray, outputs: np.ndarray) -> float:
+    """How much more often the network errs, by the blend's probabilities; or how far it is off."""
+    if isinstance(task, Classification):
+        rows, ours = np.arange(len(answers)), task.decisions(softmax(outputs.astype(float)))
+        loss = answers[rows, task.decisions(answers)] - answers[rows, ours]
+        return max(100 * float(loss.mean()), 0.0)
+    return float(np.sqrt(np.square(task.answers(answers) - task.answers(outputs))[:, 0].mean()))
+
+
+def _after_a_ladder(config: Config, rows: int, steps: int) -> Config:
+    """The same encoder goes on from one fold's weights, for no longer than it trained."""
+    schedule, methods = config.schedule, config.methods
+    trained = schedule.num_epochs * math.ceil(rows / schedule.batch_size)
+    noise = config.network.super_noise_std / 3
+    return replace(
+        config,
+        network=replace(
+            without_decoder(config.network), super_noise_std=noise, f_local_noise_std=(0.0,)
+        ),
+        schedule=replace(
+            schedule,
+            num_epochs=math.ceil(min(trained, _STEPS_AFTER_A_LADDER) / steps),
+            lrate_decay=0.0,
+        ),
+        methods=MethodSettings(shift=methods.shift, flip=methods.flip, warp=methods.warp),
+        procedure=ProcedureSettings(precision=config.procedure.precision),
+    )

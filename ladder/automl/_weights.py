@@ -1,0 +1,79 @@
+"""Rules that weigh learners by their held-out answers, of shape (learners, rows, outputs).
+
+Each also takes the rows' targets, and how much each row counts.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ladder.tasks import softmax
+
+Rule = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
+#: Shared by all classes, this is added to a learner's probabilities, so that none has a veto.
+_FLOOR = 1e-3
+#: The pull towards equal weights, in nats. A few dozen labels cannot rank many learners.
+_PULL_FOR_CLASSES, _PULL_FOR_NUMBERS = 2.0, 3.0
+
+
+def pooled(each: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Probabilities are multiplied, each to the power of its weight; numbers are added up."""
+    if each.shape[2] > 1:
+        return softmax(np.tensordot(weights, _logs(each), 1))
+    return np.tensordot(weights, each, 1)
+
+
+def for_classes(answers: np.ndarray, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The likeliest, under a gamma prior on each. Their sum calibrates the probabilities."""
+    logs, rows = _logs(answers), np.arange(len(labels))
+    given = logs[:, rows, labels] @ counts
+
+    def log_loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        mixed = softmax(np.tensordot(weights, logs, 1))
+        slopes = np.tensordot(logs, mixed * counts[:, None], 2) - given
+        return -np.log(mixed[rows, labels] + 1e-300) @ counts, slopes
+
+    return _likeliest(log_loss, len(answers), _PULL_FOR_CLASSES)
+
+
+def for_parts(answers: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """For numbers from learners that read different columns, whose effects add up."""
+
+    def log_loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        errors = weights @ answers[..., 0] - targets
+        squares, total = counts @ np.square(errors) + 1e-12, counts.sum()
+        return total / 2 * np.log(squares), total * answers[..., 0] @ (counts * errors) / squares
+
+    return _likeliest(log_loss, len(answers), _PULL_FOR_NUMBERS)
+
+
+def for_numbers(answers: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Weights that add up to 1."""
+    errors = answers[..., 0] - targets
+    products = errors * counts @ errors.T + 1e-12
+
+    def log_loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        squares, total = weights @ products @ weights, weights.sum()
+        value = counts.sum() / 2 * np.log(squares / total**2)
+        return value, counts.sum() * (products @ weights / squares - 1 / total)
+
+    weights = _likeliest(log_loss, len(answers), _PULL_FOR_NUMBERS)
+    return weights / weights.sum()
+
+
+def _logs(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(probabilities + _FLOOR / probabilities.shape[-1])
+
+
+def _likeliest(log_loss: Loss, count: int, pull: float) -> np.ndarray:
+    from scipy.optimize import minimize
+
+    def cost(logs: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slopes = log_loss(weights := np.exp(logs))
+        prior = pull * (weights - logs / count).sum()
+        return value + prior, (slopes + pull) * weights - pull / count
+
+    start = np.full(count, -np.log(count))
+    return np.exp(minimize(cost, start, jac=True, method="L-BFGS-B", bounds=[(-12, 4)] * count).x)

@@ -1,0 +1,64 @@
+"""The data of a run, read once for all the runs of a command."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+
+from ladder.base import BadInput, transcript
+from ladder.config import Config, FileSettings, ReadOptions
+from ladder.datasets._named import load_named
+from ladder.features import Dataset, Preprocessor, read_dataset
+
+
+class DatasetReader:
+    """Keeps the last data set that it read, for as long as its owner keeps it.
+
+    Attributes:
+        notes: What was said while that was read.
+    """
+
+    def __init__(self) -> None:
+        self._last: tuple[object, Dataset] | None = None
+        self.notes: tuple[str, ...] = ()
+
+    def read(self, config: Config, preprocessor: Preprocessor | None = None) -> Dataset:
+        files, device = config.files, config.launch.device
+        if files.data is None:
+            return self._named(config.rows.dataset)
+        key = files, config.reading, device, preprocessor and preprocessor.to_bytes()
+        if not self._last or self._last[0] != key:
+            with transcript() as notes:
+                self._last = key, _read_own(files, config.reading, device, preprocessor)
+            self.notes = tuple(notes)
+        return self._last[1]
+
+    @contextmanager
+    def reading_ahead(self, name: str | None) -> Iterator[None]:
+        """Read a prepared data set on another core while the block runs."""
+
+        def read(name: str) -> None:
+            with suppress(BadInput):  # The run that needs it says so.
+                _ = self._named(name).fingerprint
+
+        with ThreadPoolExecutor(1) as pool:
+            if name and name != "digits":  # That one is mostly an import, which takes turns.
+                pool.submit(read, name)
+            yield
+
+    def _named(self, name: str) -> Dataset:
+        if not self._last or self._last[0] != name:
+            self._last, self.notes = (name, load_named(name).dataset()), ()
+        return self._last[1]
+
+
+def _read_own(
+    files: FileSettings, options: ReadOptions, device: str | None, preprocessor: Preprocessor | None
+) -> Dataset:
+    return read_dataset(
+        files.data or "",
+        options,
+        unlabeled=files.unlabeled_data,
+        labels=files.labels,
+        device=device,
+        preprocessor=preprocessor,
+    )

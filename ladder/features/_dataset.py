@@ -1,0 +1,252 @@
+"""The user's data, made ready for learners: features, targets, and which rows belong together."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ladder.base import BadInput, logger
+from ladder.config import InMemory, ReadOptions
+from ladder.data import Rows, blocks, digest_of, fingerprint_rows, stacked, take
+from ladder.features._coding import numbers_in
+from ladder.features._columns import find_columns
+from ladder.features._content_columns import find_contents
+from ladder.features._preprocessor import Preprocessor
+from ladder.features._registry import fit_content, fit_featurizer
+from ladder.features._screening import screened, without_rare_categories
+from ladder.features._table import Arrays, Source, Table, chunks_of, read_table
+from ladder.io import Columns, Notices, ReadRequest, are_photos, distinct
+from ladder.pretrained import Shelf
+from ladder.tasks import AnyLabel, Task, are_quantities, find_task, whole_labels
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Training data.
+
+    Attributes:
+        features: Scaled float32, channels first. An array if that fits in memory with ease, and
+            otherwise lazy rows for `take`.
+        labels: The task's targets: class numbers with -1 for no label, or numbers with NaN.
+        test: The features and labels of the file's test part, if it has one with labels.
+        keys: For the user's own data, a hash of the cells that the model reads in each row.
+        names: The columns as they came, used or not.
+        unreadable: The rows that are nothing but a photo which cannot be read.
+        subjects: A number for each row, where rows belong to patients, animals or the like.
+        weights: How much each row's label counts, if not all the same.
+        own_rows: How many rows come before those of the unlabelled data.
+        added: The rows whose labels come from files of their own.
+        identity: What a run's checkpoints know the data by, if not the `fingerprint`.
+    """
+
+    features: Rows
+    labels: np.ndarray
+    preprocessor: Preprocessor
+    test: tuple[Rows, np.ndarray] | None = None
+    keys: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint64))
+    names: tuple[str, ...] = ()
+    unreadable: tuple[int, ...] = ()
+    subjects: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    own_rows: int = 0
+    added: tuple[int, ...] = ()
+    identity: str | None = None
+
+    @property
+    def task(self) -> Task:
+        return self.preprocessor.task
+
+    @property
+    def is_built_in(self) -> bool:
+        return not len(self.keys)
+
+    @cached_property
+    def cells_digest(self) -> str:
+        """The same for the rows in any order, and with any labels."""
+        return fingerprint_rows(np.sort(self.keys))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of all that a run's result depends on."""
+        if self.is_built_in:
+            parts = map(fingerprint_rows, (self.features, self.labels))
+            return digest_of(*parts, self.preprocessor.classes)
+        arrays = (self.keys, self.labels, self.subjects, self.weights)
+        return digest_of(
+            sorted(self.names), *(fingerprint_rows(a) for a in arrays if a is not None)
+        )
+
+
+def read_dataset(
+    data: Source,
+    options: ReadOptions,
+    *,
+    unlabeled: Source | None = None,
+    labels: Sequence[str] = (),
+    device: str | None = None,
+    needs_labels: bool = True,
+    preprocessor: Preprocessor | None = None,
+) -> Dataset:
+    """Read the data, and fit a preprocessor to them unless one is given."""
+    networks = Shelf(options.pretrained or ("none",), device)
+
+    def by_network(files: Sequence[Path]) -> bool:
+        if preprocessor:
+            return preprocessor.reads_photos()
+        return (networks.is_named("image") or are_photos(files)) and bool(networks.network("image"))
+
+    table = read_table(
+        data, options, unlabeled, labels, needs_labels=needs_labels, by_network=by_network
+    )
+    arrays = data.value if isinstance(data, InMemory) and isinstance(data.value, Arrays) else None
+    # Whether many whole numbers are classes is told by the features.
+    wholes = None
+    if arrays or preprocessor or not needs_labels:
+        task = arrays.task if arrays else preprocessor.task if preprocessor else AnyLabel()
+    elif options.task is None and (wholes := whole_labels(table.chunks)) is not None:
+        task = AnyLabel()
+    else:
+        task = find_task(table.chunks, options.task)
+    targets = arrays.targets if arrays else table.targets(task)
+    left_out, subjects = screened(table, task.has_label(targets), options)
+    if arrays and arrays.groups is not None:
+        subjects = distinct(np.asarray(arrays.groups, object))[1]
+    starts = np.cumsum([0, *map(len, table.chunks)]).tolist()
+    added = [
+        at + row for at, c in zip(starts, table.chunks, strict=False) for row in c.label_origins
+    ]
+    names = table.names
+
+    if preprocessor:
+        dataset = _preprocessed(table, targets, preprocessor)
+    else:
+        table = table.without(left_out)
+        columns = _columns_of(table, left_out, subjects, networks, options.input_shape)
+        dataset = _fitted(table, targets, task, columns, options.input_shape, networks)
+    if wholes is not None:
+        kind = "regression" if are_quantities(wholes, dataset.features) else "classification"
+        task = find_task(table.chunks, kind)
+        preprocessor = replace(dataset.preprocessor, task=task)
+        dataset = replace(dataset, labels=table.targets(task), preprocessor=preprocessor)
+    known = int(task.has_label(dataset.labels).sum())
+    logger.info(
+        f"{len(table)} rows: {known} labelled and {len(table) - known} unlabelled. "
+        + task.summary(dataset.labels)
+    )
+    return replace(
+        dataset,
+        test=_test_part(data, options, dataset.preprocessor) if needs_labels else None,
+        names=names,
+        subjects=subjects,
+        weights=arrays.weights if arrays else None,
+        own_rows=table.own_rows,
+        added=tuple(added),
+    )
+
+
+def _preprocessed(table: Table, targets: np.ndarray, preprocessor: Preprocessor) -> Dataset:
+    contents = preprocessor.contents
+    cells = {each.column: table.contents(each.column, each.reads) for each in contents}
+    vectors = [each.scaled(each.vectors(cells[each.column])) for each in contents]
+    x = table.unscaled(preprocessor.table, preprocessor.layout)
+    return _joined(x, targets, preprocessor, cells, vectors)
+
+
+def _columns_of(
+    table: Table,
+    left_out: Sequence[str],
+    subjects: np.ndarray | None,
+    networks: Shelf,
+    shape: tuple[int, ...] | None,
+) -> Columns | None:
+    first = table.chunks[0]
+    if first.names is None and first.columns is None:
+        return None
+    columns = {name: kind for name, kind in (first.columns or {}).items() if name not in left_out}
+    if first.names is not None:
+        named = [chunk for chunk in table.chunks if chunk.names is not None]
+        columns = find_columns(named, {} if shape else find_contents(named, networks))
+        for place, name in enumerate(first.names if shape and len(shape) > 1 else ()):
+            for chunk in named if columns.get(name) else ():
+                numbers_in(chunk, place, name)  # Signals and images have no categories.
+    if not (columns := without_rare_categories(table, columns, subjects)):
+        raise BadInput(f"{first.origin} has no column to learn from, unless given a `column_type`.")
+    return columns
+
+
+def _fitted(
+    table: Table,
+    targets: np.ndarray,
+    task: Task,
+    columns: Columns | None,
+    shape: tuple[int, ...] | None,
+    networks: Shelf,
+) -> Dataset:
+    first, layout = table.chunks[0], table.layout(columns, shape)
+    kinds = {name: str(kind) for name, kind in (columns or {}).items() if kind in ("text", "image")}
+    cells = {name: table.contents(name, reads) for name, reads in kinds.items()}
+    x = table.unscaled(columns, layout)
+    featurizer, notices = fit_featurizer(x, columns), Notices()
+    for chunk in table.chunks:
+        featurizer.remark_on(chunk, columns, notices)
+    fitted = [fit_content(name, kinds[name], own, networks) for name, own in cells.items()]
+    networks.refuse_unused()
+    preprocessor = Preprocessor(
+        task,
+        columns,
+        layout,
+        featurizer,
+        first.options.label_column,
+        None if first.ids is None else first.options.id_column,
+        next((chunk.options.decimal for chunk in table.chunks if chunk.options.decimal), None),
+        tuple(content for content, _ in fitted),
+    )
+    return _joined(x, targets, preprocessor, cells, [vectors for _, vectors in fitted])
+
+
+def _joined(
+    x: Rows,
+    targets: np.ndarray,
+    preprocessor: Preprocessor,
+    cells: Mapping[str, list[str]],
+    vectors: Sequence[np.ndarray],
+) -> Dataset:
+    features, unreadable = replace(preprocessor, contents=()).training_features(x), []
+    if vectors:
+        features = preprocessor.joined(take(features, np.arange(len(targets))), vectors)
+        unreadable = np.flatnonzero(np.isnan(features[:, 0])).tolist()
+        features[unreadable] = 0
+    more = [list(map(each.key, cells[each.column])) for each in preprocessor.contents]
+    keys = _row_keys(x, more)
+    return Dataset(features, targets, preprocessor, keys=keys, unreadable=tuple(unreadable))
+
+
+def _row_keys(x: Rows, contents: Sequence[Sequence[bytes]]) -> np.ndarray:
+    if hasattr(x, "indptr"):
+        matrix = x.tocoo().tocsr().astype(float)  # type: ignore[attr-defined]
+        pairs = np.c_[matrix.indices, matrix.data]
+        rows = iter(np.split(pairs, matrix.indptr[1:-1]))
+    else:  # NaN and 0 each have several spellings in bits.
+        rows = (
+            row for b in blocks(x) for row in np.where(np.isnan(b), np.inf, b.astype(float) + 0)
+        )
+    digests = (
+        hashlib.sha256(b"".join([row.tobytes(), *more])).digest()[:8]
+        for row, *more in zip(rows, *contents, strict=True)
+    )
+    return np.frombuffer(b"".join(digests), np.uint64)
+
+
+def _test_part(
+    data: Source, options: ReadOptions, preprocessor: Preprocessor
+) -> tuple[Rows, np.ndarray] | None:
+    shape, task = preprocessor.layout.shape, preprocessor.task
+    request = ReadRequest(options, "test", shape=shape, by_network=preprocessor.reads_photos)
+    if chunks := list(chunks_of(data, request)):
+        if task.has_label(labels := Table(chunks, 0).targets(task)).any():
+            return stacked(list(map(preprocessor.features, chunks))), labels
+        logger.info("The test part of %s has no labels, so it is not used.", data)
+    return None

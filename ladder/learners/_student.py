@@ -1,0 +1,152 @@
+"""A ladder that learns a teacher's answers in place of labels (after Hinton et al. 2015)."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from ladder.base import Leaf, Params
+from ladder.config import Config
+from ladder.data import ArrayDataset, DataStream, ShuffledScheme, Stream, digest_of
+from ladder.learners._ladder_trainer import LadderTrainer
+from ladder.learners._network import Network
+from ladder.learners._training_data import TrainingData
+from ladder.model import Cost, CostTerm, ForwardPasses
+from ladder.training import Extension, MainLoop
+
+_STEPS_PER_EPOCH, _STATISTICS_BATCHES = (50, 500), 100
+#: The cost of an interval's width, beside that of the number itself.
+_WIDTH_WEIGHT = 0.1
+
+
+def steps_per_lesson(rows: int, batch_size: int) -> int:
+    """An epoch of teaching has about as many rows as the data, within limits."""
+    return int(np.clip(math.ceil(rows / batch_size), *_STEPS_PER_EPOCH))
+
+
+class Student(LadderTrainer):
+    """Is taught in rounds of `num_epochs`, for as long as it `lags`.
+
+    Args:
+        answers: For each row, probabilities; or a number, and the log of half its interval.
+        start: Any weights to begin with.
+    """
+
+    def __init__(
+        self,
+        data: TrainingData,
+        answers: np.ndarray,
+        config: Config,
+        steps_per_epoch: int,
+        lags: Callable[[Network], bool],
+        start: Params | None = None,
+    ) -> None:
+        self._answers, self._steps, self._lags = answers.astype(np.float32), steps_per_epoch, lags
+        self._start, self._done = start or {}, False
+        if data.task.num_outputs == 1:
+            layers = (*config.network.encoder_layers[:-1], str(answers.shape[1]))
+            config = replace(config, network=replace(config.network, encoder_layers=layers))
+        super().__init__(data, config)
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return self._steps
+
+    @property
+    def finished(self) -> bool:
+        return self._done or self.loop.stopped_for_good
+
+    def learning_rate(self, epochs_done: Leaf) -> Leaf:
+        return super().learning_rate(epochs_done % self.config.schedule.num_epochs)
+
+    def end_of_round(self, loop: MainLoop) -> None:
+        epochs, rounds = self.config.schedule.num_epochs, self.config.blend.teaching_rounds
+        if loop.epochs_done and loop.iterations_done == loop.epochs_done * self._steps:
+            at_end = loop.epochs_done % epochs == 0
+            if loop.epochs_done >= rounds * epochs or (at_end and not self._lags(self.network())):
+                self._done = True
+                loop.request_stop(f"reached {loop.epochs_done} epochs")
+
+    def _finisher(self) -> Extension:
+        return _Rounds(self.end_of_round)
+
+    def _supervised_cost(self) -> CostTerm:
+        return _TeachersAnswers(self.data.task.num_outputs > 1)
+
+    def _initial(self, params: Params) -> Params:
+        """The top layer is normalised, so it starts with the spread that the answers have."""
+        outputs, top = self._answers, len(self.config.network.encoder_layers)
+        if self.data.task.num_outputs > 1:
+            outputs = np.log(outputs + 1e-3)
+            outputs -= outputs.mean(axis=1, keepdims=True)
+        scale = outputs.std(axis=0) + 1e-3 if f"f_{top}_c" in params else 1
+        own = {f"f_{top}_b": outputs.mean(axis=0) / scale, f"f_{top}_c": scale}
+        given = own | self._start
+        alike = {k: v for k, v in given.items() if _shapes(v) == _shapes(params.get(k))}
+        return params | alike
+
+    def _network_of(self, params: Params, rows: np.ndarray, max_batches: int) -> Network:
+        """Batches of one size compile once."""
+        size = self.config.schedule.batch_size
+        rows = np.resize(np.random.RandomState(0).permutation(rows), size * _STATISTICS_BATCHES)
+        return super()._network_of(params, rows, max_batches)
+
+    def _optimizer(self) -> optax.GradientTransformation:
+        return self._adam(lambda updates: self.learning_rate(updates / self._steps))
+
+    def _stream(self) -> Stream:
+        schedule = self.config.schedule
+        sources = ArrayDataset({"x_unlabeled": self.data.x, "answers": self._answers})
+        stream = _Lessons(sources, _Draws(schedule.batch_size, schedule.seed, self._steps))
+        # Not the answers themselves, which round differently on another machine.
+        stream.identity = digest_of(self.data.fingerprint, schedule.batch_size, self._steps)
+        return stream
+
+
+class _TeachersAnswers(CostTerm):
+    name, reads, labels_unlabeled_rows = "teaching_cost", ("corrupted_unlabeled",), True
+
+    def __init__(self, has_classes: bool) -> None:
+        self._has_classes = has_classes
+
+    def __call__(self, forward: ForwardPasses) -> Cost:
+        outputs, answers = forward.corrupted_unlabeled.logits, forward.batch["answers"]
+        if self._has_classes:
+            return Cost(-(answers * jax.nn.log_softmax(outputs)).sum(axis=1).mean())
+        weights = np.array([[1, _WIDTH_WEIGHT]], np.float32)[:, : answers.shape[1]]
+        return Cost((jnp.square(outputs - answers) * weights).sum(axis=1).mean())
+
+
+class _Rounds(Extension):
+    def __init__(self, check: Callable[[MainLoop], None]) -> None:
+        self._check = check
+
+    def after_epoch(self, loop: MainLoop) -> None:
+        self._check(loop)
+
+    def on_resumption(self, loop: MainLoop) -> None:
+        self._check(loop)
+
+
+class _Draws(ShuffledScheme):
+    def __init__(self, batch_size: int, seed: int, steps: int) -> None:
+        super().__init__(batch_size, seed)
+        self._count = batch_size * steps
+
+    def order(self, num_examples: int, epoch: int) -> np.ndarray:
+        return np.resize(super().order(num_examples, epoch), self._count)
+
+
+class _Lessons(DataStream):
+    identity: str
+
+    def fingerprint(self) -> str:
+        return self.identity
+
+
+def _shapes(weights: Params) -> object:
+    return jax.tree.map(np.shape, weights)

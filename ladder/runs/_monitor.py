@@ -1,0 +1,187 @@
+"""Runs the main loop of a plan's network, watches it, and says how far it went."""
+
+import hashlib
+import math
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Unpack
+
+import jax
+import numpy as np
+
+from ladder.automl import Progress
+from ladder.base import BadInput, Params, kept_off_the_terminal, logger, printer
+from ladder.config import SETTINGS
+from ladder.data import blocks, subset
+from ladder.devices import is_primary
+from ladder.extensions import (
+    FinishIfNoImprovementAfter,
+    NanGuard,
+    Printing,
+    ProgressBar,
+    Timing,
+    TrackTheBest,
+    TrainingDataMonitoring,
+    load_parameters,
+)
+from ladder.learners import Inference, LadderTrainer, TrainingData
+from ladder.model import layer_table
+from ladder.runs._plan import Plan
+from ladder.storage import library_versions
+from ladder.training import (
+    Extension,
+    GradientDescent,
+    MainLoop,
+    SimpleExtension,
+    Trigger,
+    named_leaves,
+    restored,
+)
+
+_STEPS_BETWEEN_PRINTED_ROWS = 200
+
+
+class Monitor:
+    """A `Train`.
+
+    Args:
+        best: The checkpoint that holds the best weights, if any does.
+        enlist: Makes the algorithm share the step of its cohort.
+    """
+
+    trainer: LadderTrainer | None = None
+
+    def __init__(
+        self,
+        plan: Plan,
+        extensions: Sequence[Extension],
+        *,
+        verbose: bool,
+        best: Path | None = None,
+        enlist: Callable[[GradientDescent], None] | None = None,
+    ) -> None:
+        self._plan, self._extensions, self._verbose = plan, extensions, verbose
+        self._best, self._enlist, procedure = best, enlist, plan.config.procedure
+        self._weights = procedure.weights or ("best" if procedure.patience else "last")
+        self._tracker: TrackTheBest | None = None
+        if procedure.patience:
+            self._tracker = FinishIfNoImprovementAfter(plan.valid_error, epochs=procedure.patience)
+        elif len(plan.split.valid):
+            self._tracker = TrackTheBest(plan.valid_error)
+
+    def __call__(self, trainer: LadderTrainer, data: TrainingData) -> Params | None:
+        self.trainer, config, own_data = trainer, trainer.config, not self._plan.dataset.is_built_in
+        with kept_off_the_terminal(logger, own_data):
+            _introduce(self._plan, trainer)
+        if self._enlist:
+            self._enlist(trainer.loop.algorithm)
+        # If the result depends on the rows of the log, no cadence may thin them.
+        every = 1 if config.procedure.needs_validation else config.cadence.log_every
+        when: Trigger = {"every_n_epochs": every, "after_n_epochs": config.schedule.num_epochs}
+        own: list[Extension] = [
+            NanGuard(max_skipped=config.cadence.max_skipped),
+            TrainingDataMonitoring(**when),
+            _Progress(lambda: _records(trainer, data, self._plan.dataset.labels), **when),
+            Timing(**when),
+            *filter(None, [self._tracker]),
+        ]
+        if self._verbose:
+            every *= math.ceil(_STEPS_BETWEEN_PRINTED_ROWS / (every * trainer.steps_per_epoch))
+            kind = _Logging if own_data else Printing
+            own += [
+                kind(latest_only=True, every_n_epochs=every, after_training=True),
+                ProgressBar(),
+            ]
+        trainer.fit([*own, *self._extensions])
+        return self._best_weights(trainer) if self._weights == "best" else None
+
+    @property
+    def finished(self) -> bool:
+        assert self.trainer is not None
+        waiting = [
+            e for e in self.trainer.loop.extensions if isinstance(e, FinishIfNoImprovementAfter)
+        ]
+        return self.trainer.finished or any(each.exhausted for each in waiting)
+
+    def progress(self, status: str, exit_status: int = 0) -> Progress:
+        assert self.trainer is not None
+        loop, digest = self.trainer.loop, hashlib.sha256()
+        for name, array in sorted(named_leaves(jax.device_get(loop.algorithm.params)).items()):
+            digest.update(name.encode())
+            digest.update(np.ascontiguousarray(array).tobytes())
+        return Progress(
+            status,
+            loop.stop_reason,
+            exit_status,
+            loop.iterations_done,
+            loop.epochs_done,
+            digest.hexdigest(),
+            loop.algorithm.device,
+            self._weights if status in ("finished", "paused") else None,
+        )
+
+    def _best_weights(self, trainer: LadderTrainer) -> Params | None:
+        self._weights, own = "last", trainer.loop.algorithm.params
+        if not (self._tracker and self._tracker.best is not None and self._best and is_primary()):
+            return None
+        try:
+            best = restored("parameter", own, named_leaves(own), load_parameters(self._best))
+        except BadInput as error:
+            logger.warning(f"{error} The last weights take the place of the best.")
+            return None
+        logger.info(f"The validation error was lowest at iteration {self._tracker.iteration}.")
+        self._weights = "best"
+        return best
+
+
+def _introduce(plan: Plan, trainer: LadderTrainer) -> None:
+    versions = ", ".join(f"{name} {version}" for name, version in library_versions().items())
+    logger.info(f"Versions: {versions}.")
+    if plan.chosen:
+        values = plan.config.settings()
+        mentions = (f"`{name}={SETTINGS[name].spell(values[name])}`" for name in plan.chosen)
+        logger.info(f"Chosen for these data: {' '.join(mentions)}")
+    logger.info(layer_table(trainer.layers))
+    valid = len(plan.split.valid)
+    logger.info(
+        f"{len(plan.split.train):,} training rows and {len(plan.split.labeled):,} labels; "
+        f"{plan.config.schedule.num_epochs} epochs of {trainer.steps_per_epoch} iterations. "
+        + (f"{valid:,} rows are for validation." if valid else "There is no validation set.")
+    )
+    for index, cost in enumerate(plan.config.network.denoising_cost_x):
+        if cost and not trainer.ladder.architecture.levels[index].combinator:
+            logger.warning(f"Layer {index} has a denoising cost but no decoder, so it is not used.")
+
+
+def _records(trainer: LadderTrainer, data: TrainingData, labels: np.ndarray) -> dict[str, float]:
+    """The last epoch's rate and, given validation rows, the scores of the networks so far."""
+    records = {"learning_rate": float(trainer.learning_rate(trainer.loop.epochs_done - 1))}
+    if len(rows := data.split.valid):
+        networks, inference = (
+            next(iter(trainer.networks(rough=True).values())),
+            Inference.of(trainer.config),
+        )
+        parts = [
+            np.mean([n.layers(x, inference)[1] for n in networks], 0)
+            for x in blocks(subset(data.x, rows))
+        ]
+        scores = data.task.scores(data.task.answers(np.concatenate(parts)), labels[rows])
+        records |= {f"valid_{name}": value for name, value in scores.items()}
+    return records
+
+
+class _Logging(Printing):
+    """Whoever brings a table has no use for each layer's cost on the terminal."""
+
+    def do(self, loop: MainLoop) -> None:
+        with kept_off_the_terminal(printer):
+            super().do(loop)
+
+
+class _Progress(SimpleExtension):
+    def __init__(self, records: Callable[[], Mapping[str, float]], **when: Unpack[Trigger]) -> None:
+        super().__init__(**when)
+        self._records = records
+
+    def do(self, loop: MainLoop) -> None:
+        loop.log.current_row.update(self._records())

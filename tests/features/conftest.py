@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _every_category(every_category):
+    """These tables have a few rows each, so all their categories are rare."""
