@@ -1,10 +1,13 @@
 """Small models, loops and child processes that the tests share."""
 
+import io
 import json
 import os
+import re
 import subprocess
 import sys
 import time
+import zipfile
 from pathlib import Path
 
 import jax
@@ -180,6 +183,21 @@ def wait_for(condition, child):
         assert child.poll() is None, child.communicate()[1]
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def edited_zip(content, member, *changes):
+    """A zip file with some of one member's bytes replaced."""
+    with (
+        zipfile.ZipFile(io.BytesIO(content)) as old,
+        zipfile.ZipFile(out := io.BytesIO(), "w") as new,
+    ):
+        for name in old.namelist():
+            data = old.read(name)
+            for pattern, replacement in changes if name == member else ():
+                data, count = re.subn(pattern, replacement, data)
+                assert count
+            new.writestr(name, data)
+    return out.getvalue()
 
 
 def logged_metrics(folder):

@@ -34,9 +34,9 @@ def add_parser(commands: _flags.Commands) -> None:
 
 def suggest(args: argparse.Namespace) -> int:
     """Pick unlabelled rows, best first: from a run, or from --data with no label at all."""
-    from ladder.labelling import hand_over, refuse_to_lose_labels, suggest_table
+    from ladder.labelling import hand_over, suggest_table
 
-    refuse_to_lose_labels(args.output, run := _opened(args))
+    run = _opened(args)
     hand_over(suggest_table(run, args.n, random=args.random, find=args.find), run, args.output)
     if args.output:
         files = shlex.join([*run.files.labels, str(args.output)])
@@ -95,13 +95,13 @@ def _add(
 
 def _opened(args: argparse.Namespace) -> LabelledRun:
     from ladder.devices import use_compilation_cache
-    from ladder.io import check_output
     from ladder.labelling import LabelledRun
+    from ladder.storage import check_output
 
     check_output(args.output, ())
     _flags.load_plugins(args)
     use_compilation_cache()
     check_output(
-        args.output, (run := LabelledRun.of(args.source, _flags.runs_from(args)[0])).inputs
+        args.output, (run := LabelledRun.of(args.source, _flags.runs_from(args)[0])).files.all
     )
     return run

@@ -20,10 +20,12 @@ def add_parser(commands: _flags.Commands) -> None:
 def run(args: argparse.Namespace) -> int:
     """Write a row for each input row: a class and the probabilities, or a number and its range."""
     from ladder.automl import predictions_for
-    from ladder.io import check_output, write_output
+    from ladder.labelling import write_output
+    from ladder.runs import files_of
+    from ladder.storage import check_output
 
-    check_output(args.output, (args.file, args.source, args.source / "model.h5"))
+    check_output(args.output, (args.file, *files_of(args.source)))
     model, options = open_for_new_data(args)
     table = predictions_for(model, args.file, options, flag_unusual=args.flag_unusual)
-    write_output(args.output, *table)
+    write_output(args.output, *table, model.preprocessor.label_column)
     return 0

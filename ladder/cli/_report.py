@@ -25,12 +25,11 @@ def run(args: argparse.Namespace) -> int:
     from ladder.devices import use_compilation_cache
     from ladder.report import render_report
     from ladder.runs import run_folders
-    from ladder.storage import make_writable_folder, write_file
+    from ladder.storage import check_output, make_writable_folder, write_file
 
     folders = [folder for path in args.runs for folder in run_folders(path)]
     output = args.output or args.runs[0] / "report.html"
-    if output.suffix.lower() not in (".html", ".htm"):
-        raise BadInput(f"-o {output} must name an .html file.")
+    check_output(output, (), (".html", ".htm"))
     make_writable_folder(output.parent)
     _flags.load_plugins(args)
     use_compilation_cache()

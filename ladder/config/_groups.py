@@ -200,6 +200,10 @@ class FileSettings(Group):
     labels: tuple[str, ...] = setting((), ListOf(source, "\n"),
         "files of more labels for --data, such as those that `suggest` wrote")
 
+    @property
+    def all(self) -> list[str | None]:
+        return [self.data, self.unlabeled_data, self.test_data, *self.labels]
+
 
 @dataclass(frozen=True)
 class ReadOptions(Group):

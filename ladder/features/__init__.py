@@ -1,6 +1,6 @@
 """From chunks of raw rows to the arrays that learners take."""
 
-from ladder.features._added_labels import EXCERPT, holds_labels
+from ladder.features._added_labels import EXCERPT
 from ladder.features._coding import coded, unit_of
 from ladder.features._columns import find_columns
 from ladder.features._cycles import FARTHEST_TREND, CyclicTableFeaturizer

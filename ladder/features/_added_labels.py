@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -81,12 +80,6 @@ def _respelt(label: str, mark: str | None) -> str:
     if mark and read_number(label, mark) is None and read_number(label, _OTHER[mark]) is not None:
         return label.translate(str.maketrans(_OTHER))
     return label
-
-
-def holds_labels(path: Path, options: ReadOptions) -> bool:
-    with suppress(BadInput):
-        return any(_labelled_rows(path, options))
-    return False
 
 
 def _labelled_rows(

@@ -14,6 +14,7 @@ from ladder.data import Rows, blocks, digest_of, fingerprint_rows, stacked, take
 from ladder.features._coding import numbers_in
 from ladder.features._columns import find_columns
 from ladder.features._content_columns import find_contents
+from ladder.features._layout import compacted
 from ladder.features._preprocessor import Preprocessor
 from ladder.features._registry import fit_content, fit_featurizer
 from ladder.features._screening import screened, without_rare_categories
@@ -188,7 +189,7 @@ def _fitted(
     first, layout = table.chunks[0], table.layout(columns, shape)
     kinds = {name: str(kind) for name, kind in (columns or {}).items() if kind in ("text", "image")}
     cells = {name: table.contents(name, reads) for name, reads in kinds.items()}
-    x = table.unscaled(columns, layout)
+    x, layout = compacted(table.unscaled(columns, layout), layout)
     featurizer, notices = fit_featurizer(x, columns), Notices()
     for chunk in table.chunks:
         featurizer.remark_on(chunk, columns, notices)

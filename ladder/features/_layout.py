@@ -1,6 +1,7 @@
 """Putting examples in the model's layout, channels first, and refusing values that are unusable."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -12,16 +13,21 @@ from ladder.features._coding import numbers_in
 from ladder.io import Notices, RawChunk
 
 _LARGEST = float(np.finfo(np.float32).max)
-_MAX_CHANNELS = 4
+_MAX_CHANNELS, _NARROW = 4, 10_000
 _CHANNEL_AXES = ("channel", "channels", "feature", "features")
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The shape of one example, channels first, and whether signals end in padding."""
+    """The shape of one example, channels first, and whether signals end in padding.
+
+    Of very wide sparse rows, an example has only the `kept` ones of `width` columns.
+    """
 
     shape: tuple[int, ...]
     padded: bool = False
+    kept: Sequence[int] = ()
+    width: int = 0
 
     def describe(self) -> str:
         if len(self.shape) == 1:
@@ -53,6 +59,15 @@ def find_layout(chunk: RawChunk, input_shape: tuple[int, ...] | None) -> Layout:
                 )
         shape = stored if last is False else _moved(stored)
     return Layout(shape, padded=chunk.lengths is not None and len(shape) == 2)
+
+
+def compacted(x: SparseMatrix, layout: Layout) -> tuple[Rows, Layout]:
+    """Sparse rows without their empty columns, if those are many and most."""
+    if not hasattr(x, "indptr") or len(layout.shape) > 1:
+        return x, layout
+    if x.shape[1] <= max(_NARROW, 2 * len(kept := np.unique(x.indices))):
+        return x, layout
+    return x[:, kept], Layout((len(kept),), kept=kept.tolist(), width=x.shape[1])
 
 
 def arranged(chunk: RawChunk, layout: Layout, notices: Notices) -> Rows:
@@ -111,15 +126,17 @@ def _check_values(
 
 
 def _widened(chunk: RawChunk, layout: Layout, notices: Notices) -> Rows:
-    """Give sparse rows of no stated width the model's width."""
+    """Give sparse rows of no stated width the model's width, and then only its columns."""
     x: SparseMatrix = chunk.x
-    width = math.prod(layout.shape)
+    width = layout.width or math.prod(layout.shape)
     if chunk.open_ended and x.shape[1] != width:
         if x.shape[1] > width:
             message = f"{chunk.origin} has indices above {width - 1}, the largest in training."
             notices.warn("new index", "", f"{message} They are ignored.")
         x = x.copy()
         x.resize((len(chunk), width))
+    if layout.kept and x.shape[1:] == (width,):
+        return (x if hasattr(x, "indptr") else take(x, np.arange(len(chunk))))[:, layout.kept]
     return x
 
 

@@ -35,11 +35,12 @@ def read_delimited(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
     with open_text(path, request.options.encoding) as text:
         head = [line.removeprefix("\ufeff") for line in islice(text, HEAD_ROWS)]
         if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
-            separator, head[0] = hint[1], "\n"
+            separator = hint[1]
         else:
             separator = max(_SEPARATORS, key=lambda separator: _fit(head, separator, request))
-        if request.sheet:
-            request.sheet.separator = separator
+        if head and (sheet := request.sheet):
+            sheet.path, sheet.encoding, sheet.separator = path, text.encoding, separator
+            sheet.line_end = head[0][len(head[0].rstrip("\r\n")) :] or "\n"
         point_is_usual = separator != ";" and request.training_decimal != ","
         numbers = NumberReader(request.options.decimal, point_is_usual=point_is_usual)
         block, table, line = "".join(head) + _block(text, _FIRST_BLOCK), None, 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ladder.base import Cell
 
@@ -14,6 +15,7 @@ class Sheet:
         rows: Every row by its number, with the header and any titles or totals.
         data: The numbers of the rows that are examples, in order.
         label: The place of the column of labels, and `id` that of the ids.
+        path: The file, if it is text or a workbook, and `title` the name of its sheet.
     """
 
     names: Sequence[str] = ()
@@ -23,6 +25,10 @@ class Sheet:
     label: int | None = None
     id: int | None = None
     separator: str | None = None
+    encoding: str = "utf-8"
+    line_end: str = "\n"
+    path: Path | None = None
+    title: str | None = None
 
     def cells(self, example: int) -> list[Cell]:
         return self.padded(self.rows[self.data[example]])

@@ -44,6 +44,8 @@ def read_workbook(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
         raise BadInput(f"{path} has a password. Save it without one.") from None
     except (CalamineError, SyntaxError) as error:
         raise BadInput(f"{path} is a damaged workbook, or none ({error}). Save it again.") from None
+    if request.sheet:
+        request.sheet.path, request.sheet.title = path, name
     cells = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or merged[name]:
         for row in cells[top + 1 : bottom + 1]:  # The value goes to every row that it spans.

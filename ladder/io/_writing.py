@@ -1,45 +1,60 @@
 """Writing a table as CSV, a workbook or Parquet."""
 
 import csv
-import math
+import io
 import re
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TextIO
 
 from ladder.base import BadInput, Cell, listed
+from ladder.io._bytes import open_bytes
 from ladder.io._cells import cell_text
+from ladder.io._sheet import Sheet
+from ladder.io._xlsx import new_workbook
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠].", re.S)  # noqa: RUF001 (Excel takes the wide signs too.)
 _NUMBER = re.compile(r"[+-][$€£]?[\d.,' ]+(e[+-]?\d+)? ?[%€]?|[+-]+", re.ASCII | re.I)
-_MAX_SHEET_ROWS, _MAX_SHEET_COLUMNS = 1 << 20, 1 << 14
-_NOT_IN_XML = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f]")
+_UNICODE = ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 
 Cells = Iterable[Sequence[Cell]]
 
 
-def write_csv(out: TextIO, header: Sequence[Cell], rows: Cells, separator: str = ",") -> None:
+def write_csv(out: TextIO, rows: Cells, separator: str = ",", line_end: str = "\n") -> None:
     """Write a table that a spreadsheet opens safely."""
-    writer = csv.writer(out, lineterminator="\n", delimiter=separator)
-    for row in chain([header], rows):
-        writer.writerow([_as_text(c) if isinstance(c, str) else cell_text(c) for c in row])
+    # With its usual line end, `csv` quotes both kinds of line break in a cell.
+    lines = SimpleNamespace(write=lambda line: out.write(line[:-2] + line_end))
+    writer = csv.writer(lines, delimiter=separator)
+    try:
+        for row in rows:
+            # Most cells of a large table are fractions, which `csv` itself writes faster.
+            writer.writerow([c if type(c) is float and c % 1 > 0 else _as_text(c) for c in row])
+    except UnicodeEncodeError as error:
+        raise BadInput(
+            f"{error.object[error.start : error.end]!r} cannot be written in {out.encoding}. Write "
+            ".xlsx, or save the table in UTF-8."
+        ) from None
 
 
-def write_table(
-    path: Path, suffix: str, header: Sequence[Cell], rows: Cells, separator: str = ","
-) -> None:
-    """Write in the format that `suffix` stands for."""
-    if suffix.lower() == ".xlsx":
-        _write_workbook(path, header, rows)
-    elif suffix.lower() == ".parquet":
-        _write_parquet(path, header, list(rows))
+def write_table(path: Path, suffix: str, rows: Cells, like: Sheet) -> None:
+    """Write in the format that `suffix` stands for. Text is written as `like` was."""
+    if suffix == ".xlsx":
+        path.write_bytes(new_workbook(list(rows), like.title))
+    elif suffix == ".parquet":
+        path.write_bytes(_parquet(*rows))
     else:
-        with path.open("w", encoding="utf-8", newline="") as out:
-            write_csv(out, header, rows, separator)
+        start = b""
+        if like.path and like.separator:
+            with open_bytes(like.path) as file:
+                start = file.read(4)
+        marked = next((e for e in _UNICODE if start.startswith("\ufeff".encode(e))), None)
+        with path.open("w", encoding=marked or like.encoding, newline="") as out:
+            out.write("\ufeff" if marked else "")
+            write_csv(out, rows, "\t" if suffix == ".tsv" else like.separator or ",", like.line_end)
 
 
-def _write_parquet(path: Path, header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
+def _parquet(header: Sequence[str], *rows: Sequence[Cell]) -> bytes:
     import polars as pl
 
     if len(set(header)) < len(header):
@@ -47,35 +62,15 @@ def _write_parquet(path: Path, header: Sequence[str], rows: Sequence[Sequence[Ce
     columns = {
         name: [None if row[at] == "" else row[at] for row in rows] for at, name in enumerate(header)
     }
-    pl.DataFrame(columns, strict=False).write_parquet(path)
+    try:
+        pl.DataFrame(columns, strict=False).write_parquet(file := io.BytesIO())
+    except (pl.exceptions.PolarsError, TypeError, OverflowError) as error:
+        raise BadInput(f"Parquet cannot hold these columns ({error}). Write CSV.") from error
+    return file.getvalue()
 
 
-def _write_workbook(path: Path, header: Sequence[str], rows: Cells) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-
-    table = [header, *islice(rows, _MAX_SHEET_ROWS)]
-    if len(table) > _MAX_SHEET_ROWS or len(header) > _MAX_SHEET_COLUMNS:
-        raise BadInput("The table is larger than a sheet can be. Write .csv or .parquet.")
-    sheet = (book := Workbook(write_only=True)).create_sheet()
-
-    def stored(value: Cell) -> object:
-        is_long = isinstance(value, int) and abs(value) >= 10**15  # A sheet would round it.
-        if is_long or (isinstance(value, float) and not math.isfinite(value)):
-            value = cell_text(value)
-        if not isinstance(value, str) and getattr(value, "tzinfo", None) is None:
-            return value
-        if value == "":
-            return None
-        cell = WriteOnlyCell(sheet, _NOT_IN_XML.sub("\ufffd", str(value)))
-        cell.data_type = "s"  # Or =1+1 would be a formula.
-        return cell
-
-    for row in table:
-        sheet.append(list(map(stored, row)))
-    book.save(path)
-
-
-def _as_text(text: str) -> str:
-    """Put an apostrophe before what a spreadsheet would run as a formula."""
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+def _as_text(cell: Cell) -> str:
+    """With an apostrophe before what a spreadsheet would run as a formula."""
+    if not isinstance(cell, str):
+        return cell_text(cell)
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell

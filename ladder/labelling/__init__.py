@@ -12,4 +12,5 @@ from ladder.labelling._functions import (
     suggest,
 )
 from ladder.labelling._labelled_run import LabelledRun, Listing
-from ladder.labelling._suggesting import refuse_to_lose_labels, suggest_table
+from ladder.labelling._outputs import write_output
+from ladder.labelling._suggesting import suggest_table

@@ -48,6 +48,8 @@ def fill_table(
     for row in np.intersect1d(blank, run.dataset.unreadable):
         added[sheet.data[row]] = ["unreadable", *[""] * len(more), ""]
 
+    relabelled = {sheet.data[row] for row in run.dataset.added}
+
     def spelt(cell: Cell) -> Cell:
         has_comma = preprocessor.decimal == "," and sheet.separator and isinstance(cell, float)
         return cell_text(cell).replace(".", ",") if has_comma else cell
@@ -60,13 +62,14 @@ def fill_table(
             cells.append(spelt(labels[line]))
         elif line in labels and sheet.label is not None:
             was_blank = is_unlabeled(cell_text(cells[sheet.label]), run.options.unlabeled_value)
-            if was_blank or own[0] != "given":
+            is_kept = own[0] == "given" and line not in relabelled
+            if not (labels[line] == "" if was_blank else is_kept):
                 cells[sheet.label] = spelt(labels[line])
         return cells + own
 
     above = [completed(line) for line in sheet.rows if line < sheet.header]
     below = [completed(line) for line in sheet.rows if line > sheet.header]
-    return Listing(completed(sheet.header), below, sheet.separator or ",", above)
+    return Listing(completed(sheet.header), below, above, is_whole=True)
 
 
 def _sure_enough(

@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Protocol, TypeAlias
 
 from ladder.automl import Model, export_onnx
-from ladder.base import BadInput, Cell, Settings, SettingValue
+from ladder.base import Cell, Settings, SettingValue
 from ladder.config import parse_settings
-from ladder.io import check_output, write_output
 from ladder.labelling._doubting import doubt_table
 from ladder.labelling._explaining import explain_table
 from ladder.labelling._filling import fill_table
 from ladder.labelling._labelled_run import LabelledRun, Listing
-from ladder.labelling._suggesting import refuse_to_lose_labels, suggest_table
+from ladder.labelling._outputs import write_output
+from ladder.labelling._suggesting import suggest_table
 from ladder.runs import open_model
+from ladder.storage import check_output
 
 Location: TypeAlias = str | PathLike[str]
 Records: TypeAlias = list[dict[str, Cell]]
@@ -53,7 +54,7 @@ def suggest(
     Raises:
         BadInput: If no row is left to label, or the data cannot be read.
     """
-    refuse_to_lose_labels(output, opened := _opened(run, settings))
+    opened = _opened(run, settings)
     return _records(suggest_table(opened, n, random=random, find=find), opened, output)
 
 
@@ -119,22 +120,22 @@ def export(run: Location | Fitted, output: Location) -> None:
     Raises:
         BadInput: If a column or a layer cannot be exported, or the file would predict otherwise.
     """
-    if Path(output).suffix.lower() != ".onnx":
-        raise BadInput(f"{output} must end in .onnx.")
+    check_output(Path(output), (), (".onnx",))
     model = open_model(Path(run)) if isinstance(run, str | PathLike) else run._fitted_model()
     export_onnx(model, Path(output))
 
 
 def hand_over(listing: Listing, run: LabelledRun, output: Path | None) -> None:
     """To a file, or else to standard output. Parquet has no place for rows above the header."""
-    check_output(output, run.inputs)
+    check_output(output, run.files.all)
     rows = [*listing.above, listing.header, *listing.rows]
     if output and output.suffix.lower() == ".parquet":
         rows = [listing.header, *(row for row in listing.rows if len(row) == len(listing.header))]
     if output and output.suffix.lower() in (".xlsx", ".parquet") and run.sheet.separator:
         mark = run.dataset.preprocessor.decimal or "."
         rows[1:] = ([_typed(cell, mark) for cell in row] for row in rows[1:])
-    write_output(output, rows[0], rows[1:], listing.separator)
+    label_column = run.dataset.preprocessor.label_column
+    write_output(output, rows[0], rows[1:], label_column, run.sheet, is_whole=listing.is_whole)
 
 
 def _typed(cell: Cell, mark: str) -> Cell:

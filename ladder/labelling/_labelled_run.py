@@ -25,12 +25,15 @@ from ladder.runs import RunFolder, data_of, open_model
 
 
 class Listing(NamedTuple):
-    """A table to hand out. `above` are any rows that come before its header."""
+    """A table to hand out. `above` are any rows that come before its header.
+
+    If it `is_whole`, it has every row of the user's sheet, in order.
+    """
 
     header: Sequence[Cell]
     rows: list[list[Cell]]
-    separator: str = ","
     above: Sequence[Sequence[Cell]] = ()
+    is_whole: bool = False
 
     def records(self) -> list[dict[str, Cell]]:
         return [dict(zip(self.header, row, strict=False)) for row in self.rows]
@@ -111,11 +114,6 @@ class LabelledRun:
             return ""
         return f" The rows of {pool} do not count; use `ladder predict`, or join the two files."
 
-    @property
-    def inputs(self) -> list[str | None]:
-        files = self.files
-        return [files.data, files.unlabeled_data, files.test_data, *files.labels]
-
     @cached_property
     def labeled(self) -> np.ndarray:
         """For each row of the table. Those of `unlabeled_data` are not among them."""
@@ -163,4 +161,4 @@ class LabelledRun:
             body.append(
                 [int(row) + 1, *(cells[at] for at in ids), *added, *(cells[at] for at in rest)]
             )
-        return Listing(header, body, sheet.separator or ",")
+        return Listing(header, body)

@@ -1,16 +1,12 @@
 """Which rows to label next."""
 
 import math
-from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
 from ladder.automl import random_order
 from ladder.base import BadInput, Cell, logger, suggest, whole_number
 from ladder.data import subset, take
-from ladder.features import holds_labels
-from ladder.io import check_output
 from ladder.labelling._labelled_run import LabelledRun, Listing
 from ladder.learners import local_whitening, one_thread, principal_axes
 
@@ -37,13 +33,6 @@ def suggest_table(
     sheet = run.sheet
     name = run.options.label_column or "label" if sheet.label is None else sheet.names[sheet.label]
     return run.listing(rows.tolist(), {name: [""] * len(rows)})
-
-
-def refuse_to_lose_labels(output: str | PathLike[str] | None, run: LabelledRun) -> None:
-    """The last round's file has the same name, and someone's work in it."""
-    check_output(Path(output) if output else None, run.inputs)
-    if output and Path(output).is_file() and holds_labels(Path(output), run.options):
-        raise BadInput(f"{output} has labels in it, which would be lost. Name another file.")
 
 
 def rows_to_label(run: LabelledRun, count: int, drawn: np.ndarray, find: Cell) -> np.ndarray:

@@ -59,6 +59,13 @@ def data_of(folder: RunFolder, stored: StoredRun) -> tuple[Dataset, FileSettings
     return found
 
 
+def files_of(run: Path) -> list[str | Path | None]:
+    """A model file, or the data that a run was given."""
+    if not (stored := _stored_run(RunFolder(run))):
+        return [run]
+    return [*Config.of(stored.settings).files.all]
+
+
 def was_trained_on(run: Path, file: Path) -> bool:
     stored = _stored_run(RunFolder(run))
     data = stored.settings.get("data") if stored else None

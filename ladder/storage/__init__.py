@@ -2,6 +2,7 @@
 
 from ladder.storage._container import Damaged, Format, decode, encode, load, save
 from ladder.storage._files import locked_folder, make_writable_folder, replacing, write_file
+from ladder.storage._outputs import check_output
 from ladder.storage._versions import library_versions
 
 __all__ = ["Damaged", "Format", "load", "locked_folder", "save", "write_file"]

@@ -111,7 +111,8 @@ def test_predictions_keep_text_as_text(read, tmp_path):
         predictions=lambda x: (np.array([[0.75, 0.25], [0, 1], [1, 0]]), np.zeros(3, bool)),
     )
     (tmp_path / "new.csv").write_text('key,x\n007,1\n@SUM(A1),2\n"a,b",1\n')
-    write_csv(out := io.StringIO(), *predictions_for(model, tmp_path / "new.csv", ReadOptions()))
+    header, rows = predictions_for(model, tmp_path / "new.csv", ReadOptions())
+    write_csv(out := io.StringIO(), [header, *rows])
     assert out.getvalue().splitlines() == [
         "key,prediction,confidence,p_-5,p_=1+1",
         "007,-5,0.75,0.75,0.25",

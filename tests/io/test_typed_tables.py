@@ -1,6 +1,5 @@
 import io
 import re
-import zipfile
 from datetime import date, timedelta
 
 import numpy as np
@@ -14,8 +13,8 @@ from openpyxl.chart import BarChart, Reference
 from ladder import BadInput
 from ladder.config import ReadOptions
 from ladder.features import read_dataset
-from ladder.io._writing import write_table
-from tests.support import dataset_from_arrays
+from ladder.io import Sheet, write_table
+from tests.support import dataset_from_arrays, edited_zip
 
 COLUMNS = {
     "width": [1.5, -2.25, None, 0.5],
@@ -145,32 +144,17 @@ def test_formulas_without_values_are_named(read):
 
 def test_written_text_stays_text(tmp_path):
     header, rows = ["id", "=p"], [["007", 0.25], ["=1+1", 1.0]]
-    write_table(tmp_path / "a.xlsx", ".xlsx", header, iter(rows))
+    write_table(tmp_path / "a.xlsx", ".xlsx", [header, *rows], Sheet())
     cells = list(openpyxl.load_workbook(tmp_path / "a.xlsx").active)
     assert [[cell.value for cell in row] for row in cells] == [header, *rows]
     assert [row[0].data_type for row in cells] + [cells[0][1].data_type] == ["s"] * 4
-    write_table(tmp_path / "a.parquet", ".parquet", header, iter(rows))
+    write_table(tmp_path / "a.parquet", ".parquet", [header, *rows], Sheet())
     assert pl.read_parquet(tmp_path / "a.parquet").rows() == list(map(tuple, rows))
-
-
-def edited(content, member, *changes):
-    """A zip file with some of one member's bytes replaced."""
-    with (
-        zipfile.ZipFile(io.BytesIO(content)) as old,
-        zipfile.ZipFile(out := io.BytesIO(), "w") as new,
-    ):
-        for name in old.namelist():
-            data = old.read(name)
-            for pattern, replacement in changes if name == member else ():
-                data, count = re.subn(pattern, replacement, data)
-                assert count
-            new.writestr(name, data)
-    return out.getvalue()
 
 
 def test_a_formula_whose_value_is_an_empty_text_is_a_blank(read):
     content = workbook([["a", "label"], [1, "x"], [2, "y"], [3, '=IF(A4>9,"x","")']])
-    content = edited(content, "xl/worksheets/sheet1.xml", (b'<c r="B4"', b'<c r="B4" t="str"'))
+    content = edited_zip(content, "xl/worksheets/sheet1.xml", (b'<c r="B4"', b'<c r="B4" t="str"'))
     assert read(content).labels.tolist() == [0, 1, -1]
 
 
@@ -209,7 +193,7 @@ def test_a_stray_cell_far_away_is_named_before_the_sheet_is_loaded(read):
         b"<table:table-cell><text:p>x</text:p></table:table-cell></table:table-row></table:table>"
     )
     with pytest.raises(BadInput, match="XFD5000"):
-        read(edited(file.getvalue(), "content.xml", (b"</table:table>", stray)))
+        read(edited_zip(file.getvalue(), "content.xml", (b"</table:table>", stray)))
 
 
 @pytest.mark.parametrize("unit", [timedelta(milliseconds=3), timedelta(hours=11)])

@@ -1,0 +1,32 @@
+"""What no command's output may replace."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ladder.base import BadInput
+
+_TABLES = (".csv", ".xlsx", ".parquet", ".tsv", ".txt", ".xlsm", "")
+_OF_A_RUN = re.compile(r"config\.toml|model\.h5|log\.(txt|jsonl)|checkpoints|learners|earlier")
+
+
+def check_output(
+    output: Path | None, inputs: Iterable[str | Path | None], suffixes: Sequence[str] = _TABLES
+) -> None:
+    """Refuse a file of any run, an unknown extension, and an input."""
+    if output is None:
+        return
+    for path in (target := output.resolve(), *target.parents):
+        config = path.parent / "config.toml"
+        if _OF_A_RUN.fullmatch(path.name) and config.is_file() and b"[run]" in config.read_bytes():
+            raise BadInput(f"{output} belongs to the run in {path.parent}. Name another file.")
+    if output.suffix.lower() not in suffixes:
+        raise BadInput(
+            f"{output} must end in {' or '.join(suffixes[:3])}. Give "
+            f"-o {output.with_suffix(suffixes[0])}."
+        )
+    # Of an input folder's files, only these could be both examples and outputs.
+    within = target.parents if output.suffix.lower() in (".txt", ".parquet") else ()
+    read = [Path(path) for path in inputs if path and Path(path).exists() and output.exists()]
+    if output.is_dir() or any(path.samefile(each) for path in read for each in (output, *within)):
+        raise BadInput(f"{output} is a folder or one of the inputs. Name another file.")
