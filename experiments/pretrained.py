@@ -20,14 +20,14 @@ from sklearn.linear_model import LogisticRegression
 
 import ladder
 from ladder.devices import use_compilation_cache
-from ladder.pretrained import Shelf
+from ladder.pretrained import PretrainedNetworks
 
 #: Labels in each class, and draws.
 PHOTO_TASKS = ((4, 3), (100, 1))
 
 
 def baseline(kind: str, known: pd.DataFrame, test: pd.DataFrame) -> float:
-    network = Shelf([]).network(kind, known[kind].tolist())
+    network = PretrainedNetworks([]).network(kind, known[kind].tolist())
     x, test_x = (network.embed(part[kind].str.strip().tolist()) for part in (known, test))
     model = LogisticRegression(max_iter=2000).fit(x, known["label"], 100)  # That is, C = 100.
     return 100 * (1 - model.score(test_x, test["label"]))

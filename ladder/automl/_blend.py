@@ -54,10 +54,11 @@ class Blend:
             parts = assigned if folds.count > 1 else folds.subjects[held] % 2
             mixed = np.zeros(answers.shape[1:])
             for own in (parts == part for part in np.unique(parts)):
-                mixed[own] = pooled(answers[:, own], rule(answers[:, ~own], y[~own], counts[~own]))
+                chosen = _pruned(rule(answers[:, ~own], y[~own], counts[~own]))
+                mixed[own] = pooled(answers[:, own], chosen)
             return mixed
 
-        blend = cls(members, rule(each, y, counts), held_out := crossed(each), held_out)
+        blend = cls(members, _pruned(rule(each, y, counts)), held_out := crossed(each), held_out)
         if any(member.without_unlabeled is not member.held_out for member in members):
             without = np.array([member.without_unlabeled for member in members])
             blend = replace(blend, without_unlabeled=crossed(without))
@@ -76,10 +77,10 @@ class Blend:
         return replace(self, odds=odds, held_out=held_out, without_unlabeled=without)
 
     def predict(self, x: Rows) -> np.ndarray:
-        counted = np.flatnonzero(self.weights >= _LEAST_SHARE * self.weights.sum())
+        counted = np.flatnonzero(self.weights)
         with workers() as pool:
             each = np.array(list(pool.map(lambda at: self.members[at].predict(x), counted)))
-        weights = self.weights[counted] * self.weights.sum() / self.weights[counted].sum()
+        weights = self.weights[counted]
         return self._outputs(pooled(each, weights), each, weights)
 
     def _outputs(self, mixed: np.ndarray, each: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -87,6 +88,11 @@ class Blend:
             return mixed if self.odds is None else _corrected(mixed, self.odds)
         half = self.margin[0] + self.margin[1] * _disagreement(each, weights)
         return np.hstack([mixed, np.log(half)])
+
+
+def _pruned(weights: np.ndarray) -> np.ndarray:
+    kept = weights * (weights >= min(_LEAST_SHARE * weights.sum(), weights.max()))
+    return kept * weights.sum() / kept.sum()
 
 
 def _corrected(probabilities: np.ndarray, odds: np.ndarray) -> np.ndarray:

@@ -220,11 +220,11 @@ def _scaled(cells: Value, featurizer: TableFeaturizer, own: np.ndarray) -> Value
     x = x.cast(np.float32).cast(float)
     if isinstance(featurizer, RobustTableFeaturizer):
         figures = np.ones((4, len(featurizer.source)))
-        figures[:, featurizer.bent] = [*featurizer.limits, *featurizer.moments]
+        figures[:, featurizer.asinh_scaled] = [*featurizer.limits, *featurizer.moments]
         low, high, mean, deviation = figures[:, own]
         curved = x.then("Sign") * (x.then("Abs") + (x * x + 1).then("Sqrt")).then("Log")
         curved = (curved.then("Max", low).then("Min", high) - mean) / deviation
-        x = graph.op("Where", np.isin(own, featurizer.bent), curved, x)
+        x = graph.op("Where", np.isin(own, featurizer.asinh_scaled), curved, x)
     is_ticked = cells.then("Equal", graph.constant(equals.astype(np.float32))).cast(float)
     return graph.op("Where", np.isnan(equals), x, is_ticked).cast(np.float32)
 

@@ -10,6 +10,8 @@ from ladder.learners import principal_axes
 MOST_ROWS, MOST_FEATURES = 2000, 4000
 #: Each axis sums up at least ten rows, so that together they span none.
 _AXES, _ROWS_AN_AXIS = 32, 10
+#: The activations are many, and would drown the features.
+_ACTIVATIONS_WEIGHT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +38,8 @@ class Novelty:
         noise = max(total - variances.sum(), 0.01 * total) / _AXES + 1e-12
         shares = variances / (variances + noise)
         plain = cls(mean.astype(np.float32), axes.astype(np.float32), shares.astype(np.float32))
-        usual, far = np.quantile(plain._errors(others), [0.5, 0.99])
-        return replace(plain, limit=float(far + max(far - usual, usual / 2)))
+        usual, far = np.quantile(plain._errors(others), [0.5, 0.95])
+        return replace(plain, limit=float(far + max(2 * (far - usual), usual / 2)))
 
     def unusual(self, x: np.ndarray, learnt: np.ndarray) -> np.ndarray:
         return self._errors(_points(x, learnt)) > self.limit
@@ -49,4 +51,4 @@ class Novelty:
 
 
 def _points(x: np.ndarray, learnt: np.ndarray) -> np.ndarray:
-    return np.hstack([x.reshape(len(x), -1), learnt])
+    return np.hstack([x.reshape(len(x), -1), _ACTIVATIONS_WEIGHT * learnt])

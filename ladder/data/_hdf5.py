@@ -138,9 +138,8 @@ class FuelFile:
         version: The format version, which is 0 in a file that another program wrote.
     """
 
-    def __init__(self, path: Path, *, stored_order: bool = False) -> None:
-        """`stored_order` reads lists of rows as the first release did, for its runs."""
-        self.path, self._stored_order = path, stored_order
+    def __init__(self, path: Path) -> None:
+        self.path = path
         if not path.is_file():
             raise BadInput(f"There is no file {path}.")
         with _reading(path):
@@ -227,7 +226,7 @@ class FuelFile:
             rows = np.asarray(self._file[entry["indices"]], np.int64).reshape(-1)
             if ((rows >= 0) & (rows < size)).all():
                 # Fuel sorts them. Format 1 promised its own files their order.
-                return rows if self._stored_order or self.version == 1 else np.unique(rows)
+                return rows if self.version == 1 else np.unique(rows)
         elif 0 <= entry["start"] <= entry["stop"] <= size:
             return np.arange(entry["start"], entry["stop"], dtype=np.int64)
         raise BadInput(

@@ -8,14 +8,14 @@ from ladder.base import logger
 from ladder.features._contents import cells_in
 from ladder.features._dates import looks_like_date
 from ladder.io import IMAGE_SUFFIXES, Columns, RawChunk
-from ladder.pretrained import Shelf
+from ladder.pretrained import PretrainedNetworks
 
 _SAMPLE = 2000
 #: So many different phrases are no categories, however often they recur.
 _MANY = 200
 
 
-def find_contents(chunks: Sequence[RawChunk], shelf: Shelf) -> Columns:
+def find_contents(chunks: Sequence[RawChunk], networks: PretrainedNetworks) -> Columns:
     first, found = chunks[0], Columns()
     for place, name in enumerate(names := first.names or ()):
         if (given := first.types.get(name)) in ("text", "image"):
@@ -26,7 +26,7 @@ def find_contents(chunks: Sequence[RawChunk], shelf: Shelf) -> Columns:
         cells = cells[:: 1 + len(cells) // _SAMPLE]
         if all(text.lower().endswith(IMAGE_SUFFIXES) for text in cells):
             paths = [cell for cell in cells_in(first, name, "image") if cell][:50]
-            if any(Path(path).is_file() for path in paths) and shelf.network("image"):
+            if any(Path(path).is_file() for path in paths) and networks.network("image"):
                 found[name] = "image"
             else:
                 logger.warning(

@@ -20,7 +20,7 @@ from ladder.features._registry import fit_content, fit_featurizer
 from ladder.features._screening import screened, without_rare_categories
 from ladder.features._table import Arrays, Source, Table, chunks_of, read_table
 from ladder.io import Columns, Notices, ReadRequest, are_photos, distinct
-from ladder.pretrained import Shelf
+from ladder.pretrained import PretrainedNetworks
 from ladder.tasks import AnyLabel, Task, are_quantities, find_task, whole_labels
 
 
@@ -92,7 +92,7 @@ def read_dataset(
     preprocessor: Preprocessor | None = None,
 ) -> Dataset:
     """Read the data, and fit a preprocessor to them unless one is given."""
-    networks = Shelf(options.pretrained or ("none",), device)
+    networks = PretrainedNetworks(options.pretrained or ("none",), device)
 
     def by_network(files: Sequence[Path]) -> bool:
         if preprocessor:
@@ -160,7 +160,7 @@ def _columns_of(
     table: Table,
     left_out: Sequence[str],
     subjects: np.ndarray | None,
-    networks: Shelf,
+    networks: PretrainedNetworks,
     shape: tuple[int, ...] | None,
 ) -> Columns | None:
     first = table.chunks[0]
@@ -184,7 +184,7 @@ def _fitted(
     task: Task,
     columns: Columns | None,
     shape: tuple[int, ...] | None,
-    networks: Shelf,
+    networks: PretrainedNetworks,
 ) -> Dataset:
     first, layout = table.chunks[0], table.layout(columns, shape)
     kinds = {name: str(kind) for name, kind in (columns or {}).items() if kind in ("text", "image")}

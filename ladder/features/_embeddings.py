@@ -12,7 +12,7 @@ import numpy as np
 from ladder.base import BadInput
 from ladder.devices import cache_root
 from ladder.features._contents import Content
-from ladder.pretrained import Network, NetworkFiles, Shelf, network_from
+from ladder.pretrained import Network, NetworkFiles, PretrainedNetworks, network_from
 
 #: The name of a network that came from a folder, whose path a model must not hold.
 FROM_A_FOLDER = "a network from a folder"
@@ -67,7 +67,7 @@ class Embedding(Content):
     def key(self, cell: str) -> bytes:
         return self.network.key(cell) if cell else b""
 
-    def placed(self, device: str | None, copies: Shelf) -> Self:
+    def placed(self, device: str | None, copies: PretrainedNetworks) -> Self:
         """On that device, and with whichever of some networks reads its kind of column."""
         own = next((self._checked(each) for each in copies.named if each.reads == self.reads), None)
         return replace(self, device=device, opened=own)

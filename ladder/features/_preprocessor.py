@@ -30,7 +30,7 @@ from ladder.io import (
     array_chunk,
     columns_from_stored,
 )
-from ladder.pretrained import Shelf
+from ladder.pretrained import PretrainedNetworks
 from ladder.tasks import TASKS, Classification, Task
 
 IN_MEMORY_VALUES = 160_000_000  # 640 MB as float32, which takes in CIFAR-10.
@@ -112,7 +112,7 @@ class Preprocessor:
 
     def opened_with(self, pretrained: Sequence[str], device: str | None) -> Self:
         """With its networks on `device`, and taken from any copies that `pretrained` names."""
-        copies = Shelf(pretrained, device)
+        copies = PretrainedNetworks(pretrained, device)
         return self.with_embeddings(lambda each: each.placed(device, copies))
 
     def reads_photos(self, files: Sequence[Path] = ()) -> bool:

@@ -16,7 +16,7 @@ from ladder.features._robust import RobustTableFeaturizer
 from ladder.features._signals import SignalFeaturizer
 from ladder.features._sparse import SparseFeaturizer
 from ladder.io import Columns
-from ladder.pretrained import Shelf
+from ladder.pretrained import PretrainedNetworks
 
 #: The first that suits the data is used.
 _FEATURIZERS: tuple[type[Featurizer], ...] = (
@@ -34,10 +34,10 @@ def fit_featurizer(x: Rows, columns: Columns | None) -> Featurizer:
 
 
 def fit_content(
-    column: str, reads: str, cells: Sequence[str], shelf: Shelf
+    column: str, reads: str, cells: Sequence[str], networks: PretrainedNetworks
 ) -> tuple[Content, np.ndarray]:
     """What reads such a column, and the features of its cells."""
-    network = shelf.network(reads, cells)
+    network = networks.network(reads, cells)
     content = Embedding.by(column, network) if network else NGrams.fit(column, cells)
     logger.info(f"The column {column!r} is read by {network.files.name if network else 'n-grams'}.")
     vectors = content.vectors(cells)

@@ -1,4 +1,4 @@
-"""Features of a table, scaled so that no wild cell or long tail takes a column over."""
+"""Features of a table, scaled so that no outlier or long tail takes a column over."""
 
 from dataclasses import dataclass, field
 from typing import Self
@@ -14,26 +14,26 @@ from ladder.io import Columns, Notices, RawChunk
 _SAMPLE_VALUES, _SAMPLE_ROWS = 1 << 20, (200, 20_000)
 #: Three median deviations are two standard deviations of a normal column.
 _MEDIAN_DEVIATIONS = 3
-#: After bending, these are logarithms: a wild value is 20 times as far out as the next one, and no
-#: value counts as more than 1.6 times as far out as the tame ones go.
-_WILD_GAP, _ROOM = 3.0, 0.5
-_MOST_WILD = 0.2
-_BENT_AT_ONCE = 1 << 18  # Fewer values do not repay a thread.
+#: After asinh, these are logarithms: an outlier is 20 times as far out as the next one, and no
+#: value counts as more than 1.6 times as far out as the others go.
+_OUTLIER_GAP, _ROOM = 3.0, 0.5
+_MOST_OUTLIERS = 0.2
+_VALUES_A_THREAD = 1 << 18  # Fewer values do not repay a thread.
 _OUTWARDS = np.array([[-1], [1]])
 
 
 @dataclass(frozen=True, eq=False)
 class RobustTableFeaturizer(CyclicTableFeaturizer):
-    """A number is measured from its column's median, bent by asinh, clipped and standardised.
+    """A number is measured from its column's median, put through asinh, clipped and standardised.
 
     Attributes:
-        bent: The features that are treated so.
-        edges: The lowest and the highest of each one's bent values, not counting wild ones.
+        asinh_scaled: The features that are treated so.
+        edges: The lowest and the highest of each one's values after asinh, without outliers.
         moments: The mean and the standard deviation of those values.
     """
 
     kind = "robust table"
-    bent: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    asinh_scaled: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     edges: np.ndarray = field(default_factory=lambda: np.zeros((2, 0)))
     moments: np.ndarray = field(default_factory=lambda: np.zeros((2, 0)))
 
@@ -42,27 +42,27 @@ class RobustTableFeaturizer(CyclicTableFeaturizer):
         plain = CyclicTableFeaturizer.fit(x, columns)
         is_indicator = (plain.centre == 0) & (plain.spread == 1) & (plain.fill != 0)
         is_cyclic = np.isin(plain.source, plain.wave_source)
-        bent = np.flatnonzero(np.isnan(plain.equals) & ~is_indicator & ~is_cyclic)
+        places = np.flatnonzero(np.isnan(plain.equals) & ~is_indicator & ~is_cyclic)
         count = int(np.clip(_SAMPLE_VALUES // x.shape[1], *_SAMPLE_ROWS))
         rows = np.sort(np.random.RandomState(0).permutation(x.shape[0])[:count])
-        values = np.sort(plain.unscaled(take(x, rows))[:, bent].T)  # NaN goes last.
+        values = np.sort(plain.unscaled(take(x, rows))[:, places].T)  # NaN goes last.
         # A column that the sample finds constant has too few other values to need any of this.
         varies = _quantile(values, 1) > values[:, 0]
-        bent, values = bent[varies], values[varies]
+        places, values = places[varies], values[varies]
         median = _quantile(values, 0.5)
         distances = abs(values - median[:, None])
         spread = _MEDIAN_DEVIATIONS * _quantile(
             np.sort(np.where(distances, distances, np.nan)), 0.5
         )
         curved = np.arcsinh((values - median[:, None]) / spread[:, None])
-        edges = np.array([-_highest_tame(np.sort(-curved)), _highest_tame(curved)])
-        tame = np.where(
+        edges = np.array([-_highest_inlier(np.sort(-curved)), _highest_inlier(curved)])
+        inliers = np.where(
             (edges[0, :, None] <= curved) & (curved <= edges[1, :, None]), curved, np.nan
         )
-        moments = np.array([np.nanmean(tame, axis=1), np.nanstd(tame, axis=1)])
-        plain.centre[bent], plain.spread[bent] = median, spread
-        plain.fill[bent] = np.sinh(moments[0])
-        return cls(**plain.to_arrays(), bent=bent, edges=edges, moments=moments)
+        moments = np.array([np.nanmean(inliers, axis=1), np.nanstd(inliers, axis=1)])
+        plain.centre[places], plain.spread[places] = median, spread
+        plain.fill[places] = np.sinh(moments[0])
+        return cls(**plain.to_arrays(), asinh_scaled=places, edges=edges, moments=moments)
 
     @property
     def limits(self) -> np.ndarray:
@@ -70,33 +70,34 @@ class RobustTableFeaturizer(CyclicTableFeaturizer):
 
     def apply(self, block: np.ndarray) -> np.ndarray:
         features = super().apply(block)
-        two_at_a_time(self._bend, np.array_split(features, 1 + features.size // _BENT_AT_ONCE))
+        two_at_a_time(self._scale, np.array_split(features, 1 + features.size // _VALUES_A_THREAD))
         return features
 
-    def _bend(self, features: np.ndarray) -> None:
+    def _scale(self, features: np.ndarray) -> None:
         (low, high), (mean, deviation) = self.limits, self.moments
         # In double precision, another runtime rounds to the same float32, and trees split alike.
-        curved = _asinh(features.take(self.bent, axis=1))
+        curved = _asinh(features.take(self.asinh_scaled, axis=1))
         np.clip(curved, low, high, out=curved)
         curved -= mean
-        features[:, self.bent] = np.divide(curved, deviation, out=curved)
+        features[:, self.asinh_scaled] = np.divide(curved, deviation, out=curved)
 
     def out_of_range(self, features: np.ndarray) -> np.ndarray:
         low, high = ((self.limits - self.moments[0]) / self.moments[1]).astype(np.float32)
-        return ((features[:, self.bent] <= low) | (features[:, self.bent] >= high)).any(axis=1)
+        own = features[:, self.asinh_scaled]
+        return ((own <= low) | (own >= high)).any(axis=1)
 
     def for_new_data(self, columns: Columns | None, notices: Notices) -> Transform:
         checked = super().for_new_data(columns, notices)
 
         def transform(block: np.ndarray, rows: np.ndarray, chunk: RawChunk) -> np.ndarray:
-            self._name_wild_cells(block, rows, chunk, columns, notices)
+            self._name_outliers(block, rows, chunk, columns, notices)
             return checked(block, rows, chunk)
 
         return transform
 
     def _deviations(self) -> np.ndarray:
         deviations = super()._deviations()
-        deviations[self.bent] = 1 / np.sinh(self.moments[1])
+        deviations[self.asinh_scaled] = 1 / np.sinh(self.moments[1])
         return deviations
 
     def remark_on(self, chunk: RawChunk, columns: Columns | None, notices: Notices) -> None:
@@ -106,9 +107,9 @@ class RobustTableFeaturizer(CyclicTableFeaturizer):
                 if type(chunk.x) is np.ndarray
                 else take(chunk.x, rows)
             )
-            self._name_wild_cells(block.reshape(len(rows), -1), rows, chunk, columns, notices)
+            self._name_outliers(block.reshape(len(rows), -1), rows, chunk, columns, notices)
 
-    def _name_wild_cells(
+    def _name_outliers(
         self,
         block: np.ndarray,
         rows: np.ndarray,
@@ -116,15 +117,15 @@ class RobustTableFeaturizer(CyclicTableFeaturizer):
         columns: Columns | None,
         notices: Notices,
     ) -> None:
-        bent, sources = self.bent, self.source[self.bent]
-        fences = np.sinh(self.edges + _OUTWARDS * _WILD_GAP) * self.spread[bent]
-        low, high = fences + self.centre[bent] + self.offset[bent]
+        places, sources = self.asinh_scaled, self.source[self.asinh_scaled]
+        fences = np.sinh(self.edges + _OUTWARDS * _OUTLIER_GAP) * self.spread[places]
+        low, high = fences + self.centre[places] + self.offset[places]
         lowest, highest = np.fmin.reduce(block)[sources], np.fmax.reduce(block)[sources]
         for at in np.flatnonzero((lowest < low) | (highest > high)):
             cells, name = block[:, sources[at]], list(columns or range(block.shape[1]))[sources[at]]
-            if notices.is_new("wild", str(name)):
-                wild = np.flatnonzero((cells < low[at]) | (cells > high[at]))
-                named = [f"{chunk.place(int(rows[n]))} ({cells[n]:.10g})" for n in wild]
+            if notices.is_new("outlier", str(name)):
+                outliers = np.flatnonzero((cells < low[at]) | (cells > high[at]))
+                named = [f"{chunk.place(int(rows[n]))} ({cells[n]:.10g})" for n in outliers]
                 logger.warning(
                     f"{chunk.origin}, column {name!r}: far from all other values, and so read as "
                     f"the nearest usual one: {listed(named, 5)}. If such cells are mistyped or "
@@ -147,9 +148,9 @@ def _quantile(ordered: np.ndarray, share: float) -> np.ndarray:
     return ordered[np.arange(len(ordered)), ranks]
 
 
-def _highest_tame(ordered: np.ndarray) -> np.ndarray:
+def _highest_inlier(ordered: np.ndarray) -> np.ndarray:
     """In each sorted row, the value below the first wide gap among the highest few."""
-    wide = np.diff(ordered, append=np.nan) > _WILD_GAP
+    wide = np.diff(ordered, append=np.nan) > _OUTLIER_GAP
     counts = (~np.isnan(ordered)).sum(axis=1, keepdims=True)
-    wide &= np.arange(1, ordered.shape[1] + 1) >= (1 - _MOST_WILD) * counts
+    wide &= np.arange(1, ordered.shape[1] + 1) >= (1 - _MOST_OUTLIERS) * counts
     return np.fmin(np.where(wide, ordered, np.inf).min(axis=1), _quantile(ordered, 1))

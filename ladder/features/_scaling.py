@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_FARTHEST = 1e6  # In standard deviations. It keeps a wild value from overflowing the network.
+_FARTHEST = 1e6  # In standard deviations. It keeps an outlier from overflowing the network.
 
 
 def standardised(

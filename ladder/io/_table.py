@@ -169,11 +169,13 @@ class Table:
             return False
         if length < len(header.names) - 1 and not self._ragged:
             return True
-        alike = sum(
-            self.may_be_footer(row) or " " in cell_text(row[at]) for row in head if row[at:]
-        )
+        alike = sum(" " in cell_text(row[at]) for row in head if row[at:] and _is_data(row))
         is_text = header.features == [at] or header.types.get(header.names[at]) == "text"
-        return 2 * alike < len(head) and not is_text
+        return 2 * alike < sum(map(_is_data, head)) and not is_text
+
+
+def _is_data(cells: Sequence[Cell]) -> bool:
+    return sum(not is_blank(cell) for cell in cells) > 1
 
 
 def table_chunk(

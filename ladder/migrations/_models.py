@@ -59,6 +59,7 @@ def _preprocessor(stored: SavedState, scaling: SavedState) -> Preprocessor:
     stored = {"task": "classification", "decimal": None, "contents": (), **stored}
     if stored["task"] == "classification":
         stored["classes"] = stored["classes"] | {"costs": ()}
+    scaling = {"asinh_scaled" if name == "bent" else name: each for name, each in scaling.items()}
     if stored["kind"] == "table":  # It was standardised, and no more.
         stored["kind"] = RobustTableFeaturizer.kind
         scaling = RobustTableFeaturizer(

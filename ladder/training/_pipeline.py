@@ -79,9 +79,8 @@ class Pipeline:
         outcome = None
         try:
             with jax.transfer_guard_host_to_device("allow"), self._preparing_the_check(staged):
-                if self._working is None:  # Unlike `_copy`, this has nothing to compile.
-                    self._working = jax.device_put(self.checked, may_alias=False)
-                self._working, outcome = self.dispatch(self._working, staged.inputs)
+                working = _copy(self.checked) if self._working is None else self._working
+                self._working, outcome = self.dispatch(working, staged.inputs)
             self._takes_blocks |= outcome.takes_blocks
         except Exception as error:
             self._error = error

@@ -57,7 +57,7 @@ def test_a_converted_table_trains_and_predicts_the_same(capsys):
     assert (info["classes"][0], info["columns"][0]) == ("blocked outlet", "model")
 
 
-def test_categories_are_matched_by_name_across_converted_files():
+def test_categories_are_matched_by_name_across_converted_files(every_category):
     Path("a.csv").write_text("c,n,label\nred,1,x\nblue,3,y\ngreen,2,x\n")
     Path("b.csv").write_text("n,c,label\n3,red,y\n1,green,z\n")
     data("convert", "b.csv", "b.hdf5")

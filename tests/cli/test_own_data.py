@@ -193,7 +193,7 @@ def test_flags_that_do_not_go_together_are_refused(ladder, words, message):
         ((1, 5, 5), {}, (True, 1)),
         ((1, 5, 5), {"pseudo_labels": 0.0}, (True, 0)),
         ((1, 5, 5), {"denoising_cost_x": (0.0,)}, (False, 0)),
-        ((25,), {}, (True, 0)),
+        ((25,), {"learners": "ladder"}, (True, 0)),
     ],
 )
 def test_images_get_unit_norm_and_pseudo_labels(tmp_path, shape, given, expected):

@@ -64,7 +64,7 @@ def test_the_cifar_recipe_trains_and_evaluate_applies_the_same_whitening(ladder,
     assert (
         ladder.json("evaluate", result["run_dir"])["error_percent"] == result["test_error_percent"]
     )
-    whitening = open_model(Path(result["run_dir"])).preprocessing
+    whitening = open_model(Path(result["run_dir"])).whitening
     assert (whitening.contrast_norm, whitening.matrix.shape) == (55, (3072, 3072))
     training_rows = np.random.RandomState(1).permutation(40)[:30]
     assert abs(whitening.apply(load_named("cifar10").train_x[training_rows]).mean(0)).max() < 1e-3

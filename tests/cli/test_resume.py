@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from experiments.kill_and_resume import survives_kills
-from ladder.automl import Model
 from ladder.extensions import load_parameters
+from ladder.runs import open_model
 from tests.support import ROOT, TINY, finish, logged_metrics, start_python, wait_for
 
 
@@ -56,7 +56,7 @@ def test_patience_keeps_the_best_weights(ladder):
     assert (result["status"], result["weights"]) == ("finished", "best")
     assert result["epochs"] == np.argmin(errors) + 1 + 3 < 99
     assert result["valid_error_percent"] == min(errors)
-    weights = Model.load(Path("run/model.h5")).blend.members[0].predictor.params["f_1_W"]
+    weights = open_model(Path("run/model.h5")).network.params["f_1_W"]
     np.testing.assert_array_equal(weights, load_parameters("run/checkpoints/best.h5")["f_1_W"])
 
 

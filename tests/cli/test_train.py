@@ -7,10 +7,9 @@ import jax
 import numpy as np
 import pytest
 
-from ladder.automl import Model
 from ladder.datasets._named import load_named
 from ladder.model._pooling import MaxPool
-from ladder.runs import RunFolder
+from ladder.runs import RunFolder, open_model
 from tests.support import ROOT, TINY, finish, logged_metrics, start_python
 
 
@@ -34,7 +33,7 @@ def test_a_run_learns_saves_and_evaluates_to_the_same_figures(ladder):
     assert logged_metrics(folder)[-1]["valid_error_percent"] == result["valid_error_percent"]
     assert ladder.json("evaluate", folder, "--data-type", "train")["examples"] == 400
 
-    model, x = Model.load(folder / "model.h5"), load_named("digits").test_x
+    model, x = open_model(folder / "model.h5"), load_named("digits").test_x
     np.testing.assert_allclose(model.answers(x[5:6]), model.answers(x)[5:6], atol=1e-6)
     again = ladder.json("train", "--config", folder / "config.toml", "--", "mine")
     assert again == result | {"run_dir": "results/mine1"}

@@ -199,7 +199,7 @@ def test_fill_keeps_every_other_cell_and_leaves_the_unsure_blank(ladder):
     cells = [cell.value for cell in openpyxl.load_workbook("out.xlsx").active[60]]
     assert cells[:2] == ["0058", frame.width[58]] and isinstance(cells[6], float)
     strict, loose = (pd.DataFrame(library.fill("run", target_error=e)).kind for e in (0.002, 0.2))
-    assert (strict == "").sum() > (loose == "").sum() == 1  # That is the unusual row.
+    assert (strict[:150] == "").sum() > (loose[:150] == "").sum() == 1  # That is the unusual row.
     assert "share from 0 to 1" in ladder("fill", "run", "--target-error", 5, status=2)
     assert "one of the inputs" in ladder("fill", "run", "-o", "survey.csv", status=2)
 

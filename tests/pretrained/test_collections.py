@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from ladder import LadderClassifier
-from ladder.pretrained import Shelf, _photos, _texts
+from ladder.pretrained import PretrainedNetworks, _photos, _texts
 from tests.tiny_networks import save_network, save_photos, sentences
 
 QUICK = "--effort", "quick", "--run-dir", "run"
@@ -47,7 +47,7 @@ def test_embedding_carries_on_from_its_cache_and_goes_by_content(networks, tmp_p
     save_photos(tmp_path / "photos", 4)
     files = sorted(map(str, tmp_path.glob("photos/*/*")))
     monkeypatch.setattr(_photos.PhotoNetwork, "cells_at_once", 8)
-    network, computed = Shelf([]).network("image"), []
+    network, computed = PretrainedNetworks([]).network("image"), []
     compute = network.compute
 
     def until_killed(cells):
@@ -66,7 +66,7 @@ def test_embedding_carries_on_from_its_cache_and_goes_by_content(networks, tmp_p
 
 
 def test_a_text_s_vector_is_its_own_and_a_long_one_counts_to_its_end(networks):
-    network, start = Shelf([]).network("text", ["apple"]), "the apple is a pear " * 6
+    network, start = PretrainedNetworks([]).network("text", ["apple"]), "the apple is a pear " * 6
     together = network.compute(["my plum", start + "plum", start + "engine"])
     np.testing.assert_allclose(network.compute(["my plum"])[0], together[0], atol=1e-5)
     assert not np.allclose(together[1], together[2], atol=0.01)

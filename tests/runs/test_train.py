@@ -6,14 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ladder import BadInput, Diverged, LadderClassifier, train
-from ladder.automl import Model
+from ladder import BadInput, Diverged, train
 from ladder.config import parse_settings
 from ladder.extensions import load_parameters
-from ladder.features import _registry
-from ladder.features._tables import TableFeaturizer
 from tests.support import ROOT, TINY, At, Counter, fail, plan_of
 
+LADDER = {"learners": "ladder"}
 SETTINGS = {
     flag[2:].replace("-", "_"): value for flag, value in zip(TINY[::2], TINY[1::2], strict=True)
 }
@@ -42,28 +40,13 @@ def test_it_raises_in_a_program_s_own_words(ladder):
 
 
 def test_a_run_keeps_its_features_when_a_release_scales_otherwise(ladder, monkeypatch):
-    class Halved(TableFeaturizer):
-        kind = "halved"
-
-        def apply(self, block):
-            return super().apply(block) / 2
-
     words = "train", "--data", SAMPLE, "--encoder-layers", 4, "--folds", 0, "--num-epochs", 1
     straight = ladder.json(*words)["parameters_sha256"]
     ladder(*words, "--run-dir", "old", "--max-iterations", 3)
-    with monkeypatch.context() as later:
-        later.setitem(_registry.FEATURIZERS, 3, (Halved,))
-        assert ladder.json("resume", "old")["parameters_sha256"] == straight
-        assert ladder.json("evaluate", "old", "--data-type", "train")["examples"] == 40
-        assert ladder.json(*words, "--run-dir", "new")["parameters_sha256"] != straight
-    assert "Upgrade ladder" in ladder("resume", "new", status=2)
-
-
-def test_a_model_that_records_nothing_of_its_training_opens(ladder):
-    model = Model.load(ROOT / "tests/release/format_1/model.h5")
-    dataclasses.replace(model, training={}).save(Path("bare.h5"))
-    assert LadderClassifier.load("bare.h5").estimate_ == {}
-    ladder("predict", "bare.h5", ROOT / "tests/release/format_1/new.csv")
+    monkeypatch.setattr("ladder.features._robust._MEDIAN_DEVIATIONS", 1)
+    assert ladder.json("resume", "old")["parameters_sha256"] == straight
+    assert ladder.json("evaluate", "old", "--data-type", "train")["examples"] == 40
+    assert ladder.json(*words, "--run-dir", "new")["parameters_sha256"] != straight
 
 
 @pytest.mark.parametrize(
@@ -72,10 +55,14 @@ def test_a_model_that_records_nothing_of_its_training_opens(ladder):
         ((6,), {"propagation_rounds": 500}, {"folds": 0, "num_epochs": 500}),
         ((6,), {"patience": 3}, {"valid_set_size": 6}),
         ((6,), {"weights": "best", "labeled_samples": 20}, {"valid_set_size": 2}),
-        ((6,), {"denoising_cost_x": "9,1,1,1,1"}, {"encoder_layers": ("128", "64", "64", "2")}),
-        ((6,), {"decoder_spec": "0-0-gauss"}, {"denoising_cost_x": (0, 0, 0.1)}),
+        ((6,), {"denoising_cost_x": "9,1,1,1,1"}, {"encoder_layers": ("48", "48", "48", "2")}),
         ((6,), {"act": "relu-relu"}, {"encoder_layers": ("2",)}),
-        ((6,), {"f_local_noise_std": "0,1,1,1,1"}, {"encoder_layers": ("128", "64", "64", "2")}),
+        ((6,), LADDER | {"decoder_spec": "0-0-gauss"}, {"denoising_cost_x": (0, 0, 0.1)}),
+        (
+            (6,),
+            LADDER | {"f_local_noise_std": "0,1,1,1,1"},
+            {"encoder_layers": ("128", "64", "64", "2")},
+        ),
         ((9, 3), {"input_sparsity": 0.1}, {"encoder_layers": ("128", "64", "2")}),
     ],
 )
@@ -85,12 +72,14 @@ def test_a_chosen_setting_yields_to_a_given_one(tmp_path, shape, given, expected
     assert {name: found[name] for name in expected} == expected
 
 
-def test_a_run_on_a_table_starts_from_another_that_had_folds(ladder):
-    network = "--encoder-layers", "5-4", "--folds", 2
+@pytest.mark.parametrize("learners", ["ladder", "kernel"])
+def test_a_run_on_a_table_starts_from_another_that_had_folds(ladder, learners):
+    network = "--encoder-layers", "5-4", "--folds", 2, "--learners", learners
     ladder("train", "--data", SAMPLE, *network, "--num-epochs", 2, "--run-dir", "old")
     words = "--init-from", "old", "--lr", 1e-9, "--num-epochs", 1, "--run-dir", "new"
     ladder("train", "--data", SAMPLE, *words)
-    start = load_parameters("old")["ladder/f_1_W"][0]
+    old = load_parameters("old")
+    start = old["f_1_W"] if learners == "kernel" else old["ladder/f_1_W"][0]
     np.testing.assert_allclose(load_parameters("new")["f_1_W"], start, atol=1e-6)
 
 

@@ -25,7 +25,7 @@ def network_from(files: NetworkFiles, device: str | None = None) -> Network:
     return _FAMILIES[files.settings("config.json")["model_type"]](files, device)
 
 
-class Shelf:
+class PretrainedNetworks:
     """Gives the networks that the setting `pretrained` names, and else the usual ones."""
 
     def __init__(self, names: Sequence[str], device: str | None = None) -> None:
