@@ -26,6 +26,7 @@ from ladder.tasks import Classification, Regression, Task
 _LABELS_FOR_SCALE, _ROWS_FOR_SHARES = 300, 1500
 #: In nats: how much likelier the labels must be on another scale than their own.
 _EVIDENCE = 4.0
+_LEAST_RECALL = 0.5
 _SCALES = {1.0: "", 0.5: "square roots", 0.0: "logarithms"}
 
 
@@ -77,6 +78,8 @@ def with_class_shares(
         # The first rows of a table differ from the rest in more than their classes.
         if np.ptp(np.bincount(labels)) > 1 and are_first_rows(dataset, folds.rows):
             return blend
+        if not _tells_classes_apart(labels[folds.held], blend.held_out):
+            return blend
         answers = _unlabeled_answers(blend.predict, data)
         if not len(answers) or not shares_differ(labels, blend.held_out, answers, count):
             return blend
@@ -95,6 +98,12 @@ def class_odds(
             return np.ones(len(classes))
         wanted = likeliest_shares(answers, counts / counts.sum())
     return wanted * counts.sum() / counts
+
+
+def _tells_classes_apart(labels: np.ndarray, answers: np.ndarray) -> bool:
+    """Shares cannot be read off poor answers: they would run to whichever class is least known."""
+    recalls = [np.mean(answers[labels == c].argmax(axis=1) == c) for c in np.unique(labels)]
+    return bool(np.quantile(recalls, 0.1) >= _LEAST_RECALL)
 
 
 def _unlabeled_answers(predict: Predict, data: TrainingData) -> np.ndarray:

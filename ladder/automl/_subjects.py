@@ -17,7 +17,7 @@ _MOST_LABELS, _MOST_CLUSTERED, _MOST_COMPARED = 20_000, 4000, 1000
 #: A near copy is closer than this share of the usual distance to the thirtieth neighbour.
 _NEAR = 0.1
 #: The chance that an unlabelled row is the farther of the two is a half, if they match.
-_MATCH = 0.55
+_MATCH, _MATCH_OF_RUNS = 0.55, 0.65
 FEWEST_SUBJECTS = 5
 
 
@@ -57,9 +57,8 @@ def find_subjects(dataset: Dataset, rows: np.ndarray, pool: np.ndarray) -> Subje
     if mismatch(stated) <= max(0.5 + noise, _MATCH):
         return plain
     for subjects, how in _coarser(stated, rows, x):
-        if _count(subjects) >= FEWEST_SUBJECTS and mismatch(subjects) <= _MATCH + 0.1 * (
-            "runs" in how
-        ):
+        limit = _MATCH_OF_RUNS if "runs" in how else _MATCH
+        if _count(subjects) >= FEWEST_SUBJECTS and mismatch(subjects) <= limit:
             note = (
                 "The labelled rows are closer to each other than the rest are to them, so they are "
                 f"held out in {_count(subjects)} {how}."
@@ -79,8 +78,12 @@ def _coarser(
 
     if count_runs(rows) <= len(rows) / 3:
         order = np.argsort(rows)
-        runs = np.r_[0, np.diff(rows[order]) > 1].cumsum()[np.argsort(order)]
-        yield _joined(stated, runs), "runs of consecutive rows"
+        gaps, jumps = np.diff(rows[order]) > 1, np.square(np.diff(x[order], axis=0)).sum(axis=1)
+        # Subjects may adjoin. Rows then jump as they do from one run to the next.
+        adjoining = jumps >= np.quantile(jumps[gaps], 0.1) if gaps.any() else gaps
+        for ends in (gaps | adjoining, gaps):
+            runs = np.r_[0, ends].cumsum()[np.argsort(order)]
+            yield _joined(stated, runs), "runs of consecutive rows"
     if (count := len(x)) <= _MOST_CLUSTERED:
         tree = linkage(x, "ward")
         while (count := int(0.85 * count)) >= FEWEST_SUBJECTS:
