@@ -21,7 +21,8 @@ from ladder.learners import check_self_training, checked_ladder, steps_per_lesso
 _MAX_FEATURES, _MAX_CLASSES = 20_000, 500
 _MAX_VALIDATION_ROWS = 2000
 _WIDTH = 192
-_TEACHING_STEPS = {"quick": 600, "normal": 1500, "best": 5000}
+_TEACHING_STEPS = {"quick": 400, "normal": 1200, "best": 5000}
+_LABELS_A_LESSON, _LONGEST = 300, 3
 _OF_PIXELS = ("input_shape", "contrast_norm", "whiten_zca", "shift", "flip", "warp")
 #: These would let held-out labels reach the networks that are scored on them.
 _SEE_EVERY_LABEL = ("init_from", "propagation_rounds", "self_training")
@@ -90,7 +91,7 @@ def _usual_learners(given: Settings, dataset: Dataset) -> tuple[str, ...]:
     if not (_is_small(preprocessor) and (preprocessor.is_table or given.get("effort") == "quick")):
         return ("ladder",)
     parts = set(map(part_of, preprocessor.spans))
-    labels = given.get("labeled_samples") or task.has_label(dataset.labels).sum()
+    labels = _label_count(given, dataset)
     return tuple(
         name
         for name, learner in learners.LEARNERS.items()
@@ -116,10 +117,16 @@ def _student_settings(given: Settings, dataset: Dataset) -> dict[str, SettingVal
         **given,
     }
     rows = settings.get("unlabeled_samples") or len(dataset.labels)
-    steps = _TEACHING_STEPS[given.get("effort", "normal")]
+    # Many labels draw finer lines, which take longer to learn.
+    longer = min(max(_label_count(given, dataset) / _LABELS_A_LESSON, 1), _LONGEST)
+    steps = longer * _TEACHING_STEPS[given.get("effort", "normal")]
     return {
         "num_epochs": math.ceil(steps / steps_per_lesson(rows, settings["batch_size"]))
     } | settings
+
+
+def _label_count(given: Settings, dataset: Dataset) -> int:
+    return given.get("labeled_samples") or int(dataset.task.has_label(dataset.labels).sum())
 
 
 def _validation_rows(given: Settings, dataset: Dataset) -> int:

@@ -23,11 +23,12 @@ from ladder.learners import (
 )
 from ladder.tasks import Classification, Task, softmax
 
-_REAL_ROWS, _MADE_UP_ROWS, _MADE_UP_VALUES = 50_000, 30_000, 15_000_000
+_REAL_ROWS, _MADE_UP_ROWS, _MADE_UP_VALUES = 50_000, 24_000, 15_000_000
 _CHECKED_ROWS, _NEIGHBOURS, _MOST_NODES = 1000, 15, 10_000
 #: The network may add this share to the blend's error, or so many points, and be done.
 _LAG_SHARE, _LAG_POINTS = 0.02, 0.1
-_STEPS_AFTER_A_LADDER = 1500
+_REAL_SHARE, _MOST_COPIES = 0.5, 10
+_STEPS_AFTER_A_LADDER, _NOISE = 1500, 1.0
 
 
 def teach(
@@ -71,6 +72,9 @@ def teach(
             return error is not None and math.hypot(error, lag(network)) > (1 + _LAG_SHARE) * error
         return lag(network) > max(_LAG_SHARE * (error or 0), _LAG_POINTS)
 
+    # The data's own rows are the surest guide, and fill a fixed share of each batch.
+    copies = int(np.clip(_REAL_SHARE * count / len(real), 1, _MOST_COPIES))
+    taught = np.r_[taught, np.tile(taught[: len(real)], copies - 1)]
     rows = np.arange(len(taught))
     lessons = replace(
         data,
@@ -102,14 +106,17 @@ def made_up_rows(
     seconds = near[firsts, rng.randint(min(1, near.shape[1] - 1), near.shape[1], count)]
     one, other = take(data.x, nodes[firsts]), take(data.x, nodes[seconds])
     shares = np.ones_like(one).reshape(count, -1) * rng.uniform(-0.25, 1, (count, 1)).astype("f")
+    # New rows leave the lines between old ones, as far as neighbours differ elsewhere.
+    noise = (other - one).reshape(count, -1)[rng.permutation(count)]
+    noise *= rng.uniform(0, _NOISE, (count, 1)).astype("f")
     if preprocessor.is_table:
         swapping, some = rng.rand(count) < 0.5, one[:1000]
         for name, own in preprocessor.features_by_column().items():
-            swapped = np.isin(some[:, own], (0, 1)).all() | swapping & (
-                name not in preprocessor.spans
-            )
+            is_category = np.isin(some[:, own], (0, 1)).all()
+            swapped = is_category | swapping & (name not in preprocessor.spans)
+            noise[:, own] *= not is_category
             shares[np.ix_(swapped, own)] = rng.rand(swapped.sum(), 1) < 0.5
-    return one + shares.reshape(one.shape) * (other - one)
+    return one + shares.reshape(one.shape) * (other - one) + noise.reshape(one.shape)
 
 
 def _lag(task: Task, answers: np.ndarray, outputs: np.ndarray) -> float:

@@ -10,7 +10,7 @@ from scipy.special import expit, logit, ndtr
 
 CONFIDENCE = 0.9
 _OFFSETS, _LOG_SLOPES = np.linspace(-3, 3, 25), np.linspace(-2, 1, 16)
-_OFFSET_SPREAD, _LOG_SLOPE_SPREAD = 0.8, 0.4
+_OFFSET_SPREAD, _LOG_SLOPE_SPREAD = 0.8, 0.5
 #: The share of rows that are wrong at any confidence, and the prior of each.
 _SLIPS = {
     0.0: 0.4,

@@ -18,7 +18,7 @@ from ladder.learners._training_data import TrainingData
 from ladder.model import Cost, CostTerm, ForwardPasses
 from ladder.training import Extension, MainLoop
 
-_STEPS_PER_EPOCH, _STATISTICS_BATCHES = (50, 500), 100
+_STEPS_PER_EPOCH, _STATISTICS_BATCHES = (50, 500), 50
 #: The cost of an interval's width, beside that of the number itself.
 _WIDTH_WEIGHT = 0.1
 
