@@ -62,6 +62,7 @@ def measure(
     scores = score_numbers(found, truth) if task else score_classes(found, truth)
     if interval := result.get("estimated_error_interval"):
         scores["held"] = interval[0] <= scores["error"] <= interval[1]
+        scores["width"] = interval[1] - interval[0]
     return scores | {"seconds": seconds}
 
 
@@ -92,7 +93,7 @@ def summarise(results: dict[str, list[dict[str, Any]]], peers: dict[str, Any]) -
     for kind, own in ratios.items():
         print(f"{kind}: geometric mean of the ratios {geometric_mean(own):.3f}")
     every = [draw for draws in results.values() for draw in draws]
-    for key in ("held", "calibration", "covered"):
+    for key in ("held", "width", "calibration", "covered"):
         if values := [draw[key] for draw in every if key in draw]:
             print(f"{key}: mean {fmean(values):.3f} of {len(values)} runs")
 

@@ -53,15 +53,18 @@ class Estimate:
         if self.error is None or self.interval is None:
             return self
 
-        def raised(error: float) -> float:
-            return float(np.hypot(error, lag) if self.metric == "rmse" else min(error + lag, 100))
+        def moved(error: float, sign: int = 1) -> float:
+            if self.metric == "rmse":
+                return max(error**2 + sign * lag**2, 0) ** 0.5
+            return float(np.clip(error + sign * lag, 0, 100))
 
+        # Where it departs from the blend it is mostly worse, but a smoother answer can be better.
         low, high = self.interval
-        without = self.without_unlabeled and raised(self.without_unlabeled)
+        without = self.without_unlabeled and moved(self.without_unlabeled)
         return replace(
             self,
-            error=raised(self.error),
-            interval=(low, raised(high)),
+            error=moved(self.error),
+            interval=(moved(low, -1), moved(high)),
             without_unlabeled=without,
             lag=lag,
         )

@@ -49,18 +49,11 @@ class Regression(Task):
     def of(cls, chunks: Sequence[RawChunk]) -> Self:
         marker = chunks[0].options.unlabeled_value
         numbers = np.concatenate([_numbers_in(chunk, marker) for chunk in chunks])
-        if len(numbers := numbers[~np.isnan(numbers)]) < 2:
+        numbers = numbers[~np.isnan(numbers)]
+        if marker is None and (marker := _marker_among(numbers)):
+            numbers = numbers[numbers != float(marker)]
+        if len(numbers) < 2:
             raise BadInput("The data have fewer than two labelled rows. Give more rows a number.")
-        values, counts = np.unique(numbers, return_counts=True)
-        # Like -1 among positive numbers, or -999 among small ones.
-        stands_out = len(values) > 2 and values[1] > values[0] / 10
-        is_common = counts[0] > len(numbers) / 4
-        if marker is None and values[0] in _MARKERS and (stands_out or is_common):
-            doubt = f"{counts[0]} labels are {values[0]:g}, which may be a number or mean no label."
-            fix = f"For no label give `unlabeled_value={values[0]:g}`; for a number, {_NO_MARKER}."
-            if is_common:
-                raise BadInput(f"{doubt} {fix}")
-            logger.warning(f"{doubt} It is taken as a number. {fix}")
         return cls(0, 1, marker).fitted(numbers)
 
     def fitted(self, labels: np.ndarray, power: float = 1.0) -> Self:
@@ -129,6 +122,25 @@ class Regression(Task):
     @classmethod
     def from_stored(cls, stored: SavedState) -> Self:
         return cls(**stored)
+
+
+def _marker_among(numbers: np.ndarray) -> str | None:
+    """Such as -1 among positive numbers, or -999 among small ones."""
+    values, counts = np.unique(numbers, return_counts=True)
+    if not len(values) or values[0] not in _MARKERS:
+        return None
+    marker, following = f"{values[0]:g}", values[1] if len(values) > 2 else -np.inf
+    if following > (values[0] / 10 if values[0] < -9 else 0):
+        logger.warning(
+            f"{counts[0]} labels are {marker}, and are no label. {_NO_MARKER} keeps them."
+        )
+        return marker
+    if following > values[0] / 10 or counts[0] > len(numbers) / 4:
+        raise BadInput(
+            f"{counts[0]} labels are {marker}, which may be a number or mean no label. For no "
+            f"label give `unlabeled_value={marker}`; for a number, {_NO_MARKER}."
+        )
+    return None
 
 
 def _numbers_in(chunk: RawChunk, marker: str | None) -> np.ndarray:

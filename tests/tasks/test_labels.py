@@ -154,3 +154,11 @@ def test_labels_with_a_fraction_are_numbers(read, text, options, expected):
 def test_whole_numbers_stay_classes_and_fractions_may_be_told_to(read):
     assert read(labelled([1, 2, 3])).preprocessor.classes == (1, 2, 3)
     assert read(labelled([1.5, 2.5]), task="classification").preprocessor.classes == ("1.5", "2.5")
+
+
+@pytest.mark.parametrize(
+    ("labels", "known"),
+    [("-999 0 2.5 7 -999", 3), ("-1 120.5 80 95 300", 4), ("-1 -0.5 2.5 7 3", 5)],
+)
+def test_a_placeholder_that_stands_apart_from_numbers_is_no_label(read, labels, known):
+    assert np.isfinite(read(labelled(labels.split())).labels).sum() == known
