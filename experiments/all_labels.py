@@ -45,8 +45,9 @@ def main() -> None:
                     files = {"data": folder / "train.csv.gz", "test_data": folder / "test.csv.gz"}
                     result = ladder.train(**files, run_dir=run, verbose=False)
                 ours, peer = result.test_rmse or result.test_error_percent, best_peer(folder, kind)
-                ratios.append(max(ours, 1e-9) / peer)
-                print(f"{folder.name}: {ours:.3f} against {peer:.3f}, a ratio of {ratios[-1]:.2f}")
+                # No error at all counts as one row's.
+                ratios.append((ours or 100 / len(pd.read_csv(files["test_data"]))) / peer)
+                print(f"{folder.name}: {ours:.3f} against {peer:.3f}")
     print(f"The ratios' geometric mean is {geometric_mean(ratios):.3f}.")
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from ladder.base import VERSION, BadInput, lazy_exports
 
 if TYPE_CHECKING:
-    from ladder.estimator import LadderClassifier, LadderRegressor
+    from ladder.estimator import LadderClassifier, LadderRegressor, LadderTagger
     from ladder.labelling import doubt, explain, export, fill, suggest
     from ladder.learners import register_learner
     from ladder.model import Ladder
@@ -29,6 +29,7 @@ __all__ = [
     "Ladder",
     "LadderClassifier",
     "LadderRegressor",
+    "LadderTagger",
     "MainLoop",
     "Result",
     "SimpleExtension",
@@ -45,7 +46,7 @@ __getattr__ = lazy_exports(
     __name__,
     dict.fromkeys(__all__, "ladder.training")
     | dict.fromkeys(("Result", "train"), "ladder.runs")
-    | dict.fromkeys(("LadderClassifier", "LadderRegressor"), "ladder.estimator")
+    | dict.fromkeys(("LadderClassifier", "LadderRegressor", "LadderTagger"), "ladder.estimator")
     | dict.fromkeys(("doubt", "explain", "export", "fill", "suggest"), "ladder.labelling")
     | {"Ladder": "ladder.model", "register_learner": "ladder.learners"},
 )

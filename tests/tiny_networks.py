@@ -14,7 +14,7 @@ def _no_hub(request, monkeypatch):
     """The usual networks cannot be had, unless a test asks for the real ones."""
     if not request.node.get_closest_marker("real_weights"):
         for name in ("PHOTOS", "ENGLISH", "MULTILINGUAL"):
-            monkeypatch.setattr(f"ladder.pretrained._choice.{name}", "/no/such/network")
+            monkeypatch.setattr(f"ladder.pretrained._choice.{name}", ("/no/such/network",))
 
 
 def save_network(folder, family, seed=0):
@@ -78,7 +78,7 @@ def networks(tmp_path, monkeypatch):
     folders = {"PHOTOS": "dinov2", "ENGLISH": "bert", "MULTILINGUAL": "bert"}
     for seed, (name, family) in enumerate(folders.items()):
         folders[name] = save_network(tmp_path / name.lower(), family, seed)
-        monkeypatch.setattr(f"ladder.pretrained._choice.{name}", str(folders[name]))
+        monkeypatch.setattr(f"ladder.pretrained._choice.{name}", (str(folders[name]),))
     return folders
 
 

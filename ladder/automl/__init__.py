@@ -3,8 +3,9 @@
 from ladder.automl._calibration import calibrated, class_odds
 from ladder.automl._card import card_in_words, card_of
 from ladder.automl._choices import check_settings, choose_settings, pretrained_for
-from ladder.automl._estimate import Estimate, figures_by_class
+from ladder.automl._estimate import Estimate
 from ladder.automl._export import export_onnx
+from ladder.automl._figures import figures_by_class, figures_by_tag
 from ladder.automl._fit import cross_validate, fit
 from ladder.automl._held_out import HeldOut
 from ladder.automl._members import Train, repeated

@@ -80,7 +80,9 @@ class Blend:
         counted = np.flatnonzero(self.weights)
         with workers() as pool:
             each = np.array(list(pool.map(lambda at: self.members[at].predict(x), counted)))
-        weights = self.weights[counted]
+        return self._joined(each, self.weights[counted])
+
+    def _joined(self, each: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return self._outputs(pooled(each, weights), each, weights)
 
     def _outputs(self, mixed: np.ndarray, each: np.ndarray, weights: np.ndarray) -> np.ndarray:

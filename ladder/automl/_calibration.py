@@ -16,12 +16,13 @@ from ladder.automl._shift import (
     stated_shares,
 )
 from ladder.automl._subjects import effective_count
+from ladder.automl._tag_blend import with_thresholds
 from ladder.base import BadInput, logger
 from ladder.config import BlendSettings
 from ladder.data import sketch, subset
 from ladder.features import Dataset
 from ladder.learners import Sample, TrainingData, one_thread
-from ladder.tasks import Classification, Regression, Task
+from ladder.tasks import Categorical, Classification, Regression, Tags, Task
 
 _LABELS_FOR_SCALE, _ROWS_FOR_SHARES = 300, 1500
 #: In nats: how much likelier the labels must be on another scale than their own.
@@ -30,8 +31,9 @@ _LEAST_RECALL = 0.5
 _SCALES = {1.0: "", 0.5: "square roots", 0.0: "logarithms"}
 
 
-def check_blend_settings(settings: BlendSettings, classes: tuple[str | int, ...]) -> None:
-    stated_shares(settings.class_prior, classes)
+def check_blend_settings(settings: BlendSettings, task: Task) -> None:
+    classes = task.names if isinstance(task, Categorical) else ()
+    stated_shares(settings.class_prior, classes * isinstance(task, Classification))
     by_class("error_costs", settings.error_costs, classes)
     if max(by_class("min_recall", settings.min_recall, classes).values(), default=0) > 1:
         raise BadInput("`min_recall` takes a share from 0 to 1, as in fraud=0.9.")
@@ -115,12 +117,14 @@ def _unlabeled_answers(predict: Predict, data: TrainingData) -> np.ndarray:
 def calibrated(
     task: Task, held_out: np.ndarray, labels: np.ndarray, settings: BlendSettings
 ) -> Task:
-    """With the costs that give the wanted recall, or the factor that makes a number a mean."""
+    """With what gives the wanted recall, or the factor that makes a number a mean."""
     if isinstance(task, Regression):
         if task.power == 1:
             return task
         ratio = (labels + task.shift).sum() / (task.answers(held_out)[:, 0] + task.shift).sum()
         return replace(task, smearing=float(np.clip(ratio, 1, 3)))
+    if isinstance(task, Tags):
+        return with_thresholds(task, held_out, labels, settings)
     assert isinstance(task, Classification)
     costs = np.ones(task.num_outputs)
     for place, cost in by_class("error_costs", settings.error_costs, task.names).items():

@@ -21,7 +21,7 @@ def card_of(model: Model) -> StateDict:
     ]
     return {
         "task": preprocessor.task.kind,
-        "classes": list(preprocessor.classes) or None,
+        "classes": list(preprocessor.outcomes) or None,
         "columns": columns or None,
         "input_shape": list(preprocessor.layout.shape),
         "networks": [
@@ -34,9 +34,11 @@ def card_of(model: Model) -> StateDict:
 
 def card_in_words(model: Model) -> str:
     card, preprocessor = card_of(model), model.preprocessor
-    what = f"one of {len(preprocessor.classes)} classes ({listed(preprocessor.classes, 100)})"
+    names = card["classes"] or ()
+    some = "any of {} tags" if card["task"] == "tags" else "one of {} classes"
+    what = f"{some.format(len(names))} ({listed(names, 100)})"
     name = preprocessor.label_column or "label"
-    lines = [f"It predicts {name!r}, {what if preprocessor.classes else 'a number'}."]
+    lines = [f"It predicts {name!r}, {what if names else 'a number'}."]
     if columns := card["columns"]:
         rows = [each | {"categories": listed(each["categories"] or ())} for each in columns]
         lines += [f"It reads these {len(rows)} columns:", format_table(rows[:_MOST_COLUMNS_SHOWN])]

@@ -11,11 +11,12 @@ from ladder.automl._ladder_choices import (
     ladder_settings,
     usual_folds,
 )
-from ladder.automl._members import part_of
+from ladder.automl._members import parts_of
 from ladder.base import BadInput, Settings, SettingValue
 from ladder.config import BlendSettings, Config, ProcedureSettings, group_of
 from ladder.features import Dataset, Preprocessor, check_whitening
 from ladder.learners import check_self_training, checked_ladder, steps_per_lesson
+from ladder.tasks import Tags
 
 #: Wider rows are dense arrays too large for any learner but the ladder.
 _MAX_FEATURES, _MAX_CLASSES = 20_000, 500
@@ -46,7 +47,9 @@ def choose_settings(given: Settings, dataset: Dataset) -> dict[str, SettingValue
 def check_settings(config: Config, preprocessor: Preprocessor) -> None:
     """Refuse what does not suit the data, before anything is fitted."""
     names, task, shape = config.blend.learners, preprocessor.task, preprocessor.input_shape
-    check_blend_settings(config.blend, preprocessor.classes)
+    check_blend_settings(config.blend, task)
+    if isinstance(task, Tags) and (config.is_experiment or config.blend.has_ladder):
+        task.supervised_cost()  # It says why not.
     if len(set(names)) < len(names):
         raise BadInput("`learners` names a kind twice. Name each once.")
     for name in (name for name in names if name != "ladder"):
@@ -78,7 +81,7 @@ def pretrained_for(given: Settings) -> tuple[str, ...]:
     of_pixels = any(given.get(name) for name in _OF_PIXELS)
     if of_pixels or _is_spelt_out(given) or is_convolutional(given.get("encoder_layers", ())):
         return ("none",)
-    return ("auto",)
+    return ("larger",) if given.get("effort") == "best" else ("auto",)
 
 
 def _is_spelt_out(given: Settings) -> bool:
@@ -88,9 +91,10 @@ def _is_spelt_out(given: Settings) -> bool:
 def _usual_learners(given: Settings, dataset: Dataset) -> tuple[str, ...]:
     """A table gets all that serve its task. Other data get the ladder, unless time is short."""
     preprocessor, task = dataset.preprocessor, dataset.task
-    if not (_is_small(preprocessor) and (preprocessor.is_table or given.get("effort") == "quick")):
+    is_flat = preprocessor.is_table or given.get("effort") == "quick" or isinstance(task, Tags)
+    if not (_is_small(preprocessor) and is_flat):
         return ("ladder",)
-    parts = set(map(part_of, preprocessor.spans))
+    parts = {part for column in preprocessor.spans for part in parts_of(preprocessor, column)}
     labels = _label_count(given, dataset)
     return tuple(
         name

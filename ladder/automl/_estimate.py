@@ -7,13 +7,11 @@ from typing import Self
 import numpy as np
 
 from ladder.automl._blend import Blend
+from ladder.automl._figures import Z, f1_interval, figures_by_class, figures_by_tag, wilson
 from ladder.automl._folds import Folds
 from ladder.automl._subjects import effective_count
 from ladder.base import StateDict
-from ladder.tasks import Classification, Task
-
-_Z = 1.959964
-_MOST_CLASSES_CONFUSED = 100
+from ladder.tasks import Classification, Tags, Task, f1_percent
 
 
 @dataclass(frozen=True)
@@ -21,7 +19,7 @@ class Estimate:
     """Errors are in per cent, or for numbers are root mean squares. It is stored with the model.
 
     Attributes:
-        metric: `error_percent` or `rmse`.
+        metric: `error_percent` or `rmse`; or for tags `f1_percent`, of which more is better.
         labels: How many there are, and `held_out_labels` how many the figures are from.
         learners: The held-out error and the weight of each.
         error: None where the labels cannot speak for the other rows, for some `reason`.
@@ -56,27 +54,26 @@ class Estimate:
         def moved(error: float, sign: int = 1) -> float:
             if self.metric == "rmse":
                 return max(error**2 + sign * lag**2, 0) ** 0.5
+            sign = -sign if self.metric == "f1_percent" else sign
             return float(np.clip(error + sign * lag, 0, 100))
 
         # Where it departs from the blend it is mostly worse, but a smoother answer can be better.
-        low, high = self.interval
+        ends = [moved(end, sign) for end in self.interval for sign in (-1, 1)]
         without = self.without_unlabeled and moved(self.without_unlabeled)
         return replace(
             self,
             error=moved(self.error),
-            interval=(moved(low, -1), moved(high)),
+            interval=(min(ends), max(ends)),
             without_unlabeled=without,
             lag=lag,
         )
 
     def to_json(self) -> StateDict:
         """Under the names that the command's JSON has."""
-        interval = (
-            "estimated_rmse_interval" if self.metric == "rmse" else "estimated_error_interval"
-        )
+        interval = self.interval and list(self.interval)
         return {
             f"estimated_{self.metric}": self.error,
-            interval: self.interval and list(self.interval),
+            f"estimated_{self.metric.removesuffix('_percent')}_interval": interval,
             "unlabeled_rows_helped": self.unlabeled_rows_helped,
             "held_out_labels": self.held_out_labels,
             "learners": self.learners,
@@ -96,11 +93,15 @@ def estimate_of(
     count = effective_count(subjects, weights)
 
     def losses(answers: np.ndarray) -> np.ndarray:
+        if isinstance(task, Tags):
+            return task.counts(answers[scored], labels)[:, 1]
         if isinstance(task, Classification):
-            return 100.0 * (task.decisions(answers[scored]) != labels)
+            return 100.0 * task.are_wrong(answers[scored], labels)
         return np.square(task.answers(answers[scored])[:, 0] - labels)
 
     def error(answers: np.ndarray) -> float:
+        if isinstance(task, Tags):
+            return f1_percent(*weights @ task.counts(answers[scored], labels))
         mean = float(np.average(losses(answers), weights=weights))
         return mean if isinstance(task, Classification) else mean**0.5
 
@@ -117,6 +118,15 @@ def estimate_of(
             without_unlabeled=error(blend.without_unlabeled),
             unlabeled_rows_helped=_verdict(np.bincount(subjects, gains)),
         )
+    if isinstance(task, Tags):
+        answers, common = blend.held_out[scored], np.sort(weights @ labels[:, :-1])[::-1]
+        given = weights.sum() * np.arange(1, len(common) + 1)
+        return replace(
+            estimate,
+            interval=f1_interval(task.counts(answers, labels) * weights[:, None], subjects),
+            baseline=float((200 * common.cumsum() / (common.sum() + given)).max()),
+            classes=figures_by_tag(task, answers, labels),
+        )
     if isinstance(task, Classification):
         common = np.bincount(labels, weights, task.num_outputs) / weights.sum()
         return replace(
@@ -128,63 +138,9 @@ def estimate_of(
         )
     # On the scale of logarithms, the skew of squared errors matters least.
     squares = losses(blend.held_out)
-    factor = float(np.exp(_Z * squares.std() / (squares.mean() + 1e-300) / count**0.5 / 2))
+    factor = float(np.exp(Z * squares.std() / (squares.mean() + 1e-300) / count**0.5 / 2))
     baseline = float(np.sqrt(np.cov(labels, aweights=weights, ddof=0)))
     return replace(estimate, interval=(found / factor, found * factor), baseline=baseline)
-
-
-def figures_by_class(
-    task: Classification,
-    answers: np.ndarray,
-    labels: np.ndarray,
-    weights: np.ndarray | None = None,
-    subjects: np.ndarray | None = None,
-) -> StateDict:
-    """`confusion` counts by true class and then by predicted one. New classes are left out."""
-    width, named = task.num_outputs, task.decisions(answers)
-    weights = np.ones(len(labels)) if weights is None else weights
-    subjects = np.arange(len(labels)) if subjects is None else subjects
-    rows: list[StateDict] = []
-    confusion = None
-    for place, name in enumerate(task.names):
-        own, called = labels == place, named == place
-        error = float(np.average(~called[own], weights=weights[own])) if own.any() else None
-        right = np.average(own[called], weights=weights[called]) if called.any() else None
-        rows.append(
-            {
-                "class": name,
-                "labels": int(own.sum()),
-                "error_percent": None if error is None else 100 * error,
-                "interval": None
-                if error is None
-                else list(wilson(error, effective_count(subjects[own]))),
-                "precision_percent": None if right is None else 100 * float(right),
-                "auc": _auc(answers[own, place], answers[~own, place]),
-            }
-        )
-    if width <= _MOST_CLASSES_CONFUSED:
-        pairs = np.bincount(labels * width + named, minlength=width**2)
-        confusion = pairs[: width**2].reshape(width, width).tolist()
-    errors = [row["error_percent"] for row in rows if row["labels"]]
-    balanced = float(np.mean(errors)) if errors else None
-    return {"balanced_error_percent": balanced, "by_class": rows, "confusion": confusion}
-
-
-def wilson(share: float, count: float) -> tuple[float, float]:
-    """The 95% interval, in percent."""
-    middle = share + _Z**2 / (2 * count)
-    half = _Z * np.sqrt(max(share * (1 - share), 0) / count + _Z**2 / (4 * count**2))
-    low, high = (np.clip((middle + sign * half) / (1 + _Z**2 / count), 0, 1) for sign in (-1, 1))
-    return round(100 * float(low), 9), round(100 * float(high), 9)
-
-
-def _auc(own: np.ndarray, others: np.ndarray) -> float | None:
-    """How often a class's row ranks above another's."""
-    if not len(own) or not len(others):
-        return None
-    others = np.sort(others)
-    below = np.searchsorted(others, own) + np.searchsorted(others, own, "right")
-    return float(below.mean() / 2 / len(others))
 
 
 def _verdict(gains: Sequence[float] | np.ndarray) -> str:

@@ -16,10 +16,12 @@ from ladder.automl._model import Model
 from ladder.automl._rows import training_data
 from ladder.automl._shift import are_first_rows, what_differs
 from ladder.automl._subjects import FEWEST_SUBJECTS, effective_count
+from ladder.automl._tag_blend import TagBlend
 from ladder.automl._teaching import teach
 from ladder.config import Config
 from ladder.features import Dataset
 from ladder.learners import TrainingData
+from ladder.tasks import Tags
 
 
 class CrossValidation(NamedTuple):
@@ -61,7 +63,8 @@ def cross_validate(
     task = on_best_scale(dataset, folds)
     data = replace(data, y=task.scaled(dataset.labels), task=task)
     members = fit_members(data, weights, folds, dataset.preprocessor, config, train)
-    blend = Blend.of(members, data.y[folds.rows], weights, folds)
+    kind = TagBlend if isinstance(task, Tags) else Blend
+    blend = kind.of(members, data.y[folds.rows], weights, folds)
     blend = with_class_shares(blend, data, dataset, folds, config.blend.class_prior)
     task = calibrated(task, blend.held_out, labels[folds.held], config.blend)
 

@@ -69,10 +69,14 @@ def make_folds(
         count = min(count, math.ceil(_ENOUGH_HELD_OUT * parts / effective_count(found.subjects)))
     # A fit needs two classes or two numbers to tell apart.
     labels = dataset.labels[rows]
-    usable = [f for f in np.unique(assigned)[:count] if len(np.unique(labels[assigned != f])) > 1]
+    usable = [f for f in np.unique(assigned)[:count] if _differ(labels[assigned != f])]
     assigned = np.where(np.isin(assigned, usable), np.searchsorted(usable, assigned), -1)
     notes = tuple(filter(None, (found.note, picked)))
     return Folds(rows, assigned, found.subjects, found.stated, scored, notes, found.matched)
+
+
+def _differ(labels: np.ndarray) -> bool:
+    return bool((labels != labels[:1]).any())
 
 
 def assign_folds(strata: np.ndarray, subjects: np.ndarray, parts: int, seed: int) -> np.ndarray:

@@ -15,6 +15,7 @@ def giveaways(dataset: Dataset, folds: Folds) -> tuple[str, ...]:
     preprocessor, firsts = dataset.preprocessor, np.unique(folds.subjects, return_index=True)[1]
     if (
         not preprocessor.is_table
+        or dataset.labels.ndim > 1
         or preprocessor.input_shape[0] > _MOST_FEATURES
         or len(firsts) < 20
     ):

@@ -9,7 +9,7 @@ import numpy as np
 from ladder import storage
 from ladder.automl._folds import Folds
 from ladder.features import Dataset
-from ladder.tasks import Classification, Task
+from ladder.tasks import Categorical, Task
 
 _FORMAT = storage.Format("ladder-held-out", 1)
 
@@ -33,7 +33,7 @@ class HeldOut:
     def of(
         cls, dataset: Dataset, folds: Folds, task: Task, answers: np.ndarray, weights: np.ndarray
     ) -> Self:
-        answers = answers if isinstance(task, Classification) else task.answers(answers)
+        answers = answers if isinstance(task, Categorical) else task.answers(answers)
         every = np.full((len(folds.rows), answers.shape[1]), np.nan)
         every[folds.held] = answers
         keys = folds.rows if dataset.is_built_in else dataset.keys[folds.rows]

@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,8 +17,9 @@ from ladder.automl._folds import Folds
 from ladder.base import BadInput, Params, logger
 from ladder.config import Config, InMemory
 from ladder.data import Rows, blocks, subset, take
-from ladder.features import Preprocessor
+from ladder.features import Preprocessor, names_are_words
 from ladder.learners import Inference, LadderTrainer, Network, Sample, TrainingData, one_thread
+from ladder.tasks import Classification, Tags
 
 EFFORTS = {"quick": 0.4, "normal": 1.0, "best": 2.5}
 
@@ -61,20 +64,13 @@ def fit_members(
     # Texts and photos get learners of their own, lest their features drown the table's few.
     spans = preprocessor.spans if names else {}
     with workers() as pool:
-        samples = {
-            column: [
-                Sample(
-                    data.x, rows, seed, span if len(spans) > 1 else None, part_of(column), effort
-                )
-                for rows in (data.split.train, data.split.labeled)
-            ]
-            for column, span in spans.items()
-        }
+        samples = {column: _samples(data, preprocessor, column, seed, effort) for column in spans}
         jobs: dict[str, Future[Member]] = {}
         for name in names:
             learner = learners.learner_named(name)
             title = type(name.value).__name__ if isinstance(name, InMemory) else name
-            for column in [c for c in spans if part_of(c) in learner.parts] or spans:
+            suited = [c for c in spans if parts_of(preprocessor, c).intersection(learner.parts)]
+            for column in suited or spans:
                 own = f"{title} of {column!r}" if column and len(spans) > 1 else title
                 own += f" {len(jobs) + 1}" * (own in jobs)
                 jobs[own] = pool.submit(
@@ -90,9 +86,24 @@ def fit_members(
     return members
 
 
-def part_of(column: str | None) -> str:
-    """For a key of a preprocessor's `spans`."""
-    return "columns" if column is None else "vectors"
+def parts_of(preprocessor: Preprocessor, column: str | None) -> set[str]:
+    """What learners find under a key of its `spans`."""
+    texts = [each.column for each in preprocessor.embeddings if each.reads == "text"]
+    if column in texts and names_are_words(preprocessor.task):
+        return {"vectors", "names"}
+    return {"columns" if column is None else "vectors"}
+
+
+def _samples(
+    data: TrainingData, preprocessor: Preprocessor, column: str | None, seed: int, effort: float
+) -> list[Sample]:
+    """Of all the rows, and of the labelled ones."""
+    spans, part = preprocessor.spans, "columns" if column is None else "vectors"
+    span = spans[column] if len(spans) > 1 else None
+    own = (each for each in preprocessor.embeddings if each.column == column)
+    names = next((each.name_vectors(data.task) for each in own), None)
+    every = data.split.train, data.split.labeled
+    return [Sample(data.x, rows, seed, span, part, effort, names) for rows in every]
 
 
 @contextmanager
@@ -125,8 +136,11 @@ def _member(
     folds: Folds,
 ) -> Member:
     def cross_validated(sample: Sample) -> tuple[np.ndarray, Callable[[np.ndarray], Predict]]:
-        estimator = learner.build(sample, len(folds.rows), data.task.num_outputs)
-        fit = partial(_fit, estimator, learner.most_labels, sample, data, weights)
+        each_tag = isinstance(data.task, Tags)
+        estimator = learner.build(sample, len(folds.rows), 2 if each_tag else data.task.num_outputs)
+        fit = partial(
+            _fit_tags if each_tag else _fit, estimator, learner.most_labels, sample, data, weights
+        )
         each = (fit(folds.assigned != fold) for fold in range(folds.count))
         return _held_out(each, data, folds), fit
 
@@ -166,6 +180,7 @@ def _fit(
             estimator.set_params(**{name: sample.seed})
     y, width = data.y[rows := data.split.labeled[places]], data.task.num_outputs
     estimator.fit(sample.view(take(data.x, rows)), y if width > 1 else y.astype(float), **more)
+    estimator = copy(estimator)  # Ours are their own clones.
 
     def predict(x: Rows) -> np.ndarray:
         method = estimator.predict_proba if width > 1 else estimator.predict
@@ -175,6 +190,30 @@ def _fit(
         return answers
 
     return predict
+
+
+def _fit_tags(
+    estimator: Any,
+    most: int | None,
+    sample: Sample,
+    data: TrainingData,
+    weights: np.ndarray,
+    shown: np.ndarray,
+) -> Predict:
+    """A classifier for each tag, unless the rows that are shown all agree on it."""
+
+    def of_tag(place: int) -> Predict:
+        y = data.y[:, place]
+        if not np.ptp(own := y[data.split.labeled[shown]]):
+            chance = (own.sum() + 0.5) / (len(own) + 1)
+            return lambda x: np.tile([1 - chance, chance], (x.shape[0], 1))
+        if hasattr(estimator, "tag"):
+            estimator.tag = place
+        binary = replace(data, y=y, task=Classification((0, 1)))
+        return _fit(estimator, most, sample, binary, weights, shown)
+
+    each = list(map(of_tag, range(data.task.num_outputs)))
+    return lambda x: np.column_stack([predict(x)[:, 1] for predict in each])
 
 
 def _ladders(

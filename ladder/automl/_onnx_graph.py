@@ -1,6 +1,7 @@
 """An ONNX graph that is written as arithmetic. Values are doubles, unless they are cast."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,11 +47,21 @@ class Graph:
         self._constants: dict[tuple[object, ...], Any] = {}
         self._inputs: list[Any] = []
         self._outputs: list[Any] = []
+        self._float: type = float
 
-    def input(self, name: str, dtype: type) -> Value:
+    @contextmanager
+    def in_float32(self) -> Iterator[None]:
+        """Numbers and arrays are of that type meanwhile."""
+        self._float = np.float32
+        try:
+            yield
+        finally:
+            self._float = float
+
+    def input(self, name: str, dtype: type, shape: tuple[int | str, ...] = (1,)) -> Value:
         from onnx.helper import make_tensor_value_info
 
-        self._inputs.append(make_tensor_value_info(name, _type_number(dtype), ["N", 1]))
+        self._inputs.append(make_tensor_value_info(name, _type_number(dtype), ["N", *shape]))
         return Value(self, name)
 
     def output(self, name: str, value: Value, dtype: type, *width: int) -> None:
@@ -89,12 +100,12 @@ class Graph:
         return model.SerializeToString()
 
     def _operand(self, operand: Any) -> Value:
-        """A Python number is a double. An array of floats is stored as it is, and then widened."""
+        """A Python number is a double. An array of floats is stored as it is, and then cast."""
         if isinstance(operand, Value):
             return operand
-        array = np.asarray(operand, None if isinstance(operand, np.ndarray) else float)
-        is_narrow = array.dtype.kind == "f" and array.dtype != float
-        return self.constant(array).cast(float) if is_narrow else self.constant(array)
+        array = np.asarray(operand, None if isinstance(operand, np.ndarray) else self._float)
+        differs = array.dtype.kind == "f" and array.dtype != self._float
+        return self.constant(array).cast(self._float) if differs else self.constant(array)
 
 
 def _type_number(dtype: type) -> int:

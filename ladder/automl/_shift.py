@@ -21,7 +21,7 @@ def by_class(
     """The numbers of a setting such as `cat=9,dog=1`, by the class's place."""
     names, given = list(map(str, classes)), {}
     if entries and not names:
-        raise BadInput(f"`{setting}` needs classes, and the labels are numbers. Leave it out.")
+        raise BadInput(f"`{setting}` needs classes, which these labels are not. Leave it out.")
     for place, entry in enumerate(entries):
         name, named, number = entry.rpartition("=")
         name = name.strip() if named else names[min(place, len(names) - 1)]
@@ -65,7 +65,7 @@ def shares_differ(labels: np.ndarray, held: np.ndarray, pool: np.ndarray, count:
     statistic = (np.square(ours - theirs) / (both + 1 / count)).sum() / (1 / count + 1 / len(pool))
     # Equal counts are hardly chance, so they need less to confirm them.
     are_equal = np.ptp(np.bincount(labels, minlength=width)) <= 1
-    return chdtrc(width - 1, statistic) < (0.05 if are_equal else 0.001)
+    return chdtrc(width - 1, statistic) < (0.01 if are_equal else 0.001)
 
 
 def are_first_rows(dataset: Dataset, rows: np.ndarray) -> bool:

@@ -15,7 +15,7 @@ from ladder.learners import nearest
 
 _MOST_LABELS, _MOST_CLUSTERED, _MOST_COMPARED = 20_000, 4000, 1000
 #: A near copy is closer than this share of the usual distance to the thirtieth neighbour.
-_NEAR = 0.1
+_NEAR, _BURST = 0.1, 0.35
 #: The chance that an unlabelled row is the farther of the two is a half, if they match.
 _MATCH, _MATCH_OF_RUNS = 0.55, 0.65
 FEWEST_SUBJECTS = 5
@@ -102,7 +102,8 @@ def _copies(dataset: Dataset, x: np.ndarray) -> np.ndarray:
             return each
     _, firsts, exact = np.unique(x, axis=0, return_index=True, return_inverse=True)
     places, squares = nearest(x[firsts], x[firsts], 31)
-    near = squares <= _NEAR**2 * np.median(squares[:, -1]) * (len(firsts) > 10)
+    limit = _BURST if preprocessor.reads_photos() else _NEAR
+    near = squares <= limit**2 * np.median(squares[:, -1]) * (len(firsts) > 10)
     return _components(len(firsts), np.nonzero(near)[0], places[near])[exact.ravel()]
 
 

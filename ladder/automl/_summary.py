@@ -1,6 +1,7 @@
 """An estimate in words."""
 
-from ladder.automl._estimate import Estimate, wilson
+from ladder.automl._estimate import Estimate
+from ladder.automl._figures import wilson
 from ladder.base import Cell, SavedState, format_table, listed
 
 #: With fewer, a class's error is known no better than to about 25 points.
@@ -9,6 +10,7 @@ _MOST_CLASSES_SHOWN, _MOST_RARE_CLASSES = 12, 3
 #: A rare class has less than this share of the commonest one's rows.
 _RARE = 0.2
 _WORDINGS = {"rmse": "{:.4g}".format, "error_percent": "{:.1f}%".format}
+_WORDINGS["f1_percent"] = _WORDINGS["error_percent"]
 
 
 def describe_estimate(estimate: Estimate) -> str:
@@ -27,6 +29,8 @@ def sentences(estimate: Estimate) -> list[str]:
             "draws, and train again with `labels=random.csv`.",
             *estimate.notes,
         ]
+    if estimate.metric == "f1_percent":
+        return [*_of_tags(estimate, *estimate.interval), *estimate.notes]
     worded, is_rmse = _WORDINGS[estimate.metric], estimate.metric == "rmse"
     (low, high), rare = estimate.interval, _rare_classes(estimate)
     lines = [
@@ -66,17 +70,18 @@ def contradiction(estimate: Estimate | None, error: float, rows: int) -> str:
     if low <= estimate.interval[1] and high >= estimate.interval[0]:
         return ""
     return (
-        f"The test rows contradict the estimate, with an error of "
+        f"The test rows contradict the estimate, with "
         f"{_WORDINGS[estimate.metric](error)}: they are unlike the labelled rows. For rows like "
         "them, trust the test."
     )
 
 
 def learner_rows(estimate: Estimate) -> list[dict[str, Cell]]:
+    score = "held-out F1" if estimate.metric == "f1_percent" else "held-out error"
     return [
         {
             "learner": name,
-            "held-out error": _WORDINGS[estimate.metric](each[estimate.metric]),
+            score: _WORDINGS[estimate.metric](each[estimate.metric]),
             "weight": f"{each['weight']:.2f}",
         }
         for name, each in estimate.learners.items()
@@ -85,6 +90,8 @@ def learner_rows(estimate: Estimate) -> list[dict[str, Cell]]:
 
 
 def class_rows(figures: SavedState) -> list[dict[str, Cell]]:
+    if "by_tag" in figures:
+        return list(map(_tag_row, figures["by_tag"]))
     return [
         {
             "class": each["class"],
@@ -100,6 +107,8 @@ def class_rows(figures: SavedState) -> list[dict[str, Cell]]:
 
 def class_table(figures: SavedState) -> str:
     """With the confusion, if there are few classes; otherwise the worst of them."""
+    if "by_tag" in figures:
+        return format_table(class_rows(figures))
     classes, rows = figures["by_class"], class_rows(figures)
     if len(classes) <= _MOST_CLASSES_SHOWN:
         names = [f"as {each['class']}" for each in classes]
@@ -108,6 +117,32 @@ def class_table(figures: SavedState) -> str:
     order = sorted(range(len(rows)), key=lambda at: -(classes[at]["error_percent"] or 0))
     table = format_table([rows[at] for at in order[: _MOST_CLASSES_SHOWN // 2]])
     return f"{table}\nThose are the worst of {len(classes)} classes."
+
+
+def _tag_row(figures: SavedState) -> dict[str, Cell]:
+    shares = {name: figures[f"{name.lower()}_percent"] for name in ("recall", "precision", "F1")}
+    return {
+        "tag": figures["tag"],
+        "labels": figures["labels"],
+        **{name: "-" if share is None else f"{share:.0f}%" for name, share in shares.items()},
+        "threshold": f"{figures['threshold']:.2f}",
+    }
+
+
+def _of_tags(estimate: Estimate, low: float, high: float) -> list[str]:
+    lines = [
+        f"Estimated F1 over all pairs of row and tag: {estimate.error:.1f}% (95% interval "
+        f"{low:.1f}% to {high:.1f}%), from {estimate.held_out_labels} labels, each held out of the "
+        "learners that predicted it.",
+        f"Always giving the commonest tags would reach {estimate.baseline:.1f}%."
+        + " The model is not clearly better than guessing so." * (low <= (estimate.baseline or 0)),
+    ]
+    if estimate.without_unlabeled is not None:
+        lines.append(
+            f"Did the unlabelled rows help? {estimate.unlabeled_rows_helped.capitalize()}: without "
+            f"them, the same learners have an F1 of {estimate.without_unlabeled:.1f}%."
+        )
+    return lines
 
 
 def _rare_classes(estimate: Estimate) -> list[SavedState]:

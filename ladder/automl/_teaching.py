@@ -21,7 +21,7 @@ from ladder.learners import (
     steps_per_lesson,
     without_decoder,
 )
-from ladder.tasks import Classification, Task, softmax
+from ladder.tasks import Classification, Tags, Task, softmax
 
 _REAL_ROWS, _MADE_UP_ROWS, _MADE_UP_VALUES = 50_000, 24_000, 15_000_000
 _CHECKED_ROWS, _NEIGHBOURS, _MOST_NODES = 1000, 15, 10_000
@@ -121,6 +121,10 @@ def made_up_rows(
 
 def _lag(task: Task, answers: np.ndarray, outputs: np.ndarray) -> float:
     """How much more often the network errs, by the blend's probabilities; or how far it is off."""
+    if isinstance(task, Tags):
+        theirs, ours = (task.decisions(each) for each in (answers, task.answers(outputs)))
+        f1 = [200 * answers[own].sum() / (answers.sum() + own.sum()) for own in (theirs, ours)]
+        return max(float(f1[0] - f1[1]), 0.0)
     if isinstance(task, Classification):
         rows, ours = np.arange(len(answers)), task.decisions(softmax(outputs.astype(float)))
         loss = answers[rows, task.decisions(answers)] - answers[rows, ours]

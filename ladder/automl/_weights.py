@@ -63,6 +63,37 @@ def for_numbers(answers: np.ndarray, targets: np.ndarray, counts: np.ndarray) ->
     return weights / weights.sum()
 
 
+def for_tags(
+    answers: np.ndarray, has: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights of the log-odds, and an offset for each tag that makes it as common as it is."""
+    from scipy.special import expit
+
+    logs, total = log_odds(answers), counts.sum() + 1e-12
+    means = np.einsum("lrt,r->lt", logs, counts) / total
+    logs, offsets = logs - means[:, None], np.zeros(has.shape[1])
+
+    def log_loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        scores = np.tensordot(weights, logs, 1)
+        # Newton's method, with a row of each kind added so that no tag is ruled out.
+        for _ in range(20):
+            chances, usual = expit(scores + offsets), expit(offsets)
+            slope = counts @ (chances - has) + usual - 0.5
+            curve = counts @ (chances * (1 - chances)) + usual * (1 - usual)
+            offsets[:] -= (slope / curve).clip(-2, 2)
+        scores += offsets
+        value = counts @ (np.logaddexp(0, scores) - has * scores).sum(axis=1)
+        value += (np.logaddexp(0, offsets) - offsets / 2).sum()
+        return value, np.tensordot(logs, (expit(scores) - has) * counts[:, None], 2)
+
+    log_loss(weights := _likeliest(log_loss, len(answers), _PULL_FOR_CLASSES))
+    return weights, offsets - weights @ means
+
+
+def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    return np.log((probabilities + _FLOOR) / (1 - probabilities + _FLOOR))
+
+
 def _logs(probabilities: np.ndarray) -> np.ndarray:
     return np.log(probabilities + _FLOOR / probabilities.shape[-1])
 

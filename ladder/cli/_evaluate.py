@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
         score = score_run(model, args.source, part)
     if score.by_class:
         logger.info(class_table(score.by_class))
-    logger.info(f"Error: {score.worded} ({args.file or part}).")
+    logger.info(f"{score.noun.capitalize()}: {score.worded} ({args.file or part}).")
     if args.json:
         _flags.print_json({score.name: score.value, "examples": score.examples} | score.by_class)
     return 0

@@ -21,6 +21,7 @@ def add_parser(commands: _flags.Commands) -> None:
     parser.add_argument("-n", type=int, default=20, metavar="N", help="how many rows (20)")
     parser.add_argument("--random", action="store_true", help="draw them all at random")
     parser.add_argument("--find", metavar="CLASS", help="hunt for rows of this class")
+    add_classes(parser, "the names of the classes, to guide the first picks among texts")
     _add(commands, "doubt", doubt, "list the labels that may be wrong")
     _add(commands, "explain", explain, "rank the columns by importance")
     parser = _add(commands, "fill", fill, "write the table with its blank labels filled in")
@@ -37,7 +38,8 @@ def suggest(args: argparse.Namespace) -> int:
     from ladder.labelling import hand_over, suggest_table
 
     run = _opened(args)
-    hand_over(suggest_table(run, args.n, random=args.random, find=args.find), run, args.output)
+    listing = suggest_table(run, args.n, random=args.random, find=args.find, classes=args.classes)
+    hand_over(listing, run, args.output)
     if args.output:
         files = shlex.join([*run.files.labels, str(args.output)])
         logger.info(f"Type the labels in, and then give `labels={files}` to `ladder train`.")
@@ -67,6 +69,13 @@ def fill(args: argparse.Namespace) -> int:
     run = _opened(args)
     hand_over(fill_table(run, args.min_confidence, args.target_error), run, args.output)
     return 0
+
+
+def add_classes(parser: argparse.ArgumentParser, meaning: str) -> None:
+    def names(text: str) -> list[str]:
+        return [name.strip() for name in text.split(",") if name.strip()]
+
+    parser.add_argument("--classes", type=names, default=[], metavar="A,B", help=meaning)
 
 
 def share(text: str) -> float:

@@ -232,10 +232,12 @@ class ReadOptions(Group):
     column_type: tuple[str, ...] = setting((), ListOf(column_and_type),
         "NAME=number, category, date or text, in place of a guess; date:dmy or date:mdy settles "
         "which of day and month is first")
-    task: str | None = setting(None, one_of("classification", "regression"),
-        "classification or regression; by default, the labels show which")
+    task: str | None = setting(None, one_of("classification", "regression", "tags"),
+        "classification, regression or tags; by default, the labels show which")
+    label_separator: str | None = setting(None, text,
+        "what stands between the tags of a row, in place of a guess")
     pretrained: tuple[str, ...] = setting((), ListOf(text),
-        "the frozen network that reads photos or free text: auto, none, a hub name or a folder")
+        "the frozen networks to try on photos or free text: auto, larger, none, hub names, folders")
     text_columns: tuple[str, ...] = setting((), ListOf(text),
         "the columns of free text, in place of a guess")
     group_column: str | None = setting(None, text,

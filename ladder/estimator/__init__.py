@@ -2,5 +2,6 @@
 
 from ladder.estimator._classifier import LadderClassifier
 from ladder.estimator._regressor import LadderRegressor
+from ladder.estimator._tagger import LadderTagger
 
-__all__ = ["LadderClassifier", "LadderRegressor"]
+__all__ = ["LadderClassifier", "LadderRegressor", "LadderTagger"]

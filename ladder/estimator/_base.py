@@ -19,7 +19,7 @@ from ladder import migrations
 from ladder.automl import PRIVATE_SETTINGS, Model
 from ladder.base import BadInput, Settings, StateDict, UserLabels, UserRows, logger, quietly
 from ladder.config import InMemory, parse_settings, settings_for_one_run
-from ladder.data import Rows
+from ladder.data import Rows, take
 from ladder.devices import choose_devices
 from ladder.features import Arrays
 from ladder.io import are_texts, is_frame
@@ -162,6 +162,14 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def _messages(self) -> AbstractContextManager[None]:
         return nullcontext() if self.verbose else quietly()
+
+    def _answers(self, X: UserRows) -> np.ndarray:
+        """An estimator answers even for an empty text."""
+        with self._messages():
+            model, x = self._fitted_model(), self._features(X)
+            if model.preprocessor.contents:
+                x = np.nan_to_num(take(x, np.arange(x.shape[0])))
+            return model.answers(x)
 
     def _features(self, X: UserRows) -> Rows:
         return self._model.preprocessor.transform(

@@ -116,8 +116,7 @@ class LadderClassifier(ClassifierMixin, LadderEstimator):
         Raises:
             ValueError: If `X` lacks a column, or has another shape.
         """
-        with self._messages():
-            return self._fitted_model().answers(self._features(X))
+        return self._answers(X)
 
     def predict(self, X: UserRows) -> np.ndarray:
         """Return the likeliest of `classes_` for each row. `X` is as for `predict_proba`."""

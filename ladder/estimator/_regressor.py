@@ -64,14 +64,14 @@ class LadderRegressor(RegressorMixin, LadderEstimator):
         Raises:
             ValueError: If `X` lacks a column, or has another shape.
         """
-        return self._numbers(X)[:, 0]
+        return self._answers(X)[:, 0]
 
     def predict_interval(self, X: UserRows) -> np.ndarray:
         """Return the ends of a 90% interval for each row, of shape (N, 2). `X` is as for `predict`.
 
         They are NaN if no label was held out, as with `folds=0`.
         """
-        return self._numbers(X)[:, 1:]
+        return self._answers(X)[:, 1:]
 
     def score(self, X: UserRows, y: UserLabels, sample_weight: UserLabels = None) -> float:
         """R squared on the rows that have a label. If none has, it raises `BadInput`."""
@@ -79,10 +79,6 @@ class LadderRegressor(RegressorMixin, LadderEstimator):
             raise BadInput("No row has a label, so there is nothing to score.")
         weights = None if sample_weight is None else np.asarray(sample_weight)[labeled]
         return float(r2_score(y[labeled], self.predict(X)[labeled], sample_weight=weights))
-
-    def _numbers(self, X: UserRows) -> np.ndarray:
-        with self._messages():
-            return self._fitted_model().answers(self._features(X))
 
 
 def _as_numbers(y: UserLabels, *, warn: bool = False) -> np.ndarray:

@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
 
-from ladder.base import SavedState, StateDict
+from ladder.base import BadInput, SavedState, StateDict
 from ladder.features._coding import distinct_cells
+from ladder.features._markup import plain_text
 from ladder.io import RawChunk, match_names, require_columns
 
 
@@ -32,6 +33,20 @@ class Content(ABC):
     @abstractmethod
     def key(self, cell: str) -> bytes:
         """What a vector follows from. It differs itself between devices."""
+
+    def cleaned(self, cell: str) -> str:
+        return plain_text(cell) if self.reads == "text" else cell
+
+    def fitted(self, cells: Sequence[str]) -> tuple[Self, np.ndarray]:
+        """With the mean and the scale of these cells; and their features."""
+        vectors = self.vectors(cells)
+        if len(known := vectors[~np.isnan(vectors[:, 0])]) < 2:
+            raise BadInput(
+                f"Hardly a cell of the column {self.column!r} can be read. Correct or ignore it."
+            )
+        spread = float(np.sqrt(known.var(axis=0).mean()))
+        own = replace(self, mean=known.mean(axis=0), scale=1 / max(spread, 1e-6))
+        return own, own.scaled(vectors)
 
     def scaled(self, vectors: np.ndarray) -> np.ndarray:
         return ((vectors - self.mean) * self.scale).astype(np.float32)

@@ -35,7 +35,7 @@ class Dataset:
         test: The features and labels of the file's test part, if it has one with labels.
         keys: For the user's own data, a hash of the cells that the model reads in each row.
         names: The columns as they came, used or not.
-        unreadable: The rows that are nothing but a photo which cannot be read.
+        unreadable: The rows that are nothing but an empty text, or a photo which cannot be read.
         subjects: A number for each row, where rows belong to patients, animals or the like.
         weights: How much each row's label counts, if not all the same.
         own_rows: How many rows come before those of the unlabelled data.
@@ -97,7 +97,8 @@ def read_dataset(
     def by_network(files: Sequence[Path]) -> bool:
         if preprocessor:
             return preprocessor.reads_photos()
-        return (networks.is_named("image") or are_photos(files)) and bool(networks.network("image"))
+        wanted = networks.is_named("image") or are_photos(files)
+        return wanted and bool(networks.candidates("image"))
 
     table = read_table(
         data, options, unlabeled, labels, needs_labels=needs_labels, by_network=by_network
@@ -193,7 +194,9 @@ def _fitted(
     featurizer, notices = fit_featurizer(x, columns), Notices()
     for chunk in table.chunks:
         featurizer.remark_on(chunk, columns, notices)
-    fitted = [fit_content(name, kinds[name], own, networks) for name, own in cells.items()]
+    fitted = [
+        fit_content(name, kinds[name], own, networks, task, targets) for name, own in cells.items()
+    ]
     networks.refuse_unused()
     preprocessor = Preprocessor(
         task,

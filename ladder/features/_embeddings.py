@@ -1,5 +1,6 @@
 """A column as a pretrained network sees it."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,8 @@ import numpy as np
 from ladder.base import BadInput
 from ladder.devices import cache_root
 from ladder.features._contents import Content
-from ladder.pretrained import Network, NetworkFiles, PretrainedNetworks, network_from
+from ladder.pretrained import Network, NetworkFiles, network_from
+from ladder.tasks import Categorical, Task
 
 #: The name of a network that came from a folder, whose path a model must not hold.
 FROM_A_FOLDER = "a network from a folder"
@@ -24,13 +26,15 @@ class Embedding(Content):
 
     Attributes:
         packed: Those files, if the model is to hold them.
+        prompt: What goes before each text.
     """
 
-    kind = "embedding"
+    kind = "pretrained"
     name: str
     revision: str | None
     sha256: str
     packed: dict[str, np.ndarray] | None = None
+    prompt: str = ""
     device: str | None = field(default=None, compare=False)
     opened: Network | None = field(default=None, compare=False)
 
@@ -41,7 +45,8 @@ class Embedding(Content):
             with suppress(OSError):
                 _note_of(files.sha256).write_text(files.name, "utf-8")
         name = files.name if files.revision else FROM_A_FOLDER
-        return cls(column, network.reads, name, files.revision, files.sha256, opened=network)
+        about = name, files.revision, files.sha256
+        return cls(column, network.reads, *about, prompt=network.prompt, opened=network)
 
     @cached_property
     def network(self) -> Network:
@@ -49,7 +54,7 @@ class Embedding(Content):
             return self.opened
         if self.packed:
             contents = {file: data.tobytes() for file, data in self.packed.items()}
-            return network_from(NetworkFiles(self.name, self.revision, contents), self.device)
+            return self._network(NetworkFiles(self.name, self.revision, contents))
         name = self.name
         if name == FROM_A_FOLDER:
             try:
@@ -59,32 +64,55 @@ class Embedding(Content):
                     f"The model needs {name}, whose files have the hash {self.sha256[:16]}. Give "
                     "`pretrained` a copy, or train with `pack_weights`."
                 ) from None
-        return self._checked(network_from(NetworkFiles.fetch(name, self.revision), self.device))
+        if (files := self._files(name, self.revision)).sha256 != self.sha256:
+            raise self.mismatch(files.name)
+        return self._network(files)
 
     def vectors(self, cells: Sequence[str]) -> np.ndarray:
-        return self.network.embed(cells)
+        return self.network.embed(list(map(self.cleaned, cells)))
+
+    def name_vectors(self, task: Task) -> np.ndarray | None:
+        """How the vector of each class's or tag's name differs from the others', if it is words."""
+        if self.reads != "text" or not names_are_words(task):
+            return None
+        names = (re.sub(r"[_\-./]+|(?<=[a-z])(?=[A-Z])", " ", str(name)) for name in _names(task))
+        vectors = np.nan_to_num(self.vectors([name.strip() for name in names]))
+        return vectors - vectors.mean(axis=0)
 
     def key(self, cell: str) -> bytes:
         return self.network.key(cell) if cell else b""
 
-    def placed(self, device: str | None, copies: PretrainedNetworks) -> Self:
-        """On that device, and with whichever of some networks reads its kind of column."""
-        own = next((self._checked(each) for each in copies.named if each.reads == self.reads), None)
-        return replace(self, device=device, opened=own)
+    def placed(self, device: str | None, copies: Sequence[str]) -> Self:
+        """On that device, and with whichever of some networks is its own."""
+        own = next((f for f in map(self._files, copies) if f.sha256 == self.sha256), None)
+        moved = replace(self, device=device)
+        return replace(moved, opened=moved._network(own) if own else None)
 
     def with_files(self) -> Self:
         contents = self.network.files.contents
         return replace(self, packed={k: np.frombuffer(v, np.uint8) for k, v in contents.items()})
 
-    def _checked(self, network: Network) -> Network:
-        if network.files.sha256 != self.sha256:
-            revision = f" at revision {self.revision}" if self.revision else ""
-            raise BadInput(
-                f"The model needs {self.name}{revision}, whose files have the hash "
-                f"{self.sha256[:16]}, but those of {network.files.name} have "
-                f"{network.files.sha256[:16]}. Give `pretrained` a copy of the right one."
-            )
-        return network
+    def mismatch(self, name: str) -> BadInput:
+        revision = f" at revision {self.revision}" if self.revision else ""
+        return BadInput(
+            f"The model needs {self.name}{revision}, whose files have the hash {self.sha256[:16]}, "
+            f"and those of {name} differ. Give `pretrained` a copy of the right one."
+        )
+
+    def _files(self, name: str, revision: str | None = None) -> NetworkFiles:
+        return NetworkFiles.fetch(name, revision)
+
+    def _network(self, files: NetworkFiles) -> Network:
+        return network_from(files, self.device, self.prompt)
+
+
+def names_are_words(task: Task) -> bool:
+    words = {tuple(re.findall(r"[^\W\d_]{2,}|[^\0-\u2fff]", str(name))) for name in _names(task)}
+    return len(words - {()}) > max(1, len(_names(task)) / 2)
+
+
+def _names(task: Task) -> tuple[str | int, ...]:
+    return task.names if isinstance(task, Categorical) else ()
 
 
 def _note_of(sha256: str) -> Path:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ladder.base import BadInput, SparseMatrix
 from ladder.features._contents import Content
+from ladder.features._markup import plain_text
 from ladder.features._screening import fewest_rows
 
 _BUCKETS, _KEPT, _COMPONENTS = 1 << 20, 15_000, 256
@@ -18,7 +19,7 @@ _MOST_TEXTS, _MOST_LETTERS = 20_000, 5_000
 class NGrams(Content):
     """`buckets` are the hashes of the commonest n-grams, and `axes` has a row for each."""
 
-    kind = "n-grams"
+    kind = "letter n-grams"
     buckets: np.ndarray
     rarity: np.ndarray
     axes: np.ndarray
@@ -27,7 +28,7 @@ class NGrams(Content):
     def fit(cls, column: str, cells: Sequence[str]) -> Self:
         from sklearn.utils.extmath import randomized_svd
 
-        counts = _counts(cells[:: 1 + len(cells) // _MOST_TEXTS])
+        counts = _counts(list(map(plain_text, cells[:: 1 + len(cells) // _MOST_TEXTS])))
         texts = np.bincount(counts.indices, minlength=_BUCKETS)
         # A model holds these, so none may be peculiar to a few texts.
         if (common := int((texts >= fewest_rows(counts.shape[0])).sum())) < 2:
@@ -46,7 +47,7 @@ class NGrams(Content):
     def vectors(self, cells: Sequence[str]) -> np.ndarray:
         axes, parts = self.axes.astype(np.float32), []
         for start in range(0, len(cells), _MOST_TEXTS):
-            counts = _counts(cells[start : start + _MOST_TEXTS])
+            counts = _counts(list(map(self.cleaned, cells[start : start + _MOST_TEXTS])))
             parts.append(_weighted(counts, self.buckets, self.rarity) @ axes)
         lengths = np.linalg.norm(vectors := np.concatenate(parts), axis=1, keepdims=True)
         return vectors / np.where(lengths > 0, lengths, np.nan)

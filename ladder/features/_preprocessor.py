@@ -30,8 +30,8 @@ from ladder.io import (
     array_chunk,
     columns_from_stored,
 )
-from ladder.pretrained import PretrainedNetworks
-from ladder.tasks import TASKS, Classification, Task
+from ladder.pretrained import CHOICES
+from ladder.tasks import TASKS, Categorical, Classification, Task
 
 IN_MEMORY_VALUES = 160_000_000  # 640 MB as float32, which takes in CIFAR-10.
 
@@ -64,6 +64,11 @@ class Preprocessor:
     def classes(self) -> tuple[str | int, ...]:
         """The user's own labels, in the order of the model's outputs."""
         return self.task.names if isinstance(self.task, Classification) else ()
+
+    @property
+    def outcomes(self) -> tuple[str | int, ...]:
+        """The classes or the tags."""
+        return self.task.names if isinstance(self.task, Categorical) else ()
 
     @property
     def columns(self) -> tuple[str, ...] | None:
@@ -112,17 +117,20 @@ class Preprocessor:
 
     def opened_with(self, pretrained: Sequence[str], device: str | None) -> Self:
         """With its networks on `device`, and taken from any copies that `pretrained` names."""
-        copies = PretrainedNetworks(pretrained, device)
-        return self.with_embeddings(lambda each: each.placed(device, copies))
+        copies = [name for name in pretrained if name not in CHOICES]
+        placed = self.with_embeddings(lambda each: each.placed(device, copies))
+        if copies and self.embeddings and not any(each.opened for each in placed.embeddings):
+            raise self.embeddings[0].mismatch(copies[0])
+        return placed
 
     def reads_photos(self, files: Sequence[Path] = ()) -> bool:
         return any(each.reads == "image" for each in self.contents)
 
     def joined(self, table: np.ndarray, vectors: Sequence[np.ndarray]) -> np.ndarray:
-        """A missing vector is the mean one, unless it is a photo and all that the row has."""
+        """A missing vector is the mean one, unless the row has nothing else."""
         features = np.hstack([table, *map(np.nan_to_num, vectors)], dtype=np.float32)
-        if len(self.table or ()) == 1 and self.reads_photos():
-            features[np.isnan(vectors[0][:, 0])] = np.nan
+        if not table.shape[1]:
+            features[np.all([np.isnan(each[:, 0]) for each in vectors], axis=0)] = np.nan
         return features
 
     def to_stored(self) -> tuple[StateDict, dict[str, np.ndarray]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -22,6 +23,7 @@ _NAMES_A_PERSON = re.compile(
     rf"id|e-?mail.*|((full|first|last|sur|user)\W?)?name|{_PERSON}"
     rf"|({_PERSON}|subject|client|user|student|member|animal)\W?(id|name|no|nr|number|code)"
 )
+_NAMES_A_THING = re.compile("product|item|article|title|descri|subject line|query|text|dish|job")
 _WORD = r"[^\W\da-z][^\W\dA-Z]*\.?"
 _LOOKS_LIKE_A_PERSON = re.compile(rf"\S+@\S+\.\w+|{_WORD}((,? |-|'|){_WORD}){{1,4}}")
 
@@ -134,6 +136,16 @@ def _are_texts(cells: np.ndarray) -> bool:
     return cells.dtype == object and sum(len(cell.split()) for cell in some) > 4 * len(some)
 
 
+def are_people(name: str, values: Sequence[str]) -> bool:
+    """By the header; or, under one that says nothing else, by their capitals."""
+    header = loosely(name).replace("_", " ")
+    if _NAMES_A_THING.search(header):
+        return False
+    alike = [bool(_LOOKS_LIKE_A_PERSON.fullmatch(value[:80])) for value in values[:500]]
+    by_header = header != "name" and _NAMES_A_PERSON.fullmatch(header)
+    return bool(by_header) or sum(alike) >= 0.9 * len(alike)
+
+
 def _names_people(name: str, cells: np.ndarray) -> bool:
     by_header = _NAMES_A_PERSON.fullmatch(loosely(name).replace("_", " "))
     if cells.dtype != object and not by_header:
@@ -143,5 +155,5 @@ def _names_people(name: str, cells: np.ndarray) -> bool:
         return False
     if by_header:
         return not _are_texts(cells)
-    alike = [" " in v or "@" in v for v in values[:500] if _LOOKS_LIKE_A_PERSON.fullmatch(v[:80])]
-    return len(values) >= 20 and sum(alike) >= 0.9 * len(values[:500])
+    spaced = sum(" " in value or "@" in value for value in values)
+    return len(values) >= 20 and spaced >= 0.9 * len(values) and are_people(name, values)

@@ -58,9 +58,9 @@ class TableFeaturizer(Featurizer):
         gaps = stats.count < rows
         # A column with one value and blanks, like a tick box, says whether it was filled.
         ticked = (sizes == 0) & ~stats.varies & gaps & (stats.count > 0)
-        used = stats.varies | (gaps & (stats.count > 0))
         kinds = columns.values() if columns else [None] * width
         is_content = np.array([kind in CONTENT_TYPES for kind in kinds])
+        used = (stats.varies | (gaps & (stats.count > 0))) & ~is_content
         if not (used | is_content).any():
             raise BadInput("Every column is constant or empty, so there is nothing to learn from.")
         repeats = np.maximum(sizes, 1) * used
@@ -80,7 +80,7 @@ class TableFeaturizer(Featurizer):
             "Standardised": used & ~indicator,
             "Kept as 0 or 1": used & stats.binary & (sizes == 0) & ~ticked,
             "One-hot encoded": used & (sizes > 0),
-            "Read as filled or blank": ticked,
+            "Read as filled or blank": ticked & used,
             "Missing values replaced by the mean in": gaps & stats.varies & (sizes == 0),
             "Left out as constant or empty": ~used & ~is_content,
         }.items():

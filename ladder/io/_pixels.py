@@ -131,21 +131,21 @@ def _pixels(file: Path, shape: tuple[int, ...], full_scale: int | None) -> np.nd
     return np.atleast_3d(pixels).transpose(2, 0, 1)
 
 
-def centre_square(file: Path, shorter_side: int, side: int) -> np.ndarray:
-    """The middle of a photo that is resized to `shorter_side`, as (side, side, 3) bytes."""
+def square_of(file: Path, side: int, crop_from: int = 0) -> np.ndarray:
+    """A whole photo as (side, side, 3) bytes; or its middle, at a shorter side of `crop_from`."""
     from PIL import Image
 
     with _opened(file) as opened:
         is_deep = opened.mode == "F" or opened.mode.startswith("I")
         # A large JPEG decodes many times faster at a fraction of its size.
-        opened.draft(None, (3 * shorter_side, 3 * shorter_side))
+        opened.draft(None, (3 * max(side, crop_from),) * 2)
         image = _upright(opened)
         if is_deep:
             values = np.nan_to_num(np.asarray(image, np.float32))
             stretched = (values - values.min()) * 255 / (np.ptp(values) or 1)
             image = Image.fromarray(stretched.astype(np.uint8))
         sizes = np.array(image.size)
-        resized = sizes * shorter_side // sizes.min()
+        resized = sizes * crop_from // sizes.min() if crop_from else np.full(2, side)
         corner = (resized - side) // 2
         box = np.concatenate([corner, corner + side]) * np.tile(sizes / resized, 2)
         box = np.minimum(box, np.tile(sizes, 2)).tolist()

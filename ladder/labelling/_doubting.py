@@ -4,7 +4,7 @@ import numpy as np
 
 from ladder.base import BadInput, logger
 from ladder.data import subset
-from ladder.labelling._labelled_run import LabelledRun, Listing
+from ladder.labelling._labelled_run import LabelledRun, Listing, detail_cells
 
 
 def doubt_table(run: LabelledRun) -> Listing:
@@ -20,16 +20,14 @@ def doubt_table(run: LabelledRun) -> Listing:
             answers[at] = held.answers[places[key]]
     if np.isnan(answers[:, 0]).all():
         raise BadInput("No label can be held out to be judged. Give each class two or more.")
-    if model.preprocessor.classes:
-        doubts, shown = -np.pad(answers, [(0, 0), (0, 1)])[np.arange(len(rows)), labels], 2
-    else:
-        doubts, shown = abs(answers[:, 0] - labels) / (answers[:, 2] - answers[:, 1] + 1e-12), 3
+    doubts = model.task.misfits(answers, labels)
     order = np.argsort(np.where(np.isnan(answers[:, 0]), np.inf, -doubts), kind="stable")
     if unjudged := np.isnan(answers[:, 0]).sum():
         logger.info(f"The last {unjudged} labels were never held out, so they are not judged.")
-    cells = [row[:shown] for row in model.task.output_rows(answers[order])]
-    ours = {"label": [run.name_of(target) for target in labels[order]]}
-    ours |= dict(
-        zip(model.task.output_columns(), map(list, zip(*cells, strict=True)), strict=False)
-    )
+    task, answers = model.task, answers[order]
+    ours = {
+        "label": list(map(task.name_of, labels[order])),
+        "prediction": [cells[0] for cells in task.output_rows(answers)],
+        **detail_cells(task, answers),
+    }
     return run.listing(rows[order].tolist(), ours)

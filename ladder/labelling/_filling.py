@@ -5,9 +5,9 @@ import numpy as np
 from ladder.base import BadInput, Cell, logger
 from ladder.data import subset
 from ladder.io import cell_text, loosely
-from ladder.labelling._labelled_run import LabelledRun, Listing
+from ladder.labelling._labelled_run import LabelledRun, Listing, detail_cells
 from ladder.labelling._reliability import CONFIDENCE, least_confidence
-from ladder.tasks import Classification, is_unlabeled
+from ladder.tasks import Categorical, Classification, is_unlabeled
 
 
 def fill_table(
@@ -24,7 +24,7 @@ def fill_table(
         f"blank as unsure or unreadable. {unusual.sum():,} rows are marked as unusual."
         + run.about_the_pool
     )
-    more = ["confidence"] if preprocessor.classes else ["lower", "upper"]
+    more = detail_cells(model.task, answers)
     names = [
         *([] if sheet.label is not None else [preprocessor.label_column or "label"]),
         "label_source",
@@ -38,13 +38,13 @@ def fill_table(
     labels: dict[int, Cell] = {}
     names_of: dict[Cell, Cell] = {str(name): name for name in preprocessor.classes}
     for row in np.flatnonzero(labeled):
-        labels[line := sheet.data[row]] = run.name_of(run.dataset.labels[row])
+        labels[line := sheet.data[row]] = model.task.name_of(run.dataset.labels[row])
         added[line] = ["given", *[""] * len(more), ""]
     for at, cells in enumerate(model.task.output_rows(answers)):
         guess = names_of.get(cells[0], cells[0])
         labels[line := sheet.data[blank[at]]] = guess if filled[at] else ""
         source = "predicted" if filled[at] else ""
-        added[line] = [source, *cells[1 : 1 + len(more)], "yes" if unusual[at] else "no"]
+        added[line] = [source, *(own[at] for own in more.values()), "yes" if unusual[at] else "no"]
     for row in np.intersect1d(blank, run.dataset.unreadable):
         added[sheet.data[row]] = ["unreadable", *[""] * len(more), ""]
 
@@ -81,24 +81,20 @@ def _sure_enough(
 ) -> np.ndarray:
     task = run.trained.task
     for name, share in {"min_confidence": min_confidence, "target_error": target_error}.items():
-        if share is not None and not isinstance(task, Classification):
+        if share is not None and not isinstance(task, Categorical):
             raise BadInput(f"`{name}` needs classes. For numbers, filter on `lower` and `upper`.")
         if share is not None and not 0 <= share <= 1:
             raise BadInput(f"`{name}` is a share from 0 to 1, and not {share:g}. 5% is 0.05.")
-    if not isinstance(task, Classification):
+    if not isinstance(task, Categorical):
         return np.ones(len(answers), bool)
-
-    def confidence_of(answers: np.ndarray) -> np.ndarray:
-        return answers[np.arange(len(answers)), task.decisions(answers)]
-
-    confidence = confidence_of(answers)
+    confidence = task.confidences(answers)
     sure = confidence >= (min_confidence or 0.0)
     if target_error is not None:
         held, sure = run.held_out(), sure & ~unusual
         judged, weights = held.answers[counts := held.weights > 0], held.weights[counts]
-        wrong = task.decisions(judged) != held.labels[counts]
+        wrong = task.are_wrong(judged, held.labels[counts])
         least = least_confidence(
-            confidence[sure], confidence_of(judged), wrong, weights, target_error
+            confidence[sure], task.confidences(judged), wrong, weights, target_error
         )
         sure &= confidence >= least
         promise = f"{CONFIDENCE:.0%} sure of an error of at most {target_error:.1%}"
@@ -108,7 +104,8 @@ def _sure_enough(
             logger.warning(f"No row is filled: the labels are too few or too hard to be {promise}.")
         else:
             logger.info(f"Among rows with a confidence of {least:.3f} or more, we are {promise}.")
-    _warn_of_missed_classes(task, answers[sure])
+    if isinstance(task, Classification):
+        _warn_of_missed_classes(task, answers[sure])
     return sure
 
 

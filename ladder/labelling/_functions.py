@@ -1,6 +1,7 @@
 """The commands `suggest`, `doubt`, `explain`, `fill` and `export`, as functions."""
 
 import re
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Protocol, TypeAlias
@@ -34,6 +35,7 @@ def suggest(
     output: Location | None = None,
     random: bool = False,
     find: Cell = None,
+    classes: Sequence[str] = (),
     **settings: SettingValue,
 ) -> Records:
     """Pick the rows to label next, best first.
@@ -45,6 +47,7 @@ def suggest(
         output: A CSV, .xlsx or .parquet file to write them to as well.
         random: Draws all the rows at random, and not only a quarter.
         find: A class to hunt for, in place of the least sure rows.
+        classes: Without a run, their names, to guide the first picks among texts.
         settings: `data` and `labels`, as files or frames; `device`; and the flags for reading a
             file, with underscores.
 
@@ -55,7 +58,8 @@ def suggest(
         BadInput: If no row is left to label, or the data cannot be read.
     """
     opened = _opened(run, settings)
-    return _records(suggest_table(opened, n, random=random, find=find), opened, output)
+    listing = suggest_table(opened, n, random=random, find=find, classes=classes)
+    return _records(listing, opened, output)
 
 
 def doubt(
@@ -115,7 +119,7 @@ def fill(
 
 
 def export(run: Location | Fitted, output: Location) -> None:
-    """Write a table's model, from a run, a `model.h5` or an estimator, as an ONNX file.
+    """Write the model of a run, a `model.h5` or an estimator as an ONNX file.
 
     Raises:
         BadInput: If a column or a layer cannot be exported, or the file would predict otherwise.

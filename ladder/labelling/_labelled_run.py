@@ -1,6 +1,7 @@
 """A model beside the rows that it was trained on, and their cells as they came."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +23,7 @@ from ladder.config import IN_MEMORY, SETTINGS, Config, FileSettings, ReadOptions
 from ladder.features import EXCERPT, Dataset, chunks_of, read_dataset
 from ladder.io import ReadRequest, Sheet, loosely
 from ladder.runs import RunFolder, data_of, open_model
+from ladder.tasks import Task
 
 
 class Listing(NamedTuple):
@@ -93,10 +95,11 @@ class LabelledRun:
         slow = not model.preprocessor.is_table or "ladder" in names
         if held and (slow or not complete or not np.isnan(held.answers[:, 0]).any()):
             return held
-        known = dataset.labels < dataset.task.num_outputs if model.preprocessor.classes else True
-        if len(np.unique(dataset.labels[dataset.task.has_label(dataset.labels) & known])) < 2:
+        if model.preprocessor.classes:  # The model has no place for a class that is new.
+            known = dataset.labels < dataset.task.num_outputs
+            dataset = replace(dataset, labels=np.where(known, dataset.labels, -1))
+        if len(np.unique(dataset.labels[dataset.task.has_label(dataset.labels)], axis=0)) < 2:
             raise BadInput("These rows have too few labels. Is `label_column` the right one?")
-        dataset = replace(dataset, labels=np.where(known, dataset.labels, -1))
         given = {"effort": "quick", "class_prior": model.config.blend.class_prior}
         given |= {"learners": names} if names and not slow else {}
         config = Config.of(choose_settings(given, dataset) | given)
@@ -138,15 +141,6 @@ class LabelledRun:
         names += ["text"] * bool(texts)
         return Sheet(names, {0: names, **rows}, data=list(rows), id=0 if names else None)
 
-    def name_of(self, target: float) -> Cell:
-        """A label as its owner knows it."""
-        preprocessor = self.dataset.preprocessor
-        return (
-            (*preprocessor.classes, "(new class)")[int(target)]
-            if preprocessor.classes
-            else float(target)
-        )
-
     def listing(self, rows: Sequence[int], ours: Mapping[str, Sequence[Cell]]) -> Listing:
         """Some rows for a person to act on: their number, id, `ours`, and then their own cells."""
         sheet = self.sheet
@@ -162,3 +156,8 @@ class LabelledRun:
                 [int(row) + 1, *(cells[at] for at in ids), *added, *(cells[at] for at in rest)]
             )
         return Listing(header, body)
+
+
+def detail_cells(task: Task, answers: np.ndarray) -> dict[str, list[Cell]]:
+    details = task.details(answers).items()
+    return {name: ["" if math.isnan(n) else n for n in own.tolist()] for name, own in details}

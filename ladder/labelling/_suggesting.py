@@ -1,6 +1,7 @@
 """Which rows to label next."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ladder.base import BadInput, Cell, logger, suggest, whole_number
 from ladder.data import subset, take
 from ladder.labelling._labelled_run import LabelledRun, Listing
 from ladder.learners import local_whitening, one_thread, principal_axes
+from ladder.tasks import Classification
 
 _MOST_ROWS, _MOST_VALUES, _COMPONENTS = 10_000, 20_000_000, 100
 #: So many of the least sure rows are candidates, for each one that is wanted.
@@ -17,7 +19,12 @@ MOST_SUGGESTED = 2000
 
 
 def suggest_table(
-    run: LabelledRun, count: int, *, random: bool = False, find: Cell = None
+    run: LabelledRun,
+    count: int,
+    *,
+    random: bool = False,
+    find: Cell = None,
+    classes: Sequence[str] = (),
 ) -> Listing:
     """Every fourth row is drawn at random, for an estimate without bias; with `random`, all are."""
     if whole_number("The number of rows", count, 1) > MOST_SUGGESTED:
@@ -26,7 +33,7 @@ def suggest_table(
     if random and len(drawn):
         rows = drawn
     else:
-        picked = rows_to_label(run, count - len(drawn), drawn, find)
+        picked = rows_to_label(run, count - len(drawn), drawn, find, classes)
         rows = np.insert(picked, np.linspace(0, len(picked), len(drawn) + 1)[1:].astype(int), drawn)
     if len(rows) < count:
         logger.warning(f"Only {len(rows)} different rows lack a label.")
@@ -35,7 +42,9 @@ def suggest_table(
     return run.listing(rows.tolist(), {name: [""] * len(rows)})
 
 
-def rows_to_label(run: LabelledRun, count: int, drawn: np.ndarray, find: Cell) -> np.ndarray:
+def rows_to_label(
+    run: LabelledRun, count: int, drawn: np.ndarray, find: Cell = None, classes: Sequence[str] = ()
+) -> np.ndarray:
     """The best first. A copy of a labelled or of a chosen row is never among them."""
     features, labeled = run.dataset.features, run.labeled.copy()
     labeled[drawn] = True
@@ -51,7 +60,7 @@ def rows_to_label(run: LabelledRun, count: int, drawn: np.ndarray, find: Cell) -
             return rows[:0]
         raise BadInput(f"Every row has a label, or is a copy of one that has.{run.about_the_pool}")
     if find is not None:
-        names = list(map(str, run.dataset.preprocessor.classes)) if run.model else []
+        names = list(map(str, run.dataset.preprocessor.outcomes)) if run.model else []
         if str(find) not in names:
             advice = suggest(str(find), names) if names else "It needs a run with classes."
             raise BadInput(f"`find`: there is no class {find!r}. {advice}")
@@ -60,9 +69,31 @@ def rows_to_label(run: LabelledRun, count: int, drawn: np.ndarray, find: Cell) -
     with one_thread():
         points = _points(x.astype(float), whiten=run.dataset.preprocessor.is_table)
         if run.model is None:
-            return rows[covering(points, ~free, count)]
-        doubts = _doubts(run.model.answers(subset(features, rows[free])), run)
+            named = _for_each_name(run, x, points, ~free, count, classes) if classes else []
+            return rows[list(dict.fromkeys([*named, *covering(points, ~free, count)]))[:count]]
+        doubts = run.model.task.uncertainties(run.model.answers(subset(features, rows[free])))
         return rows[free][unsure_and_unlike(points[free], doubts, count)]
+
+
+def _for_each_name(
+    run: LabelledRun,
+    x: np.ndarray,
+    points: np.ndarray,
+    labeled: np.ndarray,
+    count: int,
+    classes: Sequence[str],
+) -> list[int]:
+    """In turn for each class, typical rows among the texts that are nearest to its name."""
+    preprocessor, task = run.dataset.preprocessor, Classification(tuple(classes))
+    named = [(each.column, each.name_vectors(task)) for each in preprocessor.embeddings]
+    parts = [x[:, slice(*preprocessor.spans[c])] @ own.T for c, own in named if own is not None]
+    if not parts:
+        raise BadInput("`classes` guides the picks only among texts, and must be words.")
+    scores, each, picks = np.sum(parts, axis=0), math.ceil(count / len(classes)), []
+    for own in (scores - np.sort(scores, axis=1)[:, -2:].mean(axis=1, keepdims=True)).T:
+        near = np.argsort(np.where(labeled, np.inf, -own))[: min(3 * each, (~labeled).sum())]
+        picks.append(near[covering(points[near], labeled[near], each)])
+    return np.transpose(picks).ravel().tolist()
 
 
 def _random_rows(run: LabelledRun, count: int) -> np.ndarray:
@@ -86,14 +117,6 @@ def unsure_and_unlike(points: np.ndarray, doubts: np.ndarray, count: int) -> np.
     weights = doubts[unsure] + 1e-9
     clusters, nearness = _clusters(points[unsure], count, weights)
     return unsure[_middles(clusters, nearness, np.bincount(clusters, weights), count)]
-
-
-def _doubts(answers: np.ndarray, run: LabelledRun) -> np.ndarray:
-    """How close the two likeliest classes are, or how wide a number's interval is."""
-    if not run.dataset.preprocessor.classes:
-        return np.nan_to_num(answers[:, 2] - answers[:, 1], nan=1)
-    second, first = np.sort(answers, axis=1)[:, -2:].T
-    return 1 - (first - second)
 
 
 def _points(x: np.ndarray, *, whiten: bool) -> np.ndarray:

@@ -12,11 +12,12 @@ from ladder.learners._base import SampleLearner
 from ladder.learners._gaussians import BayesLearner, MixtureLearner
 from ladder.learners._graph import GraphLearner, LearnedGraphLearner
 from ladder.learners._kernel import KernelLearner
+from ladder.learners._names import NamesLearner
 from ladder.learners._propagation import PropagationLearner
 from ladder.learners._sample import Sample
 from ladder.learners._trees import boosting, forest
 
-_CLASSES, _NUMBERS = ("classification",), ("regression",)
+_CLASSES, _NUMBERS = ("classification", "tags"), ("regression",)
 _ALL_PARTS = ("columns", "vectors")
 
 
@@ -26,7 +27,8 @@ class Learner(NamedTuple):
     Attributes:
         build: Makes one, given the sample and the numbers of labels and of outputs.
         most_labels: More would cost it too much time or memory, so it draws this many.
-        parts: What it is good at: a table's `columns`, or the `vectors` of texts and photos.
+        parts: What it is good at: a table's `columns`, the `vectors` of texts and photos, or
+            texts whose classes have `names`.
         labels_a_class: With fewer, it is fitted only if it is asked for.
     """
 
@@ -51,6 +53,7 @@ LEARNERS = {
     "learned-graph": Learner(_ours(LearnedGraphLearner), 2000, _CLASSES, uses_unlabeled_rows=True),
     "mixture": Learner(_ours(MixtureLearner), 5000, _CLASSES, uses_unlabeled_rows=True),
     "bayes": Learner(_ours(BayesLearner), 5000, _CLASSES, uses_unlabeled_rows=True),
+    "names": Learner(_ours(NamesLearner), 5000, _CLASSES, ("names",), uses_unlabeled_rows=True),
     "propagation": Learner(
         _ours(PropagationLearner), 20_000, parts=("vectors",), uses_unlabeled_rows=True
     ),

@@ -18,6 +18,7 @@ class Sample:
     Attributes:
         span: The start and end of the features that it has, if not all.
         part: Whether those are a table's `columns` or the `vectors` of texts and photos.
+        names: The directions of the classes' names among those vectors, if they have any.
         effort: 1 as usual. Learners scale their sizes by it.
     """
 
@@ -29,8 +30,10 @@ class Sample:
         span: tuple[int, int] | None = None,
         part: str = "columns",
         effort: float = 1.0,
+        names: np.ndarray | None = None,
     ) -> None:
         self.seed, self.span, self.part, self.effort = seed, span, part, effort
+        self.names = names
         most = min(_SAMPLE_ROWS[part] * effort, _SAMPLE_VALUES / math.prod(features.shape[1:]))
         self.x = self.view(
             take(features, np.random.RandomState(seed).permutation(rows)[: int(most)])

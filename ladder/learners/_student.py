@@ -16,6 +16,7 @@ from ladder.learners._ladder_trainer import LadderTrainer
 from ladder.learners._network import Network
 from ladder.learners._training_data import TrainingData
 from ladder.model import Cost, CostTerm, ForwardPasses
+from ladder.tasks import Classification, Tags
 from ladder.training import Extension, MainLoop
 
 _STEPS_PER_EPOCH, _STATISTICS_BATCHES = (50, 500), 50
@@ -75,12 +76,14 @@ class Student(LadderTrainer):
         return _Rounds(self.end_of_round)
 
     def _supervised_cost(self) -> CostTerm:
-        return _TeachersAnswers(self.data.task.num_outputs > 1)
+        return _TeachersAnswers(self.data.task.kind)
 
     def _initial(self, params: Params) -> Params:
         """The top layer is normalised, so it starts with the spread that the answers have."""
         outputs, top = self._answers, len(self.config.network.encoder_layers)
-        if self.data.task.num_outputs > 1:
+        if self.data.task.kind == Tags.kind:
+            outputs = np.log((outputs + 1e-3) / (1.001 - outputs))
+        elif self.data.task.num_outputs > 1:
             outputs = np.log(outputs + 1e-3)
             outputs -= outputs.mean(axis=1, keepdims=True)
         scale = outputs.std(axis=0) + 1e-3 if f"f_{top}_c" in params else 1
@@ -110,12 +113,14 @@ class Student(LadderTrainer):
 class _TeachersAnswers(CostTerm):
     name, reads, labels_unlabeled_rows = "teaching_cost", ("corrupted_unlabeled",), True
 
-    def __init__(self, has_classes: bool) -> None:
-        self._has_classes = has_classes
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
 
     def __call__(self, forward: ForwardPasses) -> Cost:
         outputs, answers = forward.corrupted_unlabeled.logits, forward.batch["answers"]
-        if self._has_classes:
+        if self._kind == Tags.kind:
+            return Cost((jax.nn.softplus(outputs) - answers * outputs).sum(axis=1).mean())
+        if self._kind == Classification.kind:
             return Cost(-(answers * jax.nn.log_softmax(outputs)).sum(axis=1).mean())
         weights = np.array([[1, _WIDTH_WEIGHT]], np.float32)[:, : answers.shape[1]]
         return Cost((jnp.square(outputs - answers) * weights).sum(axis=1).mean())

@@ -11,6 +11,7 @@ from ladder.base import BadInput, SavedState, StateDict
 from ladder.config import Config, parse_settings
 from ladder.features import ImagePreprocessing, Preprocessor, RobustTableFeaturizer, TableFeaturizer
 from ladder.learners import Inference, Network, nearest
+from ladder.migrations import _contents  # noqa: F401 (It registers their kinds.)
 from ladder.migrations._learners import LEARNERS
 from ladder.tasks import Regression, softmax
 

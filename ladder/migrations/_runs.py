@@ -22,6 +22,7 @@ from ladder.features import (
     read_table,
 )
 from ladder.io import Columns
+from ladder.migrations._contents import as_before
 from ladder.migrations._models import load_model
 from ladder.tasks import Regression
 
@@ -57,20 +58,21 @@ def recovered_dataset(
 def _preprocessors(folder: Path, config: Config) -> Iterator[Preprocessor]:
     with suppress(BadInput):
         yield load_model(folder / "model.h5").preprocessor
-    yield (fresh := DatasetReader().read(config).preprocessor)
+    fresh, table = DatasetReader().read(config).preprocessor, _table(config.files, config)
+    former = (as_before(each, table.contents(each.column, each.reads)) for each in fresh.contents)
+    yield (fresh := replace(fresh, contents=tuple(former)))
     if fresh.table is None or not fresh.is_table:
         return
     # No column was screened out; and at first, dates were left out and numbers plainly scaled.
-    chunks, contents = (
-        _table(config.files, config).chunks,
-        {c.column: c.reads for c in fresh.contents},
-    )
+    chunks, contents = table.chunks, {c.column: c.reads for c in fresh.contents}
     every = chunks[0].columns or find_columns([c for c in chunks if c.names], dict(contents))
     undated: Columns = {name: kind for name, kind in every.items() if not isinstance(kind, str)}
     for columns, kind in ((every, RobustTableFeaturizer), (undated, TableFeaturizer)):
         table = _table(config.files, config)
         x = table.unscaled(columns, layout := table.layout(columns, config.reading.input_shape))
-        featurizer = RobustTableFeaturizer(**kind.fit(x, columns).to_arrays())
+        # Whether a text was blank was a feature too.
+        ticked = columns | dict.fromkeys(contents.keys() & columns.keys())
+        featurizer = RobustTableFeaturizer(**kind.fit(x, ticked).to_arrays())
         kept = tuple(each for each in fresh.contents if each.column in columns)
         yield replace(fresh, table=columns, layout=layout, featurizer=featurizer, contents=kept)
 

@@ -1,7 +1,9 @@
 """Frozen networks that turn photos and texts into vectors."""
 
-from ladder.pretrained._choice import PretrainedNetworks, network_from
-from ladder.pretrained._files import NetworkFiles, Unavailable
+from ladder.pretrained._choice import CHOICES, PretrainedNetworks, network_from
+from ladder.pretrained._files import WEIGHTS, NetworkFiles
+from ladder.pretrained._hub import Unavailable
 from ladder.pretrained._network import Network
-
-__all__ = ["Network", "NetworkFiles", "PretrainedNetworks", "Unavailable", "network_from"]
+from ladder.pretrained._photos import PhotoNetwork
+from ladder.pretrained._sentences import Head
+from ladder.pretrained._texts import MAX_PARTS, TextNetwork

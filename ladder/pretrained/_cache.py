@@ -11,20 +11,18 @@ import numpy as np
 from ladder.base import logger
 from ladder.devices import cache_root
 
-#: Raise it with any change to how a photo or a text becomes a vector.
-_VERSION = 2
 _MAX_BYTES, _DIGEST_BYTES = 1 << 31, 32
 
 
 class Cache:
     """One network's vectors. It only saves time, so a full disk or a damaged file is no error."""
 
-    def __init__(self, network_sha256: str) -> None:
+    def __init__(self, name: str) -> None:
         import diskcache
 
         self._entries = None
         with self._given_up_on_failure():
-            self._folder = cache_root() / "embeddings" / f"{network_sha256[:32]}-{_VERSION}"
+            self._folder = cache_root() / "embeddings" / name
             self._entries = diskcache.Cache(self._folder, size_limit=_MAX_BYTES)
 
     def get(self, key: bytes) -> np.ndarray | None:

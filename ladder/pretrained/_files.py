@@ -4,30 +4,29 @@ Only settings, a vocabulary and safetensors weights are ever fetched, and none o
 """
 
 import hashlib
-import importlib.util
 import json
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
-from typing import Self
+from pathlib import Path, PurePosixPath
+from typing import Any, Self
 
+import jax.numpy as jnp
 import numpy as np
 
-from ladder.base import BadInput, StateDict
+from ladder.base import BadInput
+from ladder.pretrained._hub import fetch_file, find_file, require_libraries
 
-WEIGHTS = "model.safetensors"
-#: For each `model_type`, the files that it needs besides the weights, and those that it may have.
-_FILES = {
-    "dinov2": (["preprocessor_config.json"], []),
-    "bert": (["tokenizer.json"], ["sentence_bert_config.json", "1_Pooling/config.json"]),
-}
-_LIBRARIES = ("huggingface_hub", "safetensors", "tokenizers")
-
-
-class Unavailable(BadInput):
-    """A network cannot be had on this machine."""
+WEIGHTS, _SHARDS = "model.safetensors", "model.safetensors.index.json"
+TEXT_TYPES = ("bert", "mpnet", "roberta", "xlm-roberta")
+_OF_TEXTS = (
+    *("modules.json", "sentence_bert_config.json"),
+    *("config_sentence_transformers.json", "tokenizer_config.json"),
+)
+_OF_MODULES = {"Pooling": ["config.json"], "Dense": ["config.json", WEIGHTS]}
+_FLOATS = {"F64": np.float64, "F32": np.float32, "F16": np.float16, "BF16": jnp.bfloat16}
+_OLDER_NAMES = {".gamma": ".weight", ".beta": ".bias"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,29 +38,45 @@ class NetworkFiles:
 
     @classmethod
     def fetch(cls, name: str, revision: str | None = None) -> Self:
-        config = fetch_file(name, "config.json", revision)
-        name, revision = (
-            (str(Path(name).absolute()), None)
-            if Path(name).is_dir()
-            else (name, config.parent.name)
-        )
-        contents = {"config.json": config.read_bytes()}
-        family = cls(name, revision, contents).settings("config.json").get("model_type")
-        if family not in _FILES:
+        own = cls.begun(name, revision)
+        if (family := own.family) == "dinov2":
+            own = own.with_files(["preprocessor_config.json"])
+        elif family in TEXT_TYPES:
+            own = own.with_files(["tokenizer.json"], _OF_TEXTS)
+            for kind, folder in own.modules():
+                own = own.with_files(f"{folder}/{part}" for part in _OF_MODULES.get(kind, ()))
+            if not own.modules():
+                own = own.with_files([], ["1_Pooling/config.json"])
+        else:
             raise BadInput(
-                f"{name} is a network of the type {family!r}. `pretrained` takes the types "
-                "dinov2, for photos, and bert, for text."
+                f"{name} is a network of the type {family!r}. `pretrained` takes dinov2 for "
+                f"photos, and {', '.join(TEXT_TYPES)} for text."
             )
-        needed, optional = _FILES[family]
-        # The weights come last, so where they are at hand no other file is worth a request.
-        at_hand = (config.parent / WEIGHTS).exists()
-        for file in optional:
-            if (config.parent / file).exists() or not at_hand:
-                with suppress(Unavailable):
-                    contents[file] = fetch_file(name, file, revision).read_bytes()
-        for file in (*needed, WEIGHTS):
-            contents[file] = fetch_file(name, file, revision).read_bytes()
-        return cls(name, revision, contents)
+        if not find_file(own.name, WEIGHTS, own.revision):
+            own = own.with_files([], [_SHARDS])
+        return own.with_files(own._shards())
+
+    @classmethod
+    def begun(cls, name: str, revision: str | None = None) -> Self:
+        """With only its `config.json`."""
+        config = fetch_file(name, "config.json", revision)
+        contents = {"config.json": config.read_bytes()}
+        if Path(name).is_dir():
+            return cls(str(Path(name).absolute()), None, contents)
+        return cls(name, config.parent.name, contents)
+
+    def with_files(self, needed: Iterable[str], optional: Iterable[str] = ()) -> Self:
+        paths = {file: find_file(self.name, file, self.revision) for file in optional}
+        for file in needed:
+            if PurePosixPath(file).is_absolute() or ".." in file:
+                raise BadInput(f"{self.name} names the file {file}, which is outside it.")
+            paths[file] = fetch_file(self.name, file, self.revision)
+        found = {file: path.read_bytes() for file, path in paths.items() if path}
+        return replace(self, contents={**self.contents, **found})
+
+    @property
+    def family(self) -> str | None:
+        return self.settings("config.json").get("model_type")
 
     @cached_property
     def sha256(self) -> str:
@@ -71,48 +86,33 @@ class NetworkFiles:
             digest.update(self.contents[file])
         return digest.hexdigest()
 
-    def settings(self, file: str) -> StateDict:
+    def settings(self, file: str) -> Any:
         return self._parsed(file, json.loads) if file in self.contents else {}
 
-    def weights(self) -> dict[str, np.ndarray]:
+    def modules(self) -> list[tuple[str, str]]:
+        """What Sentence Transformers runs, in order: the kind of each part, and its folder."""
+        return [(m["type"].rpartition(".")[2], m["path"]) for m in self.settings("modules.json")]
+
+    def weights(self, folder: str = "") -> dict[str, np.ndarray]:
         """As float32, without the prefix that a network gets inside a larger one."""
         require_libraries()
-        from safetensors.numpy import load
+        from safetensors import deserialize
 
-        return {
-            name.removeprefix("bert.").removeprefix("dinov2."): array.astype(np.float32, copy=False)
-            for name, array in self._parsed(WEIGHTS, load).items()
-        }
+        found = {}
+        for file in [f"{folder}/{WEIGHTS}"] if folder else self._shards():
+            for name, tensor in self._parsed(file, deserialize):
+                if dtype := _FLOATS.get(tensor["dtype"]):
+                    name = re.sub(r"^(bert|mpnet|roberta|dinov2)\.", "", name)
+                    name = re.sub(r"\.(gamma|beta)$", lambda end: _OLDER_NAMES[end[0]], name)
+                    array = np.frombuffer(tensor["data"], dtype).reshape(tensor["shape"])
+                    found[name] = array.astype(np.float32, copy=False)
+        return found
 
-    def _parsed(self, file: str, parse: Callable[[bytes], StateDict]) -> StateDict:
+    def _shards(self) -> list[str]:
+        return sorted(set(self.settings(_SHARDS).get("weight_map", {}).values())) or [WEIGHTS]
+
+    def _parsed(self, file: str, parse: Callable[[bytes], Any]) -> Any:
         try:
             return parse(self.contents[file])
         except Exception as error:  # Safetensors has no base class for its errors.
             raise BadInput(f"{file} of {self.name} is damaged ({error}). Fetch it again.") from None
-
-
-def require_libraries() -> None:
-    if not all(map(importlib.util.find_spec, _LIBRARIES)):
-        raise Unavailable(
-            'Pretrained networks need an extra: pip install "ladder-jax[pretrained]".'
-        )
-
-
-def fetch_file(name: str, file: str, revision: str | None = None) -> Path:
-    """A copy that is already on this machine is used without asking the hub."""
-    require_libraries()
-    if Path(name).is_dir():
-        if not (path := Path(name) / file).is_file():
-            raise Unavailable(f"The folder {name} has no {file}. Save the network with one.")
-        return path
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    try:
-        cached = try_to_load_from_cache(name, file, revision=revision)
-        is_cached = isinstance(cached, str)
-        return Path(str(cached) if is_cached else hf_hub_download(name, file, revision=revision))
-    except Exception as error:  # Their types depend on the hub's version and its HTTP library.
-        raise Unavailable(
-            f"{name} is no folder, and its {file} cannot be downloaded ({type(error).__name__}). "
-            "Check the name and the network, or give `pretrained` a folder that holds a copy."
-        ) from error

@@ -35,15 +35,15 @@ def feed_forward(x: jax.Array, up: Pair, down: Pair) -> jax.Array:
 
 
 def attended(
-    x: jax.Array, projection: Pair, heads: int, mask: jax.Array | None = None
+    x: jax.Array, projection: Pair, heads: int, bias: jax.Array | None = None
 ) -> jax.Array:
-    """Self-attention among the tokens of (rows, tokens, width), or those that `mask` keeps."""
+    """Self-attention among the tokens of (rows, tokens, width). `bias` is added to its scores."""
     rows, tokens, width = x.shape
     parts = dense(x, projection).reshape(rows, tokens, 3, heads, -1)
     query, key, value = parts.transpose(2, 0, 3, 1, 4)
     scores = jnp.einsum("rhqd,rhkd->rhqk", query * (width / heads) ** -0.5, key)
-    if mask is not None:
-        scores += jnp.where(mask, 0, -1e9)[:, None, None, :]
+    if bias is not None:
+        scores += bias
     weights = jnp.exp(scores - scores.max(-1, keepdims=True))
     mixed = (weights @ value) / weights.sum(-1, keepdims=True)
     return mixed.transpose(0, 2, 1, 3).reshape(x.shape)

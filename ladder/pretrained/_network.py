@@ -1,5 +1,6 @@
 """What every pretrained network does: embed many cells, through a cache, with progress."""
 
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import closing
@@ -26,9 +27,11 @@ class Network(ABC):
     noun: ClassVar[str]
     #: How many cells are embedded between two writes to the cache.
     cells_at_once: ClassVar[int]
+    #: It names the cache, so change it with how a photo or a text becomes a vector.
+    version: ClassVar[int] = 3
 
-    def __init__(self, files: NetworkFiles, device: str | None = None) -> None:
-        self.files, self.device = files, device
+    def __init__(self, files: NetworkFiles, device: str | None = None, prompt: str = "") -> None:
+        self.files, self.device, self.prompt = files, device, prompt
         self.config = files.settings("config.json")
         if self.config.get("hidden_act", "gelu") != "gelu" or self.config.get("use_swiglu_ffn"):
             raise BadInput(f"{files.name} has an activation other than GELU. Choose another.")
@@ -64,7 +67,8 @@ class Network(ABC):
         for row, cell in enumerate(cells):
             if cell:
                 rows.setdefault(self.key(cell), []).append(row)
-        with closing(Cache(self.files.sha256)) as cache:
+        name = f"{self.files.sha256[:32]}-{self.version}-{zlib.crc32(self.prompt.encode()):x}"
+        with closing(Cache(name)) as cache:
             for key in list(rows):
                 if (known := cache.get(key)) is not None:
                     vectors[rows.pop(key)] = known

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ladder.base import BadInput, PyTree, StateDict, logger, two_at_a_time
-from ladder.io import centre_square
+from ladder.io import square_of
 from ladder.pretrained._layers import Weights, attended, dense, feed_forward, normalized, pair
 from ladder.pretrained._network import Network
 
@@ -27,12 +27,16 @@ class PhotoNetwork(Network):
         except OSError:  # It is named when its turn comes.
             return cell.encode(errors="replace")
 
+    def pixels(self, photo: Path) -> np.ndarray:
+        """The makers cut out the middle, where a user's subject may not be."""
+        return square_of(photo, self.side)
+
     def compute(self, cells: Sequence[str]) -> np.ndarray:
         vectors, params = np.full((len(cells), self.width), np.nan, np.float32), self.params
         squares = {}
         for row, cell in enumerate(cells):
             try:
-                squares[row] = centre_square(Path(cell), *self._sizes)
+                squares[row] = self.pixels(Path(cell))
             except BadInput as error:
                 logger.warning(f"{error} It is skipped.")
         size = _BATCH_ON_CPU if params["start"].device.platform == "cpu" else _BATCH
@@ -41,7 +45,7 @@ class PhotoNetwork(Network):
             np.resize(rows[start : start + size], size) for start in range(0, len(rows), size)
         ]
         pixels = [np.stack([squares[row] for row in batch]) for batch in batches]
-        for batch, found in zip(batches, two_at_a_time(self._vectors, pixels), strict=True):
+        for batch, found in zip(batches, two_at_a_time(self.of_pixels, pixels), strict=True):
             vectors[batch] = found
         return vectors
 
@@ -49,7 +53,7 @@ class PhotoNetwork(Network):
         preparation = self.files.settings("preprocessor_config.json")
         positions = weights["embeddings.position_embeddings"][0]
         stored = round((len(positions) - 1) ** 0.5)
-        resizing = _bicubic(stored, self._sizes[1] // self.config["patch_size"])
+        resizing = _bicubic(stored, self.side // self.config["patch_size"])
         patches = np.kron(resizing, resizing) @ positions[1:]
         projection = "embeddings.patch_embeddings.projection"
         return {
@@ -66,7 +70,7 @@ class PhotoNetwork(Network):
             "last": pair(weights, "layernorm"),
         }
 
-    def _vectors(self, pixels: np.ndarray) -> np.ndarray:
+    def of_pixels(self, pixels: np.ndarray) -> np.ndarray:
         params, epsilon = self.params, self.config["layer_norm_eps"]
         x = _tokens(pixels, params["colours"], params["patches"], params["start"])
         for layer in params["layers"]:
@@ -74,10 +78,8 @@ class PhotoNetwork(Network):
         return np.asarray(_class_token(x, params["last"], epsilon))
 
     @cached_property
-    def _sizes(self) -> tuple[int, int]:
-        """What the shorter side is resized to, and the side of the square that is cut out."""
-        preparation = self.files.settings("preprocessor_config.json")
-        return preparation["size"]["shortest_edge"], preparation["crop_size"]["height"]
+    def side(self) -> int:
+        return self.files.settings("preprocessor_config.json")["crop_size"]["height"]
 
 
 def _arranged_layer(weights: Weights, name: str) -> StateDict:

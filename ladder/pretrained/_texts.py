@@ -9,20 +9,54 @@ from typing import Any
 import jax
 import numpy as np
 
-from ladder.base import PyTree, StateDict, two_at_a_time
+from ladder.base import BadInput, PyTree, StateDict, two_at_a_time
+from ladder.pretrained._files import NetworkFiles
 from ladder.pretrained._layers import Weights, attended, dense, feed_forward, normalized, pair
 from ladder.pretrained._network import Network
+from ladder.pretrained._sentences import Head, head_of, longest_text, tokenizer_of, usual_prompt
 
 #: A longer text than the network takes is the mean of its parts, up to this many.
 MAX_PARTS = 16
 _LETTERS_IN_A_TOKEN = 20  # More than any usual text has.
 #: Texts are padded to one of these lengths, each of which is compiled once.
-_LENGTHS = (8, 12, 16, 20, 24, 32, 40, 48, 64, 96, 128, 192, 256, 384, 512)
+_LENGTHS = (8, 12, 16, 20, 24, 32, 40, 48, 64, 96, 128, 160, 192, 256, 384, 512)
 _TOKENS_ON_CPU, _TOKENS = 512, 8192
+#: MPNet's bias for a distance is shared by ever more of them, up to the farthest.
+_BUCKETS, _FARTHEST = 32, 128
 
 
 class TextNetwork(Network):
     reads, noun, cells_at_once = "text", "texts", 1024
+
+    def __init__(
+        self, files: NetworkFiles, device: str | None = None, prompt: str | None = None
+    ) -> None:
+        super().__init__(files, device, usual_prompt(files) if prompt is None else prompt)
+        if (kind := self.config.get("position_embedding_type", "absolute")) != "absolute":
+            raise BadInput(f"{files.name} has {kind} positions, which cannot be reproduced.")
+        modes, layers = self.head
+        self.width = layers[-1][2] if layers else len(modes) * self.width
+        # The later families count positions from after the padding's.
+        self._first = 0 if files.family == "bert" else self.config.get("pad_token_id", 1) + 1
+
+    @cached_property
+    def head(self) -> Head:
+        return head_of(self.files)
+
+    @cached_property
+    def longest(self) -> int:
+        positions = self.config["max_position_embeddings"] - self._first
+        return longest_text(self.files, min(positions, _LENGTHS[-1]))
+
+    @property
+    def tokenizer_settings(self) -> StateDict:
+        return tokenizer_of(self.files, self.prompt)
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        from tokenizers import Tokenizer
+
+        return Tokenizer.from_str(json.dumps(self.tokenizer_settings))
 
     def key(self, cell: str) -> bytes:
         return hashlib.sha256(cell.encode(errors="replace")).digest()
@@ -31,7 +65,7 @@ class TextNetwork(Network):
         parts: dict[int, list[tuple[int, list[int]]]] = {}
         for row, cell in enumerate(cells):
             for part in self._parts(cell):
-                length = min(self._longest, *(n for n in _LENGTHS if n >= len(part)))
+                length = min(self.longest, *(n for n in _LENGTHS if n >= len(part)))
                 parts.setdefault(length, []).append((row, part))
         vectors = np.zeros((len(cells), self.width), np.float32)
         on_cpu = self.params["positions"].device.platform == "cpu"
@@ -51,14 +85,23 @@ class TextNetwork(Network):
         return vectors
 
     def arranged(self, weights: Weights) -> PyTree:
-        first_type = weights["embeddings.token_type_embeddings.weight"][0]
+        positions = weights["embeddings.position_embeddings.weight"][self._first :]
+        is_mpnet = self.files.family == "mpnet"
+        if not is_mpnet:
+            positions = positions + weights["embeddings.token_type_embeddings.weight"][0]
+        top = [self.files.weights(folder) for folder, *_ in self.head.layers]
         return {
             "words": weights["embeddings.word_embeddings.weight"],
-            "positions": weights["embeddings.position_embeddings.weight"] + first_type,
+            "positions": positions,
             "first": pair(weights, "embeddings.LayerNorm"),
+            "distances": _by_distance(weights, self.longest) if is_mpnet else None,
             "layers": [
-                _arranged_layer(weights, f"encoder.layer.{number}")
+                _arranged_layer(weights, f"encoder.layer.{number}", is_mpnet=is_mpnet)
                 for number in range(self.config["num_hidden_layers"])
+            ],
+            "top": [
+                pair({"linear.bias": np.zeros(len(own["linear.weight"]), "f"), **own}, "linear")
+                for own in top
             ],
         }
 
@@ -66,43 +109,53 @@ class TextNetwork(Network):
         """Each part's vector, times its length."""
         params, epsilon = self.params, self.config["layer_norm_eps"]
         x = _start(tokens, params["words"], params["positions"], params["first"], epsilon)
+        heads, distances = self.config["num_attention_heads"], params["distances"]
         for layer in params["layers"]:
-            x = _layer(x, mask, layer, self.config["num_attention_heads"], epsilon)
-        if self.files.settings("1_Pooling/config.json").get("pooling_mode_cls_token"):
-            return np.asarray(x)[:, 0] * mask.sum(1, keepdims=True)
-        return np.einsum("rtw,rt->rw", np.asarray(x), mask.astype(np.float32))
+            x = _layer(x, mask, distances, layer, heads, epsilon)
+        each, counts = np.asarray(x), mask.sum(1, keepdims=True).clip(1).astype("f")
+        total = np.einsum("rtw,rt->rw", each, mask.astype("f"))
+        pooled = {
+            "cls": lambda: each[:, 0],
+            "max": lambda: np.where(mask[..., None], each, -1e9).max(axis=1),
+            "mean": lambda: total / counts,
+            "mean_sqrt_len_tokens": lambda: total / np.sqrt(counts),
+        }
+        vectors = np.hstack([pooled[mode]() for mode in self.head.modes])
+        for (_, activation, _), (weight, bias) in zip(self.head.layers, params["top"], strict=True):
+            vectors = vectors @ np.asarray(weight) + np.asarray(bias)
+            vectors = np.tanh(vectors) if activation == "Tanh" else vectors
+        return vectors * counts
 
     def _parts(self, text: str) -> list[list[int]]:
-        size = self._longest - 2
-        opening, *body, closing = self._tokenizer.encode(
+        size = self.longest - 2
+        opening, *body, closing = self.tokenizer.encode(
             text[: MAX_PARTS * size * _LETTERS_IN_A_TOKEN]
         ).ids
         starts = range(0, max(1, len(body)), size)[:MAX_PARTS]
         return [[opening, *body[start : start + size], closing] for start in starts]
 
-    @cached_property
-    def _longest(self) -> int:
-        stated = self.files.settings("sentence_bert_config.json").get("max_seq_length")
-        return min(stated or _LENGTHS[-1], _LENGTHS[-1], self.config["max_position_embeddings"])
 
-    @cached_property
-    def _tokenizer(self) -> Any:
-        from tokenizers import Tokenizer
-
-        whole = self.files.settings("tokenizer.json") | {"padding": None, "truncation": None}
-        return Tokenizer.from_str(json.dumps(whole))
-
-
-def _arranged_layer(weights: Weights, name: str) -> StateDict:
-    parts = (f"{name}.attention.self.{part}" for part in ("query", "key", "value"))
+def _arranged_layer(weights: Weights, name: str, *, is_mpnet: bool) -> StateDict:
+    parts = "self.query", "self.key", "self.value", "output.dense", "output.LayerNorm"
+    parts = ("attn.q", "attn.k", "attn.v", "attn.o", "LayerNorm") if is_mpnet else parts
+    *projections, mix, after_mix = (f"{name}.attention.{part}" for part in parts)
     return {
-        "attention": pair(weights, *parts),
-        "mix": pair(weights, f"{name}.attention.output.dense"),
-        "after_mix": pair(weights, f"{name}.attention.output.LayerNorm"),
+        "attention": pair(weights, *projections),
+        "mix": pair(weights, mix),
+        "after_mix": pair(weights, after_mix),
         "up": pair(weights, f"{name}.intermediate.dense"),
         "down": pair(weights, f"{name}.output.dense"),
         "after_down": pair(weights, f"{name}.output.LayerNorm"),
     }
+
+
+def _by_distance(weights: Weights, length: int) -> np.ndarray:
+    """What is added to attention's scores, of shape (heads, queries, keys) (Raffel et al. 2020)."""
+    ahead, half = np.arange(length) - np.arange(length)[:, None], _BUCKETS // 2
+    far, exact = abs(ahead), half // 2
+    shared = np.log(far.clip(1) / exact) / np.log(_FARTHEST / exact) * (half - exact)
+    buckets = np.where(far < exact, far, (exact + (shared + 1e-6).astype(int)).clip(max=half - 1))
+    return weights["encoder.relative_attention_bias.weight"].T[:, buckets + half * (ahead > 0)]
 
 
 @jax.jit
@@ -112,9 +165,19 @@ def _start(
     return normalized(words[tokens] + positions[: tokens.shape[1]], first, epsilon)
 
 
-@partial(jax.jit, static_argnums=(3, 4))
-def _layer(x: jax.Array, mask: jax.Array, layer: PyTree, heads: int, epsilon: float) -> jax.Array:
-    x += dense(attended(x, layer["attention"], heads, mask), layer["mix"])
+@partial(jax.jit, static_argnums=(4, 5))
+def _layer(
+    x: jax.Array,
+    mask: jax.Array,
+    distances: jax.Array | None,
+    layer: PyTree,
+    heads: int,
+    epsilon: float,
+) -> jax.Array:
+    bias = -1e9 * ~mask[:, None, None, :]
+    if distances is not None:
+        bias += distances[:, : x.shape[1], : x.shape[1]]
+    x += dense(attended(x, layer["attention"], heads, bias), layer["mix"])
     x = normalized(x, layer["after_mix"], epsilon)
     x += feed_forward(x, layer["up"], layer["down"])
     return normalized(x, layer["after_down"], epsilon)

@@ -9,7 +9,7 @@ import numpy as np
 from ladder.automl import HeldOut, Model, class_rows, learner_rows, sentences
 from ladder.base import BadInput, Cell
 from ladder.data import take
-from ladder.io import cell_text, centre_square, match_names
+from ladder.io import cell_text, match_names, square_of
 from ladder.labelling import (
     LabelledRun,
     Listing,
@@ -19,7 +19,7 @@ from ladder.labelling import (
 )
 from ladder.learners import principal_axes
 from ladder.report import _plots
-from ladder.tasks import Classification
+from ladder.tasks import Categorical
 
 _ROWS_LISTED, _COLUMNS_LISTED, _LETTERS_LISTED = 10, 14, 160
 _ROWS_MAPPED, _THUMBNAIL = 1000, 64
@@ -42,7 +42,7 @@ def answers_for(model: Model, run: LabelledRun | None, *, with_rows: bool) -> An
     answers, held = Answers([], [], []), model.held_out
     if estimate := model.estimate:
         answers = Answers(sentences(estimate), learner_rows(estimate), class_rows(estimate.classes))
-    if held and held.weights.any() and (with_rows or model.preprocessor.classes):
+    if held and held.weights.any() and (with_rows or model.preprocessor.outcomes):
         answers.pictures.append(_held_out_picture(held, model))
     if run is None:
         return answers
@@ -63,10 +63,10 @@ def _held_out_picture(held: HeldOut, model: Model) -> _plots.Picture:
     labels, answers, weights = (
         a[held.weights > 0] for a in (held.labels, held.answers, held.weights)
     )
-    if not isinstance(task := model.task, Classification):
+    if not isinstance(task := model.task, Categorical):
         return _plots.against_labels(labels, answers)
-    order = np.argsort(-answers.max(axis=1), kind="stable")
-    right, weights = ((task.decisions(answers) == labels) * weights)[order], weights[order]
+    order = np.argsort(-task.confidences(answers), kind="stable")
+    right, weights = (~task.are_wrong(answers, labels) * weights)[order], weights[order]
     return _plots.kept(weights.cumsum() / weights.sum(), right.cumsum() / weights.cumsum())
 
 
@@ -84,9 +84,10 @@ def _map(run: LabelledRun) -> _plots.Picture:
     places = TSNE(
         perplexity=min(30, len(rows) / 4), max_iter=400, init="random", random_state=0
     ).fit_transform(points)
-    values = answers.argmax(axis=1) if model.preprocessor.classes else answers[:, 0]
-    values[: len(known)] = run.dataset.labels[known]
-    return _plots.feature_map(places, values, len(known), model.preprocessor.classes)
+    names, labels = model.preprocessor.outcomes, run.dataset.labels[known]
+    values = answers.argmax(axis=1) if names else answers[:, 0]
+    values[: len(known)] = model.task.strata(labels) if names else labels
+    return _plots.feature_map(places, values, len(known), names)
 
 
 def _shown(
@@ -115,8 +116,6 @@ def _thumbnail(run: LabelledRun, row: int) -> str | None:
         place = sheet.id if data.is_dir() else match_names([column], sheet.names, "")[0]
         cell = cell_text(sheet.cells(row)[place or 0]).replace("\\", "/")
         with suppress(BadInput):
-            pixels = centre_square(
-                (data if data.is_dir() else data.parent) / cell, _THUMBNAIL, _THUMBNAIL
-            )
+            pixels = square_of((data if data.is_dir() else data.parent) / cell, _THUMBNAIL)
             return _plots.thumbnail(pixels.transpose(2, 0, 1))
     return None

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ladder.automl import Model, figures_by_class
+from ladder.automl import Model, figures_by_class, figures_by_tag
 from ladder.base import BadInput, StateDict
 from ladder.config import ReadOptions
 from ladder.data import Rows, subset
 from ladder.datasets import Split
 from ladder.features import Dataset, Source
-from ladder.tasks import Classification
+from ladder.tasks import Classification, Tags, Task
 
 
 class Score(NamedTuple):
@@ -20,6 +20,10 @@ class Score(NamedTuple):
     examples: int
     worded: str
     by_class: StateDict
+
+    @property
+    def noun(self) -> str:
+        return "score" if self.name == Tags.headline else "error"
 
 
 #: Features and targets, a part at a time.
@@ -50,8 +54,14 @@ def score(model: Model, parts: Parts) -> Score | None:
         value,
         len(targets),
         f"{task.wording.format(value)} of {len(targets):,} rows",
-        figures_by_class(task, answers, targets) if isinstance(task, Classification) else {},
+        _by_name(task, answers, targets),
     )
+
+
+def _by_name(task: Task, answers: np.ndarray, targets: np.ndarray) -> StateDict:
+    if isinstance(task, Tags):
+        return figures_by_tag(task, answers, targets)
+    return figures_by_class(task, answers, targets) if isinstance(task, Classification) else {}
 
 
 def parts_in(model: Model, path: Source, options: ReadOptions) -> Parts:

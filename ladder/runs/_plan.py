@@ -24,7 +24,7 @@ class Plan:
     @property
     def valid_error(self) -> str:
         """The record of the log that the best weights are picked by."""
-        return f"valid_{self.dataset.task.headline}"
+        return f"valid_{self.dataset.task.minimised}"
 
 
 def new_plan(given: Settings, reader: DatasetReader) -> Plan:

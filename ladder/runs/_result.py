@@ -35,6 +35,9 @@ class Result:
         test_rmse: For numbers, the root mean square error on the test rows.
         valid_rmse: That on the validation rows.
         estimated_rmse: That from held-out labels.
+        test_f1_percent: For tags, F1 over all pairs of a test row and a tag.
+        valid_f1_percent: That on the validation rows.
+        estimated_f1_percent: That from held-out labels.
     """
 
     run_dir: str
@@ -56,6 +59,9 @@ class Result:
     test_rmse: float | None = None
     valid_rmse: float | None = None
     estimated_rmse: float | None = None
+    test_f1_percent: float | None = None
+    valid_f1_percent: float | None = None
+    estimated_f1_percent: float | None = None
 
 
 class Outcome(NamedTuple):

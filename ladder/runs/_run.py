@@ -128,7 +128,9 @@ def _report(plan: Plan, folder: RunFolder, model: Model) -> Outcome:
     figures = estimate.to_json() if estimate else {}
     for part, found in scores.items():
         if found:
-            logger.info(f"{'Validation' if part == 'valid' else 'Test'} error: {found.worded}.")
+            logger.info(
+                f"{'Validation' if part == 'valid' else 'Test'} {found.noun}: {found.worded}."
+            )
             figures[f"{part}_{found.name}"] = found.value
     if (test := scores["test"]) and (doubt := contradiction(estimate, test.value, test.examples)):
         logger.warning(doubt)

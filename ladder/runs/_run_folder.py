@@ -159,7 +159,8 @@ class RunFolder:
         if config.files.data is None:
             return None
         copies = [name for name in config.reading.pretrained if Path(name).is_dir()]
-        return Preprocessor.load(self.preprocessor).opened_with(copies, config.launch.device)
+        stored = migrations.load_preprocessor(self.preprocessor)
+        return stored.opened_with(copies, config.launch.device)
 
     def same_data(self, stored: StoredRun, config: Config, reader: DatasetReader) -> Dataset:
         """The data as the run first saw them. Other cells or labels are refused."""

@@ -4,5 +4,6 @@ from ladder.tasks._classification import AnyLabel, Classification
 from ladder.tasks._labels import is_unlabeled, says_no_label
 from ladder.tasks._registry import TASKS, find_task
 from ladder.tasks._regression import Regression
-from ladder.tasks._task import Task, softmax
+from ladder.tasks._tags import MAX_TAGS, Tags, f1_percent
+from ladder.tasks._task import Categorical, Task, softmax
 from ladder.tasks._whole_numbers import are_quantities, whole_labels

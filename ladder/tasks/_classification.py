@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from ladder.base import SavedState, StateDict, listed, logger
+from ladder.base import Cell, SavedState, StateDict, listed, logger
 from ladder.io import Notices, RawChunk, cell_text, distinct, spelling_key
 from ladder.tasks._labels import PLACEHOLDERS, canonical_label, is_unlabeled, says_no_label
-from ladder.tasks._task import Task, rounded, softmax
+from ladder.tasks._task import Categorical, rounded, softmax
 
 if TYPE_CHECKING:
     from ladder.model import CostTerm
 
 
 @dataclass(frozen=True)
-class Classification(Task):
+class Classification(Categorical):
     """A choice among `names`. A target is a place in them, and an answer their probabilities.
 
     Attributes:
@@ -64,10 +64,6 @@ class Classification(Task):
                 )
         return numbers[places]
 
-    @property
-    def num_outputs(self) -> int:
-        return len(self.names)
-
     def strata(self, targets: np.ndarray) -> np.ndarray:
         return targets
 
@@ -77,6 +73,23 @@ class Classification(Task):
     def decisions(self, answers: np.ndarray) -> np.ndarray:
         """The likeliest class of each row; or, given `costs`, the costliest to miss."""
         return (answers * self.costs if self.costs else answers).argmax(axis=1)
+
+    def confidences(self, answers: np.ndarray) -> np.ndarray:
+        return answers[np.arange(len(answers)), self.decisions(answers)]
+
+    def are_wrong(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return self.decisions(answers) != targets
+
+    def uncertainties(self, answers: np.ndarray) -> np.ndarray:
+        second, first = np.sort(answers, axis=1)[:, -2:].T
+        return 1 - (first - second)
+
+    def misfits(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        given = np.pad(answers, [(0, 0), (0, 1)])[np.arange(len(targets)), targets]
+        return -np.log(given + 1e-30)
+
+    def name_of(self, target: np.ndarray) -> Cell:
+        return (*self.names, "(new class)")[int(target)]
 
     def summary(self, targets: np.ndarray) -> str:
         counts = np.bincount(targets[targets >= 0], minlength=len(self.names))
@@ -89,20 +102,19 @@ class Classification(Task):
         return CrossEntropy()
 
     def scores(self, answers: np.ndarray, targets: np.ndarray) -> dict[str, float]:
-        given = np.where(targets[:, None] == np.arange(len(self.names)), answers, 0).sum(axis=1)
         return {
-            "error_percent": 100 * int((self.decisions(answers) != targets).sum()) / len(targets),
-            "class_cost": float(-np.log(given + 1e-30).mean()),
+            "error_percent": 100 * int(self.are_wrong(answers, targets).sum()) / len(targets),
+            "class_cost": float(self.misfits(answers, targets).mean()),
         }
 
     def output_columns(self) -> list[str]:
         return ["prediction", "confidence", *(f"p_{name}" for name in self.names)]
 
-    def output_rows(self, answers: np.ndarray) -> Iterator[list[str | float]]:
+    def output_rows(self, answers: np.ndarray) -> Iterator[list[Cell]]:
         for best, row in zip(
             self.decisions(answers).tolist(), rounded(answers).tolist(), strict=True
         ):
-            cells: list[str | float] = [str(self.names[best]), row[best], *row]
+            cells: list[Cell] = [str(self.names[best]), row[best], *row]
             yield [""] * len(cells) if math.isnan(row[0]) else cells
 
     def to_stored(self) -> StateDict:

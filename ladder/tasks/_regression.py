@@ -110,10 +110,22 @@ class Regression(Task):
     def scores(self, answers: np.ndarray, targets: np.ndarray) -> dict[str, float]:
         return {"rmse": math.sqrt(np.square(answers[:, 0] - targets).mean())}
 
+    def uncertainties(self, answers: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(answers[:, 2] - answers[:, 1], nan=1)
+
+    def misfits(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return abs(answers[:, 0] - targets) / (self.uncertainties(answers) + 1e-12)
+
+    def name_of(self, target: np.ndarray) -> Cell:
+        return float(target)
+
+    def details(self, answers: np.ndarray) -> dict[str, np.ndarray]:
+        return dict(zip(("lower", "upper"), rounded(answers[:, 1:], 12).T, strict=True))
+
     def output_columns(self) -> list[str]:
         return ["prediction", "lower", "upper"]
 
-    def output_rows(self, answers: np.ndarray) -> Iterator[list[str | float]]:
+    def output_rows(self, answers: np.ndarray) -> Iterator[list[Cell]]:
         return (["" if math.isnan(n) else n for n in row] for row in rounded(answers, 12).tolist())
 
     def to_stored(self) -> StateDict:
@@ -129,11 +141,9 @@ def _marker_among(numbers: np.ndarray) -> str | None:
     values, counts = np.unique(numbers, return_counts=True)
     if not len(values) or values[0] not in _MARKERS:
         return None
-    marker, following = f"{values[0]:g}", values[1] if len(values) > 2 else -np.inf
+    marker, following = f"{values[0]:g}", values[1] if len(values) > 3 else -np.inf
     if following > (values[0] / 10 if values[0] < -9 else 0):
-        logger.warning(
-            f"{counts[0]} labels are {marker}, and are no label. {_NO_MARKER} keeps them."
-        )
+        logger.warning(f"{counts[0]} labels of {marker} count as none; {_NO_MARKER} keeps them.")
         return marker
     if following > values[0] / 10 or counts[0] > len(numbers) / 4:
         raise BadInput(

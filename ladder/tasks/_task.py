@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from ladder.base import SavedState, StateDict
+from ladder.base import Cell, SavedState, StateDict
 from ladder.io import Notices, RawChunk
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ class Task(ABC):
 
     #: Its name in a model file.
     kind: ClassVar[str]
-    #: The name of the score that picks the best weights and is reported, and how it is worded.
+    #: The name of the score that is reported, and how it is worded.
     headline: ClassVar[str]
     wording: ClassVar[str]
 
@@ -26,6 +26,11 @@ class Task(ABC):
     @abstractmethod
     def num_outputs(self) -> int:
         """The width of the answers."""
+
+    @property
+    def minimised(self) -> str:
+        """The name of the score that picks the best weights."""
+        return self.headline
 
     @abstractmethod
     def targets(self, chunk: RawChunk, notices: Notices) -> np.ndarray:
@@ -59,11 +64,27 @@ class Task(ABC):
         """How far the answers for some labelled rows are off, by name. `headline` is among them."""
 
     @abstractmethod
+    def uncertainties(self, answers: np.ndarray) -> np.ndarray:
+        """For each answer, how much a label would tell."""
+
+    @abstractmethod
+    def misfits(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """For each label, how much its answer speaks against it."""
+
+    @abstractmethod
+    def name_of(self, target: np.ndarray) -> Cell:
+        """A label as its owner knows it."""
+
+    @abstractmethod
+    def details(self, answers: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns that say how far to trust each prediction."""
+
+    @abstractmethod
     def output_columns(self) -> list[str]:
         """The header of the predictions."""
 
     @abstractmethod
-    def output_rows(self, answers: np.ndarray) -> Iterator[list[str | float]]:
+    def output_rows(self, answers: np.ndarray) -> Iterator[list[Cell]]:
         """The cells under that header, for each answer."""
 
     @abstractmethod
@@ -74,6 +95,29 @@ class Task(ABC):
     @abstractmethod
     def from_stored(cls, stored: SavedState) -> Self:
         """Take back what `to_stored` gave."""
+
+
+class Categorical(Task):
+    """Its answers are probabilities of its `names`, and a prediction is right or wrong."""
+
+    names: tuple[str | int, ...]
+
+    @property
+    def num_outputs(self) -> int:
+        return len(self.names)
+
+    @abstractmethod
+    def decisions(self, answers: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def confidences(self, answers: np.ndarray) -> np.ndarray:
+        """The probability that each row's decision is right."""
+
+    @abstractmethod
+    def are_wrong(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray: ...
+
+    def details(self, answers: np.ndarray) -> dict[str, np.ndarray]:
+        return {"confidence": rounded(self.confidences(answers))}
 
 
 def rounded(values: np.ndarray, digits: int = 7) -> np.ndarray:

@@ -3,12 +3,14 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
+from PIL import Image
 
 from ladder import LadderClassifier
 from ladder.pretrained import PretrainedNetworks, _photos, _texts
-from tests.tiny_networks import save_network, save_photos, sentences
+from tests.tiny_networks import WORDS, save_network, save_photos, sentences
 
 QUICK = "--effort", "quick", "--run-dir", "run"
 TOPICS = np.arange(200) % 2
@@ -40,14 +42,18 @@ def test_photos_of_mixed_sizes_train_and_an_unreadable_one_is_skipped(ladder, ne
     assert pd.read_csv("next.csv")["file"].str.startswith("unlabeled/").all()
     ladder("report", "run", "--with-rows")
     assert Path("run/report.html").read_text().count('<img alt="row') == 20
-    assert "photos" in ladder("export", "run", "-o", "model.onnx", status=2)
+
+    ladder("export", "run", "-o", "model.onnx")
+    photos = [Image.open(f"photos/{name}").convert("RGB").resize((8, 8)) for name in found.index]
+    session = onnxruntime.InferenceSession("model.onnx")
+    assert session.run(["label"], {"image": np.stack(photos)})[0].tolist() == found.tolist()
 
 
 def test_embedding_carries_on_from_its_cache_and_goes_by_content(networks, tmp_path, monkeypatch):
     save_photos(tmp_path / "photos", 4)
     files = sorted(map(str, tmp_path.glob("photos/*/*")))
     monkeypatch.setattr(_photos.PhotoNetwork, "cells_at_once", 8)
-    network, computed = PretrainedNetworks([]).network("image"), []
+    network, computed = PretrainedNetworks([]).candidates("image")[0], []
     compute = network.compute
 
     def until_killed(cells):
@@ -66,7 +72,10 @@ def test_embedding_carries_on_from_its_cache_and_goes_by_content(networks, tmp_p
 
 
 def test_a_text_s_vector_is_its_own_and_a_long_one_counts_to_its_end(networks):
-    network, start = PretrainedNetworks([]).network("text", ["apple"]), "the apple is a pear " * 6
+    network, start = (
+        PretrainedNetworks([]).candidates("text", ["apple"])[0],
+        "the apple is a pear " * 6,
+    )
     together = network.compute(["my plum", start + "plum", start + "engine"])
     np.testing.assert_allclose(network.compute(["my plum"])[0], together[0], atol=1e-5)
     assert not np.allclose(together[1], together[2], atol=0.01)
@@ -140,6 +149,8 @@ def test_numbers_text_and_photos_each_count_in_one_table(ladder, networks):
     [
         (sentences(TOPICS), {}, "text"),
         ([f"AB-{n}" for n in range(200)], {}, None),
+        ([f"{a} {b}" for a in WORDS[:10] for b in WORDS[:10]] * 2, {}, "text"),
+        ([f"{a} {b}".title() for a in WORDS[:10] for b in WORDS[:10]] * 2, {}, None),
         (["a very red one", "this is blue"] * 100, {}, "category"),
         (["a very red one", "this is blue"] * 100, {"text_columns": ("a",)}, "text"),
         ([f"私のカードはまだ届きません{chr(0x4E00 + n)}" for n in range(200)], {}, "text"),

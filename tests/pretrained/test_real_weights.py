@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ladder.pretrained import NetworkFiles, Unavailable, _shelf, network_from
+from ladder.pretrained import NetworkFiles, Unavailable, _choice, network_from
 
 pytestmark = pytest.mark.real_weights
 
@@ -28,12 +28,13 @@ def fetched(name):
 
 @pytest.mark.parametrize("name", ["PHOTOS", "ENGLISH", "MULTILINGUAL"])
 def test_the_vectors_are_the_makers(name, tmp_path):
-    photo().save(path := tmp_path / "photo.png")
-    network = fetched(getattr(_shelf, name))
+    middle = photo().resize((349, 256), Image.Resampling.BICUBIC).crop((62, 16, 286, 240))
+    middle.save(path := tmp_path / "photo.png")  # As the makers cut it.
+    network = fetched(getattr(_choice, name)[-1])
     found = network.embed([str(path)] if name == "PHOTOS" else TEXTS)
     with np.load(Path(__file__).with_name("reference.npz")) as reference:
         expected = reference[name] / np.linalg.norm(reference[name], axis=1, keepdims=True)
-    assert (found * expected).sum(axis=1).min() > 0.999
+    assert (found * expected).sum(axis=1).min() > 0.9999
     assert len(network.files.revision) == 40
 
 
@@ -45,9 +46,10 @@ def test_the_vectors_are_the_makers(name, tmp_path):
         ("Warum wurde meine Karte gestern zweimal belastet?", False),
         ("Pourquoi ma carte a-t-elle été débitée deux fois hier?", False),
         ("¿Por qué me cobraron dos veces este pago ayer?", False),
+        ("हमें चाय बिल्कुल पसंद नहीं आया urgent", False),
         ("为什么我的卡被扣了两次钱", False),
     ],
 )
 def test_the_language_chooses_the_network(text, is_english):
-    fetched(_shelf.ENGLISH)
-    assert (_shelf._for_language_of([text]) == _shelf.ENGLISH) == is_english
+    fetched(_choice.ENGLISH[0])
+    assert _choice.is_english([text]) == is_english

@@ -1,0 +1,51 @@
+"""For texts: how near a row is to each class's name, which needs next to no labels."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from ladder.learners._base import SampleLearner
+from ladder.learners._neighbours import unit
+from ladder.tasks import softmax
+
+_SHARPNESS = 3.0
+
+
+class NamesLearner(SampleLearner):
+    """The labels settle only how far the names are trusted. Meaningless ones get a slope near 0."""
+
+    #: Where the two classes are the lack of a tag and its presence, its place.
+    tag: int | None = None
+
+    def _fit(self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
+        scores, self.bias_ = self._scores(x), np.log(np.average(targets, 0, weights))
+
+        def log_loss(slope: float) -> float:
+            chances = (softmax(slope * scores + self.bias_) * targets).sum(axis=1)
+            return float(-weights @ np.log(chances + 1e-12) + slope**2 / 8)
+
+        self.slope_ = minimize_scalar(log_loss, bounds=(0, 6)).x
+
+    def _answers(self, x: np.ndarray) -> np.ndarray:
+        return softmax(self.slope_ * self._scores(x) + self.bias_)
+
+    def _scores(self, x: np.ndarray) -> np.ndarray:
+        scores = (unit(x) - self._rows.mean(axis=0)) @ self._directions.T
+        if self.tag is None:
+            return scores[:, self.classes_]
+        return np.c_[np.zeros(len(x)), scores[:, self.tag]]
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        return unit(self.sample.distinct)
+
+    @cached_property
+    def _directions(self) -> np.ndarray:
+        """Each name's, joined with that of the rows which it draws (Rocchio 1971)."""
+        if self.sample.names is None:
+            raise ValueError("it needs texts, and classes whose names are words")
+        rows = self._rows - self._rows.mean(axis=0)
+        names = self.sample.names / (rows @ self.sample.names.T).std()
+        centres = unit(softmax(_SHARPNESS * rows @ names.T).T @ rows)
+        return (names + centres / (rows @ centres.T).std()) / 2

@@ -1,0 +1,85 @@
+"""What a network's files ask for around its encoder, as Sentence Transformers reads them."""
+
+import re
+from typing import NamedTuple
+
+from ladder.base import BadInput, StateDict
+from ladder.pretrained._files import NetworkFiles
+
+#: By their older flags, in the order in which several are joined.
+_POOLING = {
+    "cls_token": "cls",
+    "max_tokens": "max",
+    "mean_tokens": "mean",
+    "mean_sqrt_len_tokens": "mean_sqrt_len_tokens",
+    "weightedmean_tokens": "weightedmean",
+    "lasttoken": "lasttoken",
+}
+_MODES = ("cls", "max", "mean", "mean_sqrt_len_tokens")
+_ACTIVATIONS = ("Identity", "Tanh")
+
+
+class Head(NamedTuple):
+    """From a text's tokens to its vector: the `modes` of pooling side by side, and then `layers`.
+
+    Each layer has its folder, its activation and its width.
+    """
+
+    modes: tuple[str, ...]
+    layers: tuple[tuple[str, str, int], ...] = ()
+
+
+def head_of(files: NetworkFiles) -> Head:
+    def refuse(what: str) -> BadInput:
+        return BadInput(f"{files.name} has {what}, which cannot be reproduced. Choose another.")
+
+    modules = files.modules() or [("Transformer", ""), ("Pooling", "1_Pooling")]
+    kinds = " ".join(kind for kind, _ in modules)
+    if not re.fullmatch("Transformer Pooling( Dense)*( Normalize)?", kinds) or modules[0][1]:
+        raise refuse(f"the modules {kinds}")
+    pooling = files.settings(f"{modules[1][1]}/config.json")
+    flagged = [mode for flag, mode in _POOLING.items() if pooling.get(f"pooling_mode_{flag}")]
+    modes = pooling.get("pooling_mode") or flagged or "mean"
+    for mode in (modes := (modes,) if isinstance(modes, str) else tuple(modes)):
+        if mode not in _MODES:
+            raise refuse(f"the pooling {mode!r}")
+    if usual_prompt(files) and not pooling.get("include_prompt", True):
+        raise refuse("a prompt that is left out of the pooling")
+    layers = []
+    for folder in (folder for kind, folder in modules if kind == "Dense"):
+        own = files.settings(f"{folder}/config.json")
+        activation = own.get("activation_function", "Tanh").rpartition(".")[2]
+        if activation not in _ACTIVATIONS or own.get("use_residual"):
+            raise refuse(f"a dense layer with {activation} or a residual")
+        layers.append((folder, activation, own["out_features"]))
+    return Head(modes, tuple(layers))
+
+
+def usual_prompt(files: NetworkFiles) -> str:
+    """What goes before each text. E5's makers ask for theirs in words, and not in its files."""
+    settings = files.settings("config_sentence_transformers.json")
+    if name := settings.get("default_prompt_name"):
+        return settings["prompts"][name]
+    return "query: " * bool(re.search(r"(^|[/\\-])e5-(small|base|large)(-v2)?$", files.name))
+
+
+def longest_text(files: NetworkFiles, positions: int) -> int:
+    """In tokens, with the two that open and close it."""
+    stated = files.settings("sentence_bert_config.json").get("max_seq_length")
+    stated = stated or files.settings("tokenizer_config.json").get("model_max_length")
+    return int(min(stated or positions, positions))
+
+
+def tokenizer_of(files: NetworkFiles, prompt: str) -> StateDict:
+    """The contents of a `tokenizer.json` that adds the prompt, and lowers the case if it should."""
+    whole = files.settings("tokenizer.json")
+    own, settings = whole.get("normalizer"), files.settings("tokenizer_config.json")
+    if own and own["type"] == "BertNormalizer" and "do_lower_case" in settings:
+        own |= {"lowercase": settings["do_lower_case"]}
+    steps = [
+        prompt and {"type": "Prepend", "prepend": prompt},
+        files.settings("sentence_bert_config.json").get("do_lower_case") and {"type": "Lowercase"},
+        own,
+    ]
+    normalizer = {"type": "Sequence", "normalizers": list(filter(None, steps))}
+    return whole | {"normalizer": normalizer, "padding": None, "truncation": None}
