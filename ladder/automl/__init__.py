@@ -6,7 +6,7 @@ from ladder.automl._choices import check_settings, choose_settings, pretrained_f
 from ladder.automl._estimate import Estimate
 from ladder.automl._export import export_onnx
 from ladder.automl._figures import figures_by_class, figures_by_tag
-from ladder.automl._fit import cross_validate, fit
+from ladder.automl._fit import CrossValidation, cross_validate, fit
 from ladder.automl._held_out import HeldOut
 from ladder.automl._members import Train, repeated
 from ladder.automl._model import MODEL_FORMAT, PRIVATE_SETTINGS, Model, Progress

@@ -36,6 +36,7 @@ _OTHER_FLAGS = (
     "flag_unusual",
     "config",
     "find",
+    "port",
     "with_rows",
 )
 

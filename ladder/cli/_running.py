@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _ERRORS: tuple[str, ...] = ("valid_error_percent", "estimated_error_percent", "test_error_percent")
 _ERRORS += ("valid_rmse", "estimated_rmse", "test_rmse")
+_ERRORS += ("valid_f1_percent", "estimated_f1_percent", "test_f1_percent")
 _EXIT_STATUSES_BEST_FIRST = (0, 75, 3, 2, 1)
 
 

@@ -77,6 +77,9 @@ class Table:
             return self
         return replace(self, chunks=[_without(chunk, names) for chunk in self.chunks])
 
+    def without_predictions(self) -> Self:
+        return replace(self, chunks=_without_predictions(self.chunks))
+
     def layout(self, columns: Columns | None, shape: tuple[int, ...] | None) -> Layout:
         if shape is None and columns is not None:
             return Layout((len(columns),))
@@ -129,7 +132,7 @@ def read_table(
     request = ReadRequest(
         options, labels=needs_labels and not labels, by_network=by_network, is_first=True
     )
-    chunks = _without_predictions(_collect(chunks_of(data, request)))
+    chunks = Table(_collect(chunks_of(data, request)), 0).without_predictions().chunks
     chunks = with_added_labels(chunks, labels, options) if labels else chunks
     own = Table(chunks, sum(map(len, chunks)))
     if unlabeled is None:

@@ -10,7 +10,7 @@ from ladder.io._header import match_names, require_columns
 from ladder.io._images import IMAGE_SUFFIXES
 from ladder.io._notices import Notices
 from ladder.io._numbers import MISSING, NumberReader, read_number
-from ladder.io._pixels import are_photos, square_of
+from ladder.io._pixels import are_photos, jpeg_of, square_of
 from ladder.io._sheet import Sheet
 from ladder.io._writing import Cells, write_csv, write_table
 from ladder.io._xlsx import cell_name, column_number, sheet_part, storable

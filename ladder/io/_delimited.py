@@ -125,13 +125,11 @@ def _fit(head: list[str], separator: str, request: ReadRequest) -> tuple[int, bo
     if not rows:
         return 0, False, 0
     width, count = Counter(map(len, rows)).most_common(1)[0]
-    if width == 1 and separator == " ":
+    names = find_header(rows, request)[1]
+    # Under a header of one word, spaces are those of a column of texts.
+    if separator == " " and (width == 1 or (len(rows[0]) == 1 and not names)):
         return 0, False, 0
-    return (
-        find_header(rows, request)[1],
-        width > 1,
-        round(count / len(rows), 1) - (separator == " "),
-    )
+    return names, width > 1, round(count / len(rows), 1) - (separator == " ")
 
 
 def _rows(

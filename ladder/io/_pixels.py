@@ -1,5 +1,6 @@
 """The pixels of image files, with their values kept or else refused."""
 
+import io
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -136,21 +137,36 @@ def square_of(file: Path, side: int, crop_from: int = 0) -> np.ndarray:
     from PIL import Image
 
     with _opened(file) as opened:
-        is_deep = opened.mode == "F" or opened.mode.startswith("I")
-        # A large JPEG decodes many times faster at a fraction of its size.
-        opened.draft(None, (3 * max(side, crop_from),) * 2)
-        image = _upright(opened)
-        if is_deep:
-            values = np.nan_to_num(np.asarray(image, np.float32))
-            stretched = (values - values.min()) * 255 / (np.ptp(values) or 1)
-            image = Image.fromarray(stretched.astype(np.uint8))
+        image = _in_colour(opened, 3 * max(side, crop_from))
         sizes = np.array(image.size)
         resized = sizes * crop_from // sizes.min() if crop_from else np.full(2, side)
         corner = (resized - side) // 2
         box = np.concatenate([corner, corner + side]) * np.tile(sizes / resized, 2)
         box = np.minimum(box, np.tile(sizes, 2)).tolist()
-        image = _on_white(image).convert("RGB")
         return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC, tuple(box)))
+
+
+def jpeg_of(file: Path, most_pixels: int) -> bytes:
+    """For a browser to show, with no side longer than that."""
+    with _opened(file) as opened:
+        (image := _in_colour(opened, most_pixels)).thumbnail((most_pixels, most_pixels))
+        image.info.clear()
+        image.save(out := io.BytesIO(), "JPEG", quality=88)
+    return out.getvalue()
+
+
+def _in_colour(opened: Any, least_pixels: int) -> Any:
+    from PIL import Image
+
+    is_deep = opened.mode == "F" or opened.mode.startswith("I")
+    # A large JPEG decodes many times faster at a fraction of its size.
+    opened.draft(None, (least_pixels, least_pixels))
+    image = _upright(opened)
+    if is_deep:
+        values = np.nan_to_num(np.asarray(image, np.float32))
+        stretched = (values - values.min()) * 255 / (np.ptp(values) or 1)
+        image = Image.fromarray(stretched.astype(np.uint8))
+    return _on_white(image).convert("RGB")
 
 
 def _upright(image: Any) -> Any:

@@ -13,4 +13,6 @@ from ladder.labelling._functions import (
 )
 from ladder.labelling._labelled_run import LabelledRun, Listing
 from ladder.labelling._outputs import write_output
+from ladder.labelling._picks import covering, for_each_name, points_of, unsure_and_unlike
+from ladder.labelling._reliability import least_confidence
 from ladder.labelling._suggesting import suggest_table

@@ -9,12 +9,10 @@ from ladder.automl import random_order
 from ladder.base import BadInput, Cell, logger, suggest, whole_number
 from ladder.data import subset, take
 from ladder.labelling._labelled_run import LabelledRun, Listing
-from ladder.learners import local_whitening, one_thread, principal_axes
-from ladder.tasks import Classification
+from ladder.labelling._picks import covering, for_each_name, points_of, unsure_and_unlike
+from ladder.learners import one_thread
 
-_MOST_ROWS, _MOST_VALUES, _COMPONENTS = 10_000, 20_000_000, 100
-#: So many of the least sure rows are candidates, for each one that is wanted.
-_CANDIDATES = 5
+_MOST_ROWS, _MOST_VALUES = 10_000, 20_000_000
 MOST_SUGGESTED = 2000
 
 
@@ -67,33 +65,12 @@ def rows_to_label(
         chances = run.trained.answers(subset(features, rows[free]))[:, names.index(str(find))]
         return rows[free][np.argsort(-chances, kind="stable")[:count]]
     with one_thread():
-        points = _points(x.astype(float), whiten=run.dataset.preprocessor.is_table)
+        points = points_of(x.astype(float), whiten=run.dataset.preprocessor.is_table)
         if run.model is None:
-            named = _for_each_name(run, x, points, ~free, count, classes) if classes else []
+            named = for_each_name(run.dataset.preprocessor, x, points, ~free, count, classes)
             return rows[list(dict.fromkeys([*named, *covering(points, ~free, count)]))[:count]]
         doubts = run.model.task.uncertainties(run.model.answers(subset(features, rows[free])))
         return rows[free][unsure_and_unlike(points[free], doubts, count)]
-
-
-def _for_each_name(
-    run: LabelledRun,
-    x: np.ndarray,
-    points: np.ndarray,
-    labeled: np.ndarray,
-    count: int,
-    classes: Sequence[str],
-) -> list[int]:
-    """In turn for each class, typical rows among the texts that are nearest to its name."""
-    preprocessor, task = run.dataset.preprocessor, Classification(tuple(classes))
-    named = [(each.column, each.name_vectors(task)) for each in preprocessor.embeddings]
-    parts = [x[:, slice(*preprocessor.spans[c])] @ own.T for c, own in named if own is not None]
-    if not parts:
-        raise BadInput("`classes` guides the picks only among texts, and must be words.")
-    scores, each, picks = np.sum(parts, axis=0), math.ceil(count / len(classes)), []
-    for own in (scores - np.sort(scores, axis=1)[:, -2:].mean(axis=1, keepdims=True)).T:
-        near = np.argsort(np.where(labeled, np.inf, -own))[: min(3 * each, (~labeled).sum())]
-        picks.append(near[covering(points[near], labeled[near], each)])
-    return np.transpose(picks).ravel().tolist()
 
 
 def _random_rows(run: LabelledRun, count: int) -> np.ndarray:
@@ -102,47 +79,3 @@ def _random_rows(run: LabelledRun, count: int) -> np.ndarray:
     known = np.isin(keys[order], keys[np.flatnonzero(run.labeled)])
     order = order[~known & ~np.isin(order, run.dataset.unreadable)]
     return order[np.sort(np.unique(keys[order], return_index=True)[1])][:count]
-
-
-def covering(points: np.ndarray, labeled: np.ndarray, count: int) -> np.ndarray:
-    """The middle rows of the largest clusters without a label (after Hacohen et al. 2022)."""
-    clusters, nearness = _clusters(points, min(len(points), count + labeled.sum()), None)
-    sizes = np.bincount(clusters) * np.where(np.bincount(clusters, labeled) > 0, 1e-6, 1)
-    return _middles(clusters, np.where(labeled, np.inf, nearness), sizes, count)
-
-
-def unsure_and_unlike(points: np.ndarray, doubts: np.ndarray, count: int) -> np.ndarray:
-    """The middle rows of the clusters among the least sure (after Zhdanov 2019)."""
-    unsure = np.argsort(-doubts, kind="stable")[: _CANDIDATES * count]
-    weights = doubts[unsure] + 1e-9
-    clusters, nearness = _clusters(points[unsure], count, weights)
-    return unsure[_middles(clusters, nearness, np.bincount(clusters, weights), count)]
-
-
-def _points(x: np.ndarray, *, whiten: bool) -> np.ndarray:
-    x -= x.mean(axis=0)
-    points = x @ principal_axes(x, _COMPONENTS)
-    parts = [(points, 1.0), *([(points @ local_whitening(points), 0.5)] if whiten else [])]
-    return np.hstack(
-        [weight * part / (np.sqrt(part.var(axis=0).sum()) or 1) for part, weight in parts]
-    )
-
-
-def _clusters(
-    points: np.ndarray, count: int, weights: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's cluster, and its distance from that one's centre."""
-    from sklearn.cluster import KMeans
-
-    found = KMeans(count, n_init=3 if count < 200 else 1, random_state=0).fit(points, None, weights)
-    return found.labels_, np.linalg.norm(points - found.cluster_centers_[found.labels_], axis=1)
-
-
-def _middles(
-    clusters: np.ndarray, distance: np.ndarray, merit: np.ndarray, count: int
-) -> np.ndarray:
-    """One row of each cluster, in order of merit; and then second ones, if that is too few."""
-    order = np.lexsort((distance, clusters))
-    ranks = np.arange(len(order)) - np.searchsorted(clusters[order], clusters[order])
-    ranks[np.isinf(distance[order])] = len(order)
-    return order[np.lexsort((-merit[clusters[order]], ranks))][:count]

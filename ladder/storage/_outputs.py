@@ -7,7 +7,9 @@ from pathlib import Path
 from ladder.base import BadInput
 
 _TABLES = (".csv", ".xlsx", ".parquet", ".tsv", ".txt", ".xlsm", "")
-_OF_A_RUN = re.compile(r"config\.toml|model\.h5|log\.(txt|jsonl)|checkpoints|learners|earlier")
+_OF_A_RUN = re.compile(
+    r"config\.toml|model\.h5|log\.(txt|jsonl)|labels\.csv|checkpoints|labelling|earlier|trained-on"
+)
 
 
 def check_output(

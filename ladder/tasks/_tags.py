@@ -67,7 +67,7 @@ class Tags(Categorical):
             if is_unlabeled(text, marker) or says_no_label(text):
                 found[at] = -1
                 continue
-            tags = {spelling_key(tag): tag for tag in _parts(text, self.separator)}
+            tags = {spelling_key(tag): tag for tag in self.tags_in(text)}
             found[at, [known[key] for key in tags if key in known]] = 1
             new = [tag for key, tag in tags.items() if key not in known]
             found[at, -1] = min(len(new), 100)
@@ -75,6 +75,9 @@ class Tags(Categorical):
                 where = chunk.where(int(np.argmax(places == at)))
                 logger.warning(f"{where}: the tag {tag!r} was not in training, so it is missed.")
         return found[places]
+
+    def tags_in(self, cell: str) -> list[str]:
+        return _parts(cell, self.separator)
 
     def strata(self, targets: np.ndarray) -> np.ndarray:
         """A row goes with its rarest tag."""

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from ladder import BadInput
-from ladder.io import _delimited
+from ladder.config import ReadOptions
+from ladder.io import ReadRequest, _delimited, read_chunks
 
 WORDS = ["red", "grün", "a, b", 'say "hi"', "x;y", "two\nlines", "5B", "café"]
 
@@ -120,3 +121,9 @@ def test_a_fault_deep_in_a_file_is_named_by_its_row(read, small_blocks, row, mes
 def test_a_total_is_found_below_a_long_table(read, small_blocks):
     small_blocks()
     assert len(read(f"{LONG}Total,1197,\n").labels) == 400
+
+
+def test_one_column_of_texts_is_not_split_at_its_spaces(save):
+    texts = [f"my {n} card is lost" for n in range(9)]
+    path, request = save("\n".join(["text", *texts])), ReadRequest(ReadOptions(), labels=False)
+    assert [cell for chunk in read_chunks(path, request) for cell in chunk.texts[0]] == texts

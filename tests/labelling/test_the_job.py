@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 
 import ladder as library
-from ladder.labelling._suggesting import covering
+from ladder.labelling import covering
 
 QUICK = "--learners", "kernel,forest,mixture"
 KINDS = np.array(["=1+1", "<b>bold</b>", "plain"])

@@ -1,0 +1,22 @@
+export const $ = (id) => document.getElementById(id);
+
+// Strings among the children become text, never markup.
+export function element(tag, attributes = {}, ...children) {
+  const isSvg = ["polygon", "polyline", "circle", "text"].includes(tag);
+  const made = isSvg
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") made.addEventListener(name, value);
+    else if (value !== null) made.setAttribute(name, value);
+  }
+  made.append(...children.filter((child) => child !== null));
+  return made;
+}
+
+// Redrawing what has not changed would take the focus from it.
+export function redraw(parent, contents, children) {
+  const key = JSON.stringify(contents);
+  if (parent.drawn !== key) parent.replaceChildren(...children());
+  parent.drawn = key;
+}

@@ -1,0 +1,119 @@
+import http.client
+import json
+import random
+import threading
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pandas as pd
+import pytest
+
+from ladder import BadInput
+from ladder.page import Session
+from tests.support import ROOT, start_python
+
+
+def ask(url, path, body=None, **headers):
+    parts = urlsplit(url)
+    with closing(http.client.HTTPConnection(parts.netloc, timeout=60)) as connection:
+        method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
+        connection.request(method, path if path[:1] == "/" else parts.path + path, content, headers)
+        response = connection.getresponse()
+        return response.status, response.read()
+
+
+def label(session, row, text, was=""):
+    session.label([{"row": row, "label": text, "was": was}])
+
+
+def opened(classes=(), **settings):
+    session = Session(Path("run"), {"data": "table.csv", **settings}, classes)
+    session.advisor.start()
+    return session
+
+
+def test_only_this_machine_s_page_with_the_token_is_let_in(serve, table):
+    Path("secret.png").write_text("not a photo")
+    pd.read_csv("table.csv").assign(photo="secret.png").to_csv("table.csv", index=False)
+    session, url = serve()
+    tunnel = {"Host": "localhost:9000", "Origin": "http://localhost:9000"}
+    assert ask(url, "")[0] == ask(url, "api/state", {}, **tunnel)[0] == 200
+    assert {ask(url, path)[0] for path in ("/", "/app.js", f"/{session.token[:-1]}/")} == {403}
+    for headers in ({"Host": "example.org"}, {"Origin": "http://127.0.0.1:1"}, {"Origin": "null"}):
+        assert ask(url, "api/state", {}, **headers)[0] == 403
+    for path in (
+        "../_server.py",
+        "%2e%2e/_server.py",
+        "photo/0/0",
+        "photo/0/4",
+        "download/labels.csv",
+    ):
+        assert ask(url, path)[0] == 404
+    assert ask(url, "api/label", {"changes": [{"row": "x"}]})[0] == 400
+    assert Path("run/labelling").stat().st_mode & 0o077 == 0
+
+
+def test_the_file_s_own_labels_count_and_a_rename_reaches_them_without_writing_it(table, ladder):
+    frame = pd.read_csv("table.csv").assign(label=pd.Series(table[:30]).replace("up", "=Up"))
+    frame.to_csv("table.csv", index=False)
+    before = Path("table.csv").read_bytes()
+    with opened() as session:
+        assert [each["name"] for each in session.state()["classes"]] == ["=Up", "down"]
+        session.rename_class("down", "-low")
+        label(session, 50, "=up")
+        with pytest.raises(BadInput, match="Another tab"):
+            label(session, 50, "-low")
+        with pytest.raises(BadInput, match="no label"):
+            session.add_class("unsure")
+        with pytest.raises(BadInput, match="in use"):
+            opened()
+        counts = session.state()["classes"]
+    with opened() as session:
+        assert session.state()["classes"] == counts and session.state()["labelled"] == 31
+    flags = "--labels", "run/labels.csv", "--learners", "kernel", "--run-dir", "run"
+    assert f"-low: {counts[1]['count']}" in ladder("train", "--data", "table.csv", *flags)
+    assert Path("table.csv").read_bytes() == before
+
+
+def test_labels_follow_their_rows_in_a_sorted_table_and_an_edit_is_refused(table):
+    with opened(["up"]) as session:
+        label(session, 0, "up")
+    (frame := pd.read_csv("table.csv"))[::-1].to_csv("table.csv", index=False)
+    with opened():
+        assert pd.read_csv("run/labels.csv").row.tolist() == [400]
+    frame[1:].to_csv("table.csv", index=False)
+    with pytest.raises(BadInput, match="no row of table"):
+        opened()
+
+
+def test_a_quarter_are_random_with_no_guess_and_the_rest_are_near_the_border(table):
+    items = []
+    with opened(["down", "up"]) as session:
+        for count in range(40):
+            while session.advisor.picked < count and not session.advisor.failure:
+                time.sleep(0.01)
+            items += session.next_items("tab", [], 1)
+            label(session, items[-1]["row"], table[items[-1]["row"]])
+    random_ones = [item for item in items if item.get("random")]
+    assert 9 <= len(random_ones) <= 11 and not any(item["guess"] for item in random_ones)
+    picked = [abs(float(item["cells"][0]["text"])) for item in items[20:] if item["guess"]]
+    assert len(picked) > 12 and sum(picked) / len(picked) < 0.3
+
+
+def test_a_kill_loses_no_label_that_was_confirmed(table):
+    confirmed, rng = {}, random.Random(0)
+    for _ in range(2):
+        words = "label", "--data", "table.csv", "--classes", "down,up", "--port", 0, "--json"
+        with start_python(ROOT / "run.py", *words, "--no-browser") as child:
+            url = json.loads(child.stdout.readline())["url"]
+            assert json.loads(ask(url, "api/state", {})[1])["labelled"] >= len(confirmed)
+            threading.Timer(rng.uniform(0.2, 0.6), child.kill).start()
+            with suppress(OSError, http.client.HTTPException):
+                while True:
+                    change = {"row": (row := rng.randrange(400)), "label": table[row], "was": ""}
+                    assert ask(url, "api/label", {"changes": [change]})[0] == 200
+                    confirmed[row + 1] = table[row]
+        saved = pd.read_csv("results/table-labels/labels.csv").set_index("row").label
+        assert confirmed and confirmed.items() <= saved.to_dict().items()
