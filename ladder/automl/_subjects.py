@@ -14,7 +14,8 @@ from ladder.features import Dataset
 from ladder.learners import nearest
 
 _MOST_LABELS, _MOST_CLUSTERED, _MOST_COMPARED = 20_000, 4000, 1000
-#: A near copy is closer than this share of the usual distance to the thirtieth neighbour.
+#: A near copy is closer than this share of the usual distance to the thirtieth neighbour, and
+#: of twice that from an unlabelled row to a label.
 _NEAR, _BURST = 0.1, 0.35
 #: The chance that an unlabelled row is the farther of the two is a half, if they match.
 _MATCH, _MATCH_OF_RUNS = 0.55, 0.65
@@ -35,15 +36,17 @@ def find_subjects(dataset: Dataset, rows: np.ndarray, pool: np.ndarray) -> Subje
         stated = _joined(named, _numbered(dataset.keys[rows])) if len(dataset.keys) else named
         return Subjects(stated, stated)
     x = sketch(dataset.features, rows)
-    stated = _joined(named, _copies(dataset, x))
+    rng, far = np.random.RandomState(0), np.full(1, np.inf)
+    if len(pool) >= 20:
+        others = sketch(dataset.features, rng.permutation(pool)[:_MOST_COMPARED])
+        far = nearest(others, x, 1)[1][:, 0]
+    stated = _joined(named, _copies(dataset, x, float(np.median(far))))
     why = "copies" if dataset.subjects is None else "rows of one subject"
     note = f"The labels are of {_count(stated)} subjects: {why} are held out together."
     plain = Subjects(stated, stated, note * (_count(stated) < 0.95 * len(rows)))
     if len(pool) < 20 or _count(stated) < 2 * FEWEST_SUBJECTS:
         return plain
 
-    rng = np.random.RandomState(0)
-    far = nearest(sketch(dataset.features, rng.permutation(pool)[:_MOST_COMPARED]), x, 1)[1][:, 0]
     some = rng.permutation(len(x))[:_MOST_COMPARED]
     squares = _squared_distances(x[some], x)
 
@@ -90,10 +93,14 @@ def _coarser(
             yield _joined(stated, fcluster(tree, count, "maxclust")), "clusters of alike rows"
 
 
-def _copies(dataset: Dataset, x: np.ndarray) -> np.ndarray:
-    """None, in a table of so few possible rows that new ones equal labelled ones by chance."""
+def _copies(dataset: Dataset, x: np.ndarray, far: float) -> np.ndarray:
+    """None, in a table of so few possible rows that new ones equal labelled ones by chance.
+
+    `far` is the usual squared distance from an unlabelled row to the nearest of `x`.
+    """
     each, preprocessor = np.arange(len(x)), dataset.preprocessor
-    if preprocessor.is_table and x.shape[1] == preprocessor.input_shape[0]:
+    is_whole = x.shape[1] == preprocessor.input_shape[0]
+    if preprocessor.is_table and is_whole and not preprocessor.contents:
         chance = 1.0
         for own in filter(len, preprocessor.features_by_column().values()):
             counts = np.unique(x[:, own] @ np.sqrt(own + 2.0), return_counts=True)[1]
@@ -101,9 +108,9 @@ def _copies(dataset: Dataset, x: np.ndarray) -> np.ndarray:
         if chance * len(x) > 0.05 and len(np.unique(x, axis=0)) > 1:
             return each
     _, firsts, exact = np.unique(x, axis=0, return_index=True, return_inverse=True)
-    places, squares = nearest(x[firsts], x[firsts], 31)
+    places, squares = nearest(x[firsts], x[firsts], min(31, 2 + len(firsts) // 4))
     limit = _BURST if preprocessor.reads_photos() else _NEAR
-    near = squares <= limit**2 * np.median(squares[:, -1]) * (len(firsts) > 10)
+    near = squares <= limit**2 * min(np.median(squares[:, -1]), 4 * far) * (len(firsts) > 10)
     return _components(len(firsts), np.nonzero(near)[0], places[near])[exact.ravel()]
 
 

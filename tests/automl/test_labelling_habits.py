@@ -111,7 +111,7 @@ def test_a_wanted_recall_is_reached_and_the_summary_leads_with_it(capsys):
 
 
 def test_a_target_error_is_kept_and_what_was_filled_is_not_learnt_from(capsys):
-    trained(frame := noisy(3000), labelled := some(frame, 300))
+    trained(frame := noisy(3000), labelled := frame.index % 5 == 0)
     filled = pd.DataFrame(library.fill("run", "filled.csv", target_error=0.15))
     guessed = filled.label_source == "predicted"
     assert guessed.sum() > 100 and (filled.label != frame.label)[guessed].mean() <= 0.15
@@ -139,3 +139,9 @@ def test_verdicts_on_guessing_and_on_columns_that_give_the_label_away(capsys):
     said = capsys.readouterr().err
     assert "'checked' is left out" in said and "'counter' is left out" in said
     assert "gives the label away: 'code'" in said
+
+
+def test_rows_of_two_tight_clusters_are_no_copies():
+    frame = noisy(300)[["x0", "x1"]] + 12 * (sides := np.arange(300)[:, None] % 2)
+    frame["label"] = np.where(sides[:, 0], "a", "b")
+    assert trained(frame, some(frame, 40))[0].estimated_error_interval[1] < 11

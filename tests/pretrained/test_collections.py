@@ -180,3 +180,16 @@ def test_what_is_no_usable_network_is_refused(ladder):
     assert "has no model.safetensors" in ladder(*words, folder, status=2)
     (folder / "config.json").write_text('{"model_type": "gpt2"}')
     assert "'gpt2'" in ladder(*words, folder, status=2)
+
+
+def test_a_burst_of_photos_is_one_subject(ladder, networks):
+    rng = np.random.RandomState(0)
+    for scene in range(60):
+        pixels = rng.randint(20, 236, (8, 8, 3)).repeat(5, 0).repeat(5, 1)
+        folder = Path("shots", "ab"[scene % 2] if scene < 20 else "unlabeled")
+        folder.mkdir(parents=True, exist_ok=True)
+        for _ in range(4):
+            shot = (pixels + rng.randint(-20, 20, pixels.shape)).astype("u1")
+            Image.fromarray(shot).save(folder / f"{rng.randint(10**9)}.png")
+    assert ladder.json("train", "--data", "shots", *QUICK)["estimated_error_interval"][1] > 45
+    assert "20 subjects" in ladder.err
