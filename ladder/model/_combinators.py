@@ -9,6 +9,7 @@ import jax
 from jax.nn import sigmoid
 
 from ladder.base import BadInput, suggest
+from ladder.model._normalization import broadcast
 
 Vectors = Mapping[str, jax.Array]
 
@@ -34,6 +35,7 @@ def _start(names: str, ones: str) -> dict[str, float]:
 
 
 def _gauss(p: Vectors, z: jax.Array, u: jax.Array, *, bounded: bool = False) -> jax.Array:
+    p = {name: broadcast(vector, z.shape) for name, vector in p.items()}
     mu = p["a1"] * sigmoid(p["a2"] * u + p["a3"]) + p["a4"] * u + p["a5"]
     v = p["a6"] * sigmoid(p["a7"] * u + p["a8"]) + p["a9"] * u + p["a10"]
     return (z - mu) * (sigmoid(v) if bounded else v) + mu

@@ -1,6 +1,7 @@
 """Batch normalisation over every axis but the last. It is jitted, to be traced once a shape."""
 
 import math
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -8,8 +9,23 @@ import jax.numpy as jnp
 EPSILON = 1e-10
 
 
+def column_sum(x: jax.Array) -> jax.Array:
+    if x.ndim == 2:  # On a CPU, a product is quicker than a reduction of so few rows.
+        return jnp.dot(jnp.ones(len(x), x.dtype), x, precision="highest")
+    return x.sum(tuple(range(x.ndim - 1)))
+
+
 def column_mean(x: jax.Array) -> jax.Array:
-    return x.sum(tuple(range(x.ndim - 1))) / math.prod(x.shape[:-1])
+    return column_sum(x) / math.prod(x.shape[:-1])
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(1,))
+def broadcast(vector: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+    """Its gradient is a `column_sum`."""
+    return jnp.broadcast_to(vector, shape)
+
+
+broadcast.defvjp(lambda v, shape: (broadcast(v, shape), None), lambda _, __, g: (column_sum(g),))
 
 
 def moments(x: jax.Array) -> tuple[jax.Array, jax.Array]:
