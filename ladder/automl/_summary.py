@@ -26,7 +26,7 @@ def sentences(estimate: Estimate) -> list[str]:
             f"The error cannot be estimated, since {estimate.reason or 'no label was held out'}.",
             "Confidences and intervals hold at best for rows like the labelled ones. For an "
             "estimate, label the rows that `ladder suggest RUN --random -n 40 -o random.csv` "
-            "draws, and train again with `labels=random.csv`.",
+            "draws, and train again with that file among the `labels`.",
             *estimate.notes,
         ]
     if estimate.metric == "f1_percent":

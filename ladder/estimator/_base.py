@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from os import PathLike
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import (
     check_consistent_length,
@@ -32,6 +33,7 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     estimate_: StateDict
     n_features_in_: int
     _task: ClassVar[type[Task]]
+    _given_config: Settings = MappingProxyType({})
     _loaded = False
     _device_in_doubt = False
 
@@ -105,18 +107,18 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def __getstate__(self) -> StateDict:
         """The model is pickled as its file's bytes, which need no device and outlast a release.
 
-        A fitted estimator is handed over, so it leaves its paths behind.
+        A fitted estimator is handed over, so it leaves behind its paths, its extensions, and
+        whatever its learners had been fitted to.
         """
         state = dict(super().__getstate__())
         if "_model" in state:
             state["_model"] = self._model.to_bytes(), self._model.config.launch.device
-            given = (
-                self.config
-                if isinstance(self.config, Mapping)
-                else settings_for_one_run(None, self.config)
-            )
+            given = self.config if isinstance(self.config, Mapping) else self._given_config
             kept = {name: value for name, value in given.items() if not _is_path(name, value)}
-            state |= {"run_dir": None, "config": kept or None}
+            state |= {"run_dir": None, "config": kept or None, "extensions": ()}
+            state |= {"learners": _unfitted(self.learners), "_given_config": {}}
+            if "learners" in kept:
+                kept["learners"] = _unfitted(kept["learners"])
         return state
 
     def __setstate__(self, state: StateDict) -> None:
@@ -132,6 +134,8 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         with self._messages():
             given = {**given, "data": InMemory.of(data)}
             self._adopt(fit_model(given, self.run_dir, self.extensions, verbose=self.verbose))
+        if not isinstance(self.config, Mapping):  # Its file may be gone by the time of a pickle.
+            self._given_config = settings_for_one_run(None, self.config)
 
     @staticmethod
     def _weights(sample_weight: UserLabels, y: np.ndarray) -> np.ndarray:
@@ -212,6 +216,10 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 def _is_path(name: str, value: object) -> bool:
     parts = [*value] if isinstance(value, list | tuple) else str(value).split(",")
     name = name.replace("-", "_")
-    return name in PRIVATE_SETTINGS and any(
-        Path(str(part)).exists() for part in parts if name != "learners"
-    )
+    if name == "pretrained":
+        return any(Path(str(p)).exists() or Path(str(p)).is_absolute() for p in parts)
+    return name in PRIVATE_SETTINGS and name != "learners"
+
+
+def _unfitted(learners: Sequence[Any] | str | None) -> Sequence[Any] | str | None:
+    return clone(learners, safe=False) if isinstance(learners, list | tuple) else learners

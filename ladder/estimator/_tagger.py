@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import Tags as EstimatorTags
 
 from ladder.automl import Model
-from ladder.base import BadInput, UserLabels, UserRows
+from ladder.base import BadInput, UserLabels, UserRows, listed
 from ladder.estimator._base import LadderEstimator
 from ladder.features import Arrays
 from ladder.tasks import MAX_TAGS, Tags
@@ -87,6 +87,11 @@ class LadderTagger(LadderEstimator):
 def _as_tags(y: UserLabels, names: list[object] | None = None) -> tuple[list[object], np.ndarray]:
     """The tags, unless they are given, and the task's targets."""
     if len(getattr(y, "shape", ())) == 2:
+        if names and (len(names) != y.shape[1] or set(getattr(y, "columns", names)) != {*names}):
+            raise BadInput(f"y needs a column for each of the tags {listed(names)}.")
+        if np.asarray(y).dtype.kind in "US":
+            raise BadInput("An array for y holds 1 and 0. Give names as a list for each row.")
+        y = y[names] if names and hasattr(y, "columns") else y
         has = np.nan_to_num(np.asarray(y, float), nan=-1)
         unknown = (has < 0).any(axis=1)
         if not np.isin(has[~unknown], (0, 1)).all() or (has[unknown] >= 0).any():

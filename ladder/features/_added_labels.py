@@ -44,7 +44,9 @@ def with_added_labels(
     places = [(number, row) for number, chunk in enumerate(chunks) for row in range(len(chunk))]
     counts = Counter(ids := [i for chunk in chunks for i in chunk.ids or ()])
     by_id = {i: place for i, place in zip(ids, places, strict=False) if i and counts[i] == 1}
-    notices = Notices()
+    notices, own_labels = Notices(), [own.copy() for own in labels]
+    # Only numbers have a decimal mark to adopt.
+    are_names = options.task in ("classification", "tags") or options.label_separator
     for file in files:
         corrected, typed = [], dict[Place, str]()
         for where, label, cells in _labelled_rows(file, options):
@@ -62,17 +64,24 @@ def with_added_labels(
                     f"{where} gives the label {label!r}, but an earlier row of that file gives "
                     f"{chunk.where(row)} the label {typed[place]!r}. Correct or empty one of them."
                 )
-            was_blank = is_unlabeled(old := cell_text(labels[number][row]), options.unlabeled_value)
-            if not (was_blank or says_no_label(old) or _same(old, label)):
+            if _is_label(old := cell_text(labels[number][row]), options) and not _same(old, label):
                 corrected.append(f"{chunk.place(row)} from {old!r} to {label!r}")
             if old != label:
-                labels[number][row] = _respelt(label, chunk.options.decimal)
+                labels[number][row] = _respelt(label, None if are_names else chunk.options.decimal)
                 chunk.label_origins[row] = where
         if corrected:
             logger.warning(f"{file} corrects {len(corrected)} of the labels: {listed(corrected)}.")
     count = sum(len(chunk.label_origins) for chunk in chunks)
     logger.info(f"{count} labels come from {', '.join(files)}.")
-    return chunks
+    return [
+        replace(c, corrected=frozenset(r for r in c.label_origins if _is_label(own[r], options)))
+        for c, own in zip(chunks, own_labels, strict=True)
+    ]
+
+
+def _is_label(cell: Cell, options: ReadOptions) -> bool:
+    text = cell_text(cell)
+    return not (is_unlabeled(text, options.unlabeled_value) or says_no_label(text))
 
 
 def _respelt(label: str, mark: str | None) -> str:
@@ -144,7 +153,9 @@ def _agreement(cells: dict[str, str], chunk: RawChunk, row: int) -> list[bool]:
         text = chunk.texts[at][row] if at in chunk.texts else ""
         ours = text or cell_text(np.asarray(chunk.x)[row, at])
         if ours and (theirs := _cell(cells, name)):
-            agree.append(_same(ours.removeprefix("'")[:EXCERPT], theirs[:EXCERPT], 0.006))
+            # An excerpt may have lost an apostrophe at its start.
+            starts = (each.lstrip("'")[: EXCERPT - 10] for each in (ours, theirs))
+            agree.append(_same(next(starts), next(starts), 0.006))
     return agree
 
 

@@ -19,9 +19,9 @@ from ladder.features._preprocessor import Preprocessor
 from ladder.features._registry import fit_content, fit_featurizer
 from ladder.features._screening import screened, without_rare_categories
 from ladder.features._table import Arrays, Source, Table, chunks_of, read_table
-from ladder.io import Columns, Notices, ReadRequest, are_photos, distinct
+from ladder.io import Columns, Notices, ReadRequest, are_photos, cell_text, distinct
 from ladder.pretrained import PretrainedNetworks
-from ladder.tasks import AnyLabel, Task, are_quantities, find_task, whole_labels
+from ladder.tasks import AnyLabel, Categorical, Task, are_quantities, find_task, whole_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,9 @@ class Dataset:
         subjects: A number for each row, where rows belong to patients, animals or the like.
         weights: How much each row's label counts, if not all the same.
         own_rows: How many rows come before those of the unlabelled data.
-        added: The rows whose labels come from files of their own.
+        added: The rows that only files of labels have labelled.
+        typed: The label of each row that such files have changed, or that the task cannot name.
+        unread_digest: Of the cells that a preprocessor may drop or blur, so that edits show.
         identity: What a run's checkpoints know the data by, if not the `fingerprint`.
     """
 
@@ -54,6 +56,8 @@ class Dataset:
     weights: np.ndarray | None = None
     own_rows: int = 0
     added: tuple[int, ...] = ()
+    typed: Mapping[int, str] = field(default_factory=dict)
+    unread_digest: str = ""
     identity: str | None = None
 
     @property
@@ -77,7 +81,9 @@ class Dataset:
             return digest_of(*parts, self.preprocessor.classes)
         arrays = (self.keys, self.labels, self.subjects, self.weights)
         return digest_of(
-            sorted(self.names), *(fingerprint_rows(a) for a in arrays if a is not None)
+            sorted(self.names),
+            self.unread_digest,
+            *(fingerprint_rows(a) for a in arrays if a is not None),
         )
 
 
@@ -116,11 +122,8 @@ def read_dataset(
     left_out, subjects = screened(table, task.has_label(targets), options)
     if arrays and arrays.groups is not None:
         subjects = distinct(np.asarray(arrays.groups, object))[1]
-    starts = np.cumsum([0, *map(len, table.chunks)]).tolist()
-    added = [
-        at + row for at, c in zip(starts, table.chunks, strict=False) for row in c.label_origins
-    ]
-    names = table.names
+    added, typed = _labels_from_elsewhere(table, task if preprocessor else None, targets)
+    names, unread_digest = table.names, table.digest_of_texts_and(left_out)
 
     if preprocessor:
         dataset = _preprocessed(table, targets, preprocessor)
@@ -146,7 +149,26 @@ def read_dataset(
         weights=arrays.weights if arrays else None,
         own_rows=table.own_rows,
         added=tuple(added),
+        typed=typed,
+        unread_digest=unread_digest,
     )
+
+
+def _labels_from_elsewhere(
+    table: Table, trained: Task | None, targets: np.ndarray
+) -> tuple[list[int], dict[int, str]]:
+    """A data set's `added` and `typed`."""
+    added, typed, start = [], {}, 0
+    for chunk in table.chunks:
+        own, rows = targets[start : start + len(chunk)], list(chunk.label_origins)
+        added += [start + row for row in rows if row not in chunk.corrected]
+        if isinstance(trained, Categorical):
+            labeled = np.flatnonzero(trained.has_label(own)).tolist()
+            rows += [row for row in labeled if trained.name_of(own[row]) is None]
+        if chunk.labels is not None:
+            typed |= {start + row: cell_text(chunk.labels[row]) for row in rows}
+        start += len(chunk)
+    return added, typed
 
 
 def _preprocessed(table: Table, targets: np.ndarray, preprocessor: Preprocessor) -> Dataset:

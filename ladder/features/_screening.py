@@ -15,15 +15,18 @@ from ladder.io import Columns, distinct, loosely, match_names, spelling_key
 FEWEST_ROWS, _FEWEST_IN_A_SMALL_TABLE = 10, 6
 #: Among so many categories, one of a dozen rows may well be a person.
 _MANY_CATEGORIES = 30
-_FEWEST_SUBJECTS, _MOST_COLUMNS, _ROWS_COMPARED = 5, 2000, 20_000
+_FEWEST_SUBJECTS, _FEWEST_NAMES, _MOST_COLUMNS, _ROWS_COMPARED = 5, 8, 2000, 20_000
 #: The types that a format declares. Any other is the user's word.
 _GUESSED = ("string", "declared")
 _PERSON = "patient|participant|person|customer|employee|respondent"
 _NAMES_A_PERSON = re.compile(
-    rf"id|e-?mail.*|((full|first|last|sur|user)\W?)?name|{_PERSON}"
+    rf"id|e-?mail( address)?|((full|first|last|sur|user)\W?)?name|{_PERSON}"
     rf"|({_PERSON}|subject|client|user|student|member|animal)\W?(id|name|no|nr|number|code)"
 )
-_NAMES_A_THING = re.compile("product|item|article|title|descri|subject line|query|text|dish|job")
+_NAMES_A_THING = re.compile(
+    "product|item|article|title|descri|query|text|dish|job|role|occupation|type|categ|status|class"
+    "|brand|model|city|state|country|region|site|store|branch|depart|company|school|species"
+)
 _WORD = r"[^\W\da-z][^\W\dA-Z]*\.?"
 _LOOKS_LIKE_A_PERSON = re.compile(rf"\S+@\S+\.\w+|{_WORD}((,? |-|'|){_WORD}){{1,4}}")
 
@@ -151,9 +154,12 @@ def _names_people(name: str, cells: np.ndarray) -> bool:
     if cells.dtype != object and not by_header:
         return False
     values = distinct(cells)[0]
-    if not _FEWEST_SUBJECTS <= len(values) <= len(cells) / 2:
+    if len(values) > len(cells) / 2 or _are_texts(cells):
         return False
-    if by_header:
-        return not _are_texts(cells)
-    spaced = sum(" " in value or "@" in value for value in values)
+    if cells.dtype != object or (by_header and len(values) >= _FEWEST_SUBJECTS):
+        return len(values) >= _FEWEST_SUBJECTS
+    spaced = sum(" " in value or "@" in value for value in values) >= 0.9 * len(values)
+    is_telling = by_header or len(values) >= _FEWEST_NAMES or "@" in "".join(values[:1])
+    header = "name" if by_header else name
+    return bool(spaced and is_telling and len(values)) and are_people(header, values)
     return len(values) >= 20 and spaced >= 0.9 * len(values) and are_people(name, values)

@@ -1,5 +1,6 @@
 """Everything that training reads, gathered from its files or frames, with the cells as they are."""
 
+import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -68,6 +69,15 @@ class Table:
         if len({part.dtype for part in parts}) > 1:
             parts = [_column(chunk, name, as_text=True) for chunk in self.chunks]
         return np.concatenate(parts)
+
+    def digest_of_texts_and(self, others: Collection[str]) -> str:
+        """A folder's paths are left out, as it may move."""
+        first, places = self.chunks[0], {at for chunk in self.chunks for at in chunk.texts}
+        names = {name for at, name in enumerate(first.names or ()) if at in places} | {*others}
+        digest = hashlib.sha256()
+        for name in sorted(name for name in names if first.types.get(name) != "image"):
+            digest.update("\0".join(map(str, self.column(name))).encode(errors="replace"))
+        return digest.hexdigest()
 
     def contents(self, name: str, reads: str) -> list[str]:
         return [cell for chunk in self.chunks for cell in cells_in(chunk, name, reads)]

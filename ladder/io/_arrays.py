@@ -16,12 +16,11 @@ from ladder.io._images import IMAGE_SUFFIXES
 
 def array_chunk(
     x: UserRows,
-    y: UserLabels = None,
     *,
     names: Sequence[str] | None = None,
     options: ReadOptions | None = None,
 ) -> RawChunk:
-    """`X` and `y` as a chunk. `names` name the columns of an array that holds text."""
+    """`X` as a chunk. `names` name the columns of an array that holds text."""
     options = options or ReadOptions()
     if is_frame(x):
         chunk = frame_chunk(x, options)
@@ -36,7 +35,7 @@ def array_chunk(
     else:
         chunk = _plain_chunk(x, names, options)
     check_features(chunk.x, "X")
-    return chunk if y is None else replace(chunk, labels=label_vector(y, len(chunk), "y"))
+    return chunk
 
 
 def are_texts(x: UserRows) -> bool:

@@ -68,6 +68,7 @@ class RawChunk:
         full_scale: The value of a white pixel, where the format fixes it.
         open_ended: Whether the format leaves the number of columns unsaid, as svmlight does.
         label_origins: For each row whose label came from another file, its place there.
+        corrected: Those of these rows that had a label in this file too.
     """
 
     origin: str
@@ -86,6 +87,7 @@ class RawChunk:
     full_scale: int | None = None
     open_ended: bool = False
     label_origins: dict[int, str] = field(default_factory=dict)
+    corrected: frozenset[int] = frozenset()
 
     def __len__(self) -> int:
         return self.x.shape[0]

@@ -128,7 +128,8 @@ def _files(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
     for entry in _entries(folder):
         if not entry.is_dir():
             yield entry
-        elif entry.resolve() not in above:  # A link may lead back up.
+        # A link may lead back up, and a run may be kept among its data.
+        elif entry.resolve() not in above and not (entry / "preprocessor.h5").exists():
             yield from _files(entry, above | {folder.resolve()})
 
 

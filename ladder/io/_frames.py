@@ -21,6 +21,7 @@ from ladder.io._numbers import NumberReader
 from ladder.io._table import table_chunk
 
 _CHUNK_CELLS = 1 << 21
+_LISTS = list, tuple, set, np.ndarray
 _FRACTION = re.compile(r"[+-]?\d*[.,]\d+")
 
 Frame: TypeAlias = Any  # Polars is imported only when it is needed, and pandas never.
@@ -63,7 +64,14 @@ def frame_chunks(frame: Frame, origin: str, request: ReadRequest) -> Iterator[Ra
         columns, declared = _columns_of(by_row[start : start + size])
         if header.id is not None:  # Beside a blank, a long id would be rounded to a float.
             columns[header.id] = np.array(by_row[start : start + size, header.id].to_list(), object)
-        yield _chunk(origin, columns, declared, header, request.options, first_index=start)
+        options, at = request.options, header.label
+        if at is not None and any(isinstance(cell, _LISTS) for cell in columns[at]):
+            columns[at] = columns[at].copy()
+            options = replace(options, label_separator=(mark := options.label_separator or ";"))
+            for row, cell in enumerate(columns[at]):
+                if isinstance(cell, _LISTS):
+                    columns[at][row] = mark.join(map(str, cell)) or "none"
+        yield _chunk(origin, columns, declared, header, options, first_index=start)
 
 
 def is_frame(x: UserRows) -> bool:

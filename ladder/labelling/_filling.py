@@ -38,7 +38,7 @@ def fill_table(
     labels: dict[int, Cell] = {}
     names_of: dict[Cell, Cell] = {str(name): name for name in preprocessor.classes}
     for row in np.flatnonzero(labeled):
-        labels[line := sheet.data[row]] = model.task.name_of(run.dataset.labels[row])
+        labels[line := sheet.data[row]] = run.label_of(row)
         added[line] = ["given", *[""] * len(more), ""]
     for at, cells in enumerate(model.task.output_rows(answers)):
         guess = names_of.get(cells[0], cells[0])
@@ -48,7 +48,7 @@ def fill_table(
     for row in np.intersect1d(blank, run.dataset.unreadable):
         added[sheet.data[row]] = ["unreadable", *[""] * len(more), ""]
 
-    relabelled = {sheet.data[row] for row in run.dataset.added}
+    relabelled = {sheet.data[row] for row in run.dataset.typed if row < len(sheet.data)}
 
     def spelt(cell: Cell) -> Cell:
         has_comma = preprocessor.decimal == "," and sheet.separator and isinstance(cell, float)

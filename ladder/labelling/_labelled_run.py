@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +19,7 @@ from ladder.automl import (
     pretrained_for,
     training_data,
 )
-from ladder.base import BadInput, Cell, Settings, only_messages_from
+from ladder.base import BadInput, Cell, Settings, logger, only_messages_from
 from ladder.config import IN_MEMORY, SETTINGS, Config, FileSettings, ReadOptions, Role
 from ladder.features import EXCERPT, Dataset, chunks_of, read_dataset
 from ladder.io import ReadRequest, Sheet, loosely
@@ -72,6 +73,12 @@ class LabelledRun:
             if not stored or earlier.get("data", IN_MEMORY) == IN_MEMORY:
                 raise BadInput("This model has no file of its own. Give its rows as `data`.")
             kept |= {name: earlier[name] for name in ("data", "labels") if name in earlier}
+        elif stored and "labels" in earlier and "labels" not in settings:
+            with suppress(BadInput):  # They belong to these rows only if those are the run's own.
+                moved = cls._of_data({**kept, "labels": earlier["labels"], **settings}, model)
+                if moved.dataset.cells_digest == stored.cells:
+                    return moved
+            logger.warning("The run's files of labels are not used here. `labels` names some.")
         return cls._of_data(kept | dict(settings), model)
 
     @classmethod
@@ -140,6 +147,10 @@ class LabelledRun:
             cells.append(text[:EXCERPT])
         names += ["text"] * bool(texts)
         return Sheet(names, {0: names, **rows}, data=list(rows), id=0 if names else None)
+
+    def label_of(self, row: int) -> Cell:
+        name = self.trained.task.name_of(self.dataset.labels[row])
+        return self.dataset.typed[row] if name is None else name
 
     def listing(self, rows: Sequence[int], ours: Mapping[str, Sequence[Cell]]) -> Listing:
         """Some rows for a person to act on: their number, id, `ours`, and then their own cells."""

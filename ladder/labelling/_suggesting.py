@@ -74,8 +74,6 @@ def rows_to_label(
 
 
 def _random_rows(run: LabelledRun, count: int) -> np.ndarray:
-    """The next without a label, in the order by which training will know them."""
-    keys, order = run.dataset.keys, random_order(len(run.labeled))
-    known = np.isin(keys[order], keys[np.flatnonzero(run.labeled)])
-    order = order[~known & ~np.isin(order, run.dataset.unreadable)]
-    return order[np.sort(np.unique(keys[order], return_index=True)[1])][:count]
+    """The next without a label, in the order by which training will know them. Copies count too."""
+    order = random_order(len(run.labeled))
+    return order[~run.labeled[order] & ~np.isin(order, run.dataset.unreadable)][:count]

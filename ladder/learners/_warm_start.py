@@ -15,7 +15,12 @@ class StartFrom(Extension):
 
     def before_training(self, loop: MainLoop) -> None:
         if not loop.iterations_done:
-            loop.algorithm.load_weights(starting_weights(self._path))
+            weights, own = dict(starting_weights(self._path)), loop.algorithm.params
+            # A taught network of numbers has a second output, for its interval.
+            for name in weights.keys() & own.keys():
+                if (weights[name].shape[-1:], getattr(own[name], "shape", ())[-1:]) == ((2,), (1,)):
+                    weights[name] = weights[name][..., :1]
+            loop.algorithm.load_weights(weights)
             if "average" in (state := loop.algorithm.state):
                 loop.algorithm.state = state | {"average": loop.algorithm.params}
             logger.info(f"Starting from the weights in {self._path}.")

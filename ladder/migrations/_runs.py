@@ -51,8 +51,20 @@ def recovered_dataset(
             for preprocessor in _preprocessors(folder, own):
                 dataset = DatasetReader().read(own, preprocessor)
                 if _fingerprint(dataset, table) == fingerprint:
-                    return dataset, files
+                    return _with_later_labels(dataset, files, config)
     return None
+
+
+def _with_later_labels(
+    dataset: Dataset, files: FileSettings, config: Config
+) -> tuple[Dataset, FileSettings]:
+    """The user's own files in place of the copies, if only their labels differ."""
+    with suppress(BadInput):
+        if files != config.files:
+            now = DatasetReader().read(config, dataset.preprocessor)
+            if np.array_equal(now.keys, dataset.keys):
+                return now, config.files
+    return dataset, files
 
 
 def _preprocessors(folder: Path, config: Config) -> Iterator[Preprocessor]:

@@ -1,6 +1,9 @@
 """The rows that the page shows. Reading them needs no features, so the first is shown at once."""
 
 import logging
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -11,7 +14,7 @@ from ladder.base import BadInput, StateDict, only_messages_from
 from ladder.config import ReadOptions
 from ladder.features import EXCERPT, Table, chunks_of
 from ladder.io import IMAGE_SUFFIXES, RawChunk, ReadRequest, Sheet, cell_text
-from ladder.tasks import AnyLabel
+from ladder.tasks import AnyLabel, Task, find_task
 
 _MOST_LETTERS, _MOST_CELLS = 20_000, 300
 
@@ -42,7 +45,11 @@ class Items:
         if chunks[0].names is None:
             raise BadInput(f"The page shows tables, texts and photos, and {path} holds arrays.")
         given = np.concatenate([[""] * len(c) if c.labels is None else c.labels for c in chunks])
-        rows = np.flatnonzero(table.targets(AnyLabel()) >= 0).tolist()
+        task: Task = AnyLabel()
+        with suppress(BadInput), only_messages_from(logging.ERROR):  # There may be too few yet.
+            task = find_task(chunks, options.task)
+        with only_messages_from(logging.ERROR):
+            rows = np.flatnonzero(task.has_label(table.targets(task))).tolist()
         labels = {row: cell_text(given[row]) for row in rows}
         if not sheet.data:
             pairs = [[*p] for c in chunks for p in zip(c.ids or (), c.texts[0], strict=True)]
@@ -92,5 +99,12 @@ class Items:
         """The columns by which a label finds its row again. A folder's ids are enough."""
         return [0] if self.path.is_dir() else list(range(min(len(self.names), _MOST_CELLS)))
 
-    def identity(self, row: int) -> tuple[str, ...]:
-        return tuple(cell_text(self.cells[row][at])[:EXCERPT].strip() for at in self.identifying)
+    def identity(self, row: int, places: Sequence[int]) -> list[str]:
+        """A long cell is its start and a checksum."""
+        texts = (cell_text(self.cells[row][at]) for at in places)
+        return [
+            f"{text[:EXCERPT]} #{zlib.crc32(text.encode(errors='replace')):x}"
+            if len(text) > EXCERPT
+            else text
+            for text in texts
+        ]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -23,6 +23,8 @@ from ladder.tasks import (
     whole_labels,
 )
 
+#: What the page sends in place of a label.
+SKIPPED = "skip"
 _MOST_LETTERS, _MAX_CLASSES = 100, 500
 
 
@@ -62,12 +64,13 @@ class Question:
             self = self if self.known(name) else replace(self, names=(*self.names, name))
         return self
 
-    def new_name(self, typed: str) -> str:
+    def new_name(self, typed: str, kept: Sequence[str] = ()) -> str:
         name = " ".join(cell_text(typed).lstrip("'").split())
         are_tags = self.kind == Tags.kind
         if self.kind == Regression.kind:
             raise BadInput("The labels are numbers, so there are no classes.")
-        if says_no_label(name) or name in PLACEHOLDERS or (are_tags and self.parts(name) != [name]):
+        is_none = (says_no_label(name) or name in PLACEHOLDERS) and name not in (*kept, *self.names)
+        if is_none or name == SKIPPED or (are_tags and self.parts(name) != [name]):
             raise BadInput(
                 f"{name!r} would be read as no label, or as several. Choose another name."
             )
@@ -78,16 +81,16 @@ class Question:
         return name
 
     def checked(self, typed: str, decimal: str | None = None) -> str:
-        """The label as it is stored."""
+        """The label as it is stored. A number has the table's `decimal` mark."""
         if self.kind == Regression.kind:
-            if decimal is None and re.fullmatch(r"\s*-?[1-9]\d{0,2},\d{3}\s*", typed):
-                raise BadInput(f"{typed} may be read two ways. Type it with no comma.")
-            numbers = (read_number(typed.strip(), mark) for mark in decimal or ".,")
-            if (number := next((n for n in numbers if n is not None), None)) is None or not (
-                math.isfinite(number)
-            ):
+            mark, other = (",", ".") if decimal == "," else (".", ",")
+            if re.fullmatch(rf"-?[1-9]\d{{0,2}}[{other}]\d{{3}}", typed := typed.strip()):
+                raise BadInput(f"{typed} may be read two ways. Type a fraction after {mark!r}.")
+            numbers = (read_number(typed, each) for each in (mark, other))
+            number = next((each for each in numbers if each is not None), math.nan)
+            if not math.isfinite(number):
                 raise BadInput(f"{typed!r} is not a number.")
-            return cell_text(number)
+            return cell_text(number).replace(".", mark)
         known = {self.known(part) for part in self.parts(typed)}
         if None in known:
             raise BadInput(

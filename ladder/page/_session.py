@@ -16,8 +16,8 @@ from ladder.config import Config
 from ladder.page._advisor import Advisor, Snapshot
 from ladder.page._finishing import Finishing
 from ladder.page._items import Items
-from ladder.page._labels import SKIPPED, read_labels, write_labels
-from ladder.page._question import Question
+from ladder.page._labels import read_labels, write_labels
+from ladder.page._question import SKIPPED, Question
 from ladder.tasks import TASKS
 
 _FORMAT = storage.Format("ladder-labelling", 1)
@@ -107,13 +107,15 @@ class Session(ExitStack):
     def label(self, changes: Sequence[SavedState]) -> list[StateDict]:
         """Each has a `row`, its new `label`, and what that `was`. A blank takes a label back."""
         with self._lock:
-            given, decimal = dict(self._given), self.items.options.decimal
+            given = dict(self._given)
             for change in changes:
                 if not 0 <= (row := change["row"]) < len(self.items):
                     raise BadInput(f"There is no row {row + 1}.")
-                label, now = change["label"], self._label_of(row)
-                label = label if label in ("", SKIPPED) else self._question.checked(label, decimal)
-                if now not in (change["was"], label, "", SKIPPED):
+                label, now = self._checked(change["label"]), self._label_of(row)
+                is_free = now in (label, "", SKIPPED)
+                if label == SKIPPED and not is_free:  # Another tab has labelled it meanwhile.
+                    continue
+                if not is_free and now != self._checked(change["was"]):
                     raise BadInput(f"Another tab has labelled row {row + 1} {now!r}, which stays.")
                 given.pop(row, None)
                 given |= {row: label} if label else {}
@@ -122,14 +124,14 @@ class Session(ExitStack):
 
     def add_class(self, typed: str) -> str:
         with self._lock:
-            name = self._question.known(typed) or self._question.new_name(typed)
+            name = self._question.known(typed) or self._question.new_name(typed, self._kept)
             self._ask(self._question.with_names([name]))
             return self._question.known(name) or name
 
     def rename_class(self, old: str, typed: str) -> None:
         """To another class's name, it joins the two. The user's own file is left as it is."""
         with self._lock:
-            before, name = self._question, self._question.new_name(typed)
+            before, name = self._question, self._question.new_name(typed, self._kept)
             if old not in before.names:
                 raise BadInput(f"There is no class {old!r}.")
             name = name if before.known(name) == old else before.known(name) or name
@@ -151,9 +153,11 @@ class Session(ExitStack):
 
     def finish(self, target_error: float | None) -> None:
         with self._lock:
-            if len(set(self._labels().values())) < 2:
-                raise BadInput("A model needs at least two different labels.")
-            labels = self._file if self._given else None
+            texts = set(self._labels().values())
+            names = self._question.task(texts).num_outputs if self._question.names else 2
+            if min(len(texts), names) < 2:
+                raise BadInput("A model needs labels with at least two classes, tags or numbers.")
+            labels = self._file if set(self._given.values()) - {SKIPPED} else None
             self.finishing.start(self._question, labels, target_error)
 
     def _open(self, classes: Sequence[str]) -> None:
@@ -165,21 +169,31 @@ class Session(ExitStack):
         self._history: list[StateDict] = stored.get("history", [])
         self._given = read_labels(self._file, self.items)
         question = Question(**stored["question"]) if stored else Question.of(self.items)
-        if (kind := self.items.options.task) not in (None, question.kind):
-            if self._given:
-                raise BadInput(f"{self._file} has labels for {question.kind}. Leave `task` out.")
-            question = replace(question, kind=kind or "")
-        question = question.with_names(map(question.new_name, classes))
+        if (kind := self.items.options.task) and not self._given:
+            question = replace(question, kind=kind)
+        self._kept = self.items.options.keep_labels
+        if question.kind != "regression":
+            question = question.with_names(question.new_name(name, self._kept) for name in classes)
         current = {**self.items.labels, **self._given}
-        used = {part for text in set(current.values()) - {SKIPPED} for part in question.parts(text)}
+        used = {part for text in set(current.values()) for part in question.parts(text)}
         question = question.with_names(sorted(used))
-        own = {row: text for row, text in self.items.labels.items() if row not in self._given}
-        spelt = {
-            text: question.checked(text, self.items.options.decimal) for text in {*own.values()}
-        }
+        self._question, own = question, self.items.labels
+        spelt = {text: self._as_in_the_file(text) for text in set(own.values())}
         self._own = {row: spelt[text] for row, text in own.items()}
-        self._question = question
-        self._save(question)
+        skipped = (row for row in stored.get("skipped", ()) if row < len(self.items))
+        self._given = {row: SKIPPED for row in skipped if row not in own} | self._given
+        self._save(question, self._given)
+
+    def _checked(self, label: str) -> str:
+        if label in ("", SKIPPED):
+            return label
+        return self._question.checked(label, self.items.options.decimal)
+
+    def _as_in_the_file(self, label: str) -> str:
+        """The file's reader has settled what typing would leave in doubt."""
+        with suppress(BadInput):
+            return self._checked(label)
+        return label
 
     def _next(self) -> StateDict | None:
         """The random rows are the start of one shuffle, by which training knows them again."""
@@ -187,7 +201,7 @@ class Session(ExitStack):
         start = next((at for at, row in enumerate(self._order) if row not in taken), None)
         if start is None:
             return None
-        ours = self._given.keys() | self._leases.keys()
+        ours = (self._given.keys() - self._own.keys()) | self._leases.keys()
         drawn, picks = sum(row in ours for row in self._order[:start]), self.advisor.picks
         row = next((row for row in picks if row not in taken), None)
         if row is None or _RANDOM_EVERY * drawn <= len(ours):
@@ -196,24 +210,30 @@ class Session(ExitStack):
 
     def _item(self, row: int, guess: str = "") -> StateDict:
         cells = self.items.card(row)
+        if self._question.kind == "regression":
+            guess = guess.replace(".", self.items.options.decimal or ".")
         return {"row": row, "cells": cells, "label": self._label_of(row), "guess": guess}
 
     def _label_of(self, row: int) -> str:
         return self._given.get(row) or self._own.get(row, "")
 
     def _labels(self) -> dict[int, str]:
-        return {row: text for row, text in (self._own | self._given).items() if text != SKIPPED}
+        return self._own | _without_skips(self._given)
 
     def _taken(self) -> set[int]:
         return self._own.keys() | self._given.keys()
 
     def _store(self, given: Mapping[int, str]) -> None:
-        write_labels(self._file, self.items, dict(given))
+        now, before = (_without_skips(each) for each in (given, self._given))
+        if given.keys() - now.keys() != self._given.keys() - before.keys():
+            self._save(self._question, given)
+        if now != before:
+            write_labels(self._file, self.items, now)
         self._given = dict(given)
         self._changed()
 
     def _ask(self, question: Question) -> None:
-        self._save(question)
+        self._save(question, self._given)
         self._question = question
         self._changed()
 
@@ -221,16 +241,22 @@ class Session(ExitStack):
         self.version += 1
         self.advisor.changed.set()
 
-    def _save(self, question: Question) -> None:
+    def _save(self, question: Question, given: Mapping[int, str]) -> None:
+        skipped = [row for row, label in given.items() if label == SKIPPED]
         contents = {"token": self.token, "question": asdict(question), "history": self._history}
-        storage.save(self.private / "state.h5", _FORMAT, contents)
+        storage.save(self.private / "state.h5", _FORMAT, contents | {"skipped": skipped})
 
     def _snapshot(self) -> Snapshot:
         with self._lock:
             labels, taken = self._labels(), list(self._taken())
-            return Snapshot(self.version, self._question, labels, list(self._given), taken)
+            added = list(labels.keys() - self._own.keys())
+            return Snapshot(self.version, self._question, labels, added, taken)
 
     def _record(self, point: StateDict) -> None:
         with self._lock, suppress(OSError):
             self._history = [*(p for p in self._history if p["labels"] < point["labels"]), point]
-            self._save(self._question)
+            self._save(self._question, self._given)
+
+
+def _without_skips(given: Mapping[int, str]) -> dict[int, str]:
+    return {row: label for row, label in given.items() if label != SKIPPED}

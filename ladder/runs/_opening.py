@@ -51,6 +51,8 @@ def data_of(folder: RunFolder, stored: StoredRun) -> tuple[Dataset, FileSettings
             dataset = DatasetReader().read(config, folder.stored_preprocessor(config))
             same = dataset.cells_digest == stored.cells or dataset.fingerprint == stored.identity
             found = (dataset, config.files) if same else None
+    if found and found[1] != config.files:
+        logger.warning("The data have changed or gone, so the run's own copy is read.")
     if found is None:
         raise BadInput(
             f"The data have changed since the run in {folder.path} began, in more than their "

@@ -89,10 +89,10 @@ class Classification(Categorical):
         return -np.log(given + 1e-30)
 
     def name_of(self, target: np.ndarray) -> Cell:
-        return (*self.names, "(new class)")[int(target)]
+        return (*self.names, None)[int(target)]
 
     def summary(self, targets: np.ndarray) -> str:
-        counts = np.bincount(targets[targets >= 0], minlength=len(self.names))
+        counts = np.bincount(targets[targets >= 0], minlength=len(self.names))[: len(self.names)]
         each = [f"{name}: {count}" for name, count in zip(self.names, counts, strict=True)]
         return f"Labels in each of the {len(counts)} classes: {listed(each, 50)}."
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from ladder.base import BadInput, Cell, SavedState, StateDict, logger
-from ladder.io import MISSING, Notices, NumberReader, RawChunk, cell_text, distinct, read_number
-from ladder.tasks._labels import is_unlabeled
+from ladder.io import Notices, NumberReader, RawChunk, cell_text, distinct, read_number
+from ladder.tasks._labels import is_unlabeled, says_no_label
 from ladder.tasks._task import Task, rounded
 
 if TYPE_CHECKING:
@@ -159,7 +159,7 @@ def _numbers_in(chunk: RawChunk, marker: str | None) -> np.ndarray:
     values, places = distinct(chunk.labels)
     numbers, mark = np.full(len(values), np.nan), _decimal_mark(chunk, values)
     for at, text in enumerate(map(cell_text, values)):
-        if text.lower() not in MISSING and not (marker and is_unlabeled(text, marker)):
+        if not says_no_label(text) and not (marker and is_unlabeled(text, marker)):
             # A cell that is stored as a number has no decimal mark to settle.
             number = read_number(text, mark if isinstance(values[at], str) else ".")
             if number is None or math.isinf(number):

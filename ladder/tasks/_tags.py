@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from ladder.model import CostTerm
 
 NO_TAG, MAX_TAGS = "none", 200
-_SEPARATORS = ";|#,+/&\n"
+#: The last three join words within a class's name as often as they part tags.
+_SEPARATORS, _WEAK = ";|,\n#+/&", "+/&"
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,8 @@ class Tags(Categorical):
         return -np.log(chances + 1e-12).sum(axis=1)
 
     def name_of(self, target: np.ndarray) -> Cell:
+        if target[len(self.names) :].any():
+            return None
         has = zip(self.names, target, strict=False)
         return self.separator.join(name for name, own in has if own > 0) or NO_TAG
 
@@ -157,16 +160,19 @@ def list_separator(chunks: Sequence[RawChunk]) -> str | None:
     for mark in _SEPARATORS:
         lists = {cell: list(map(spelling_key, _parts(cell, mark))) for cell in cells}
         several = {cell: tags for cell, tags in lists.items() if len(tags) > 1}
-        if not several:
+        if not several or any(len(set(tags)) < len(tags) for tags in several.values()):
             continue
         # A level of a hierarchy keeps its place in the cell; a tag stands alone too, or moves.
         places = {(tag, at) for tags in several.values() for at, tag in enumerate(tags)}
         free = {tags[0] for tags in lists.values() if len(tags) == 1}
         free |= {tag for tag, count in Counter(tag for tag, _ in places).items() if count > 1}
         plain = sum(cells[cell] for cell, tags in several.items() if free.issuperset(tags))
-        if 2 * plain >= sum(cells[cell] for cell in several):
+        is_plain = 2 * plain >= sum(cells[cell] for cell in several)
+        if is_plain and (mark not in _WEAK or len(several) > 1):
             return mark
-        if mark in ";|#" and len(several) > 2 and len(places) < sum(map(len, several.values())):
+        every = [tag for tags in several.values() for tag in tags]
+        recur = len(several) > 2 and len(set(every)) < len(every) and mark not in _WEAK
+        if is_plain or (recur and (mark != "," or not free.isdisjoint(every))):
             raise BadInput(
                 f"Labels such as {next(iter(several))!r} may be lists of tags. If so, give "
                 "`task=tags`; if each is one class, `task=classification`."

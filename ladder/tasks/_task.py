@@ -73,7 +73,7 @@ class Task(ABC):
 
     @abstractmethod
     def name_of(self, target: np.ndarray) -> Cell:
-        """A label as its owner knows it."""
+        """A label as its owner knows it; None if it has a name that training lacked."""
 
     @abstractmethod
     def details(self, answers: np.ndarray) -> dict[str, np.ndarray]:

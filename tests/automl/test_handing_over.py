@@ -9,8 +9,10 @@ import numpy as np
 import onnx
 import pandas as pd
 import pytest
+from sklearn.neighbors import KNeighborsClassifier
 
 import ladder as library
+from ladder.extensions import SaveLog
 from ladder.runs import open_model
 from tests.tiny_networks import sentences
 
@@ -107,11 +109,13 @@ def test_a_model_of_texts_holds_no_text_no_embedding_and_no_path(table, networks
     assert (pickle.loads(pickle.dumps(model)).predict(texts) == topics).mean() > 0.8
 
 
-def test_a_pickle_holds_no_row_and_no_fitted_learner():
+def test_a_pickle_holds_no_row_and_no_fitted_learner(ladder):
     frame = patients().drop(columns=["key", "note"])
     x, y = frame.drop(columns="label"), frame.label.replace("", None)
     with pytest.warns(UserWarning, match="name"):
-        model = library.LadderClassifier(effort="quick").fit(x, y)
+        learners = ["forest", KNeighborsClassifier().fit(x.filter(like="x"), y.isna())]
+        saving = SaveLog("zqfolder.jsonl")
+        model = library.LadderClassifier(learners=learners, extensions=[saving]).fit(x, y)
     assert_no_mark(content := pickle.dumps(model))
     assert not any(row.tobytes() in content for row in x.filter(like="x").to_numpy()[:, :2].copy())
     assert b"sklearn.ensemble" not in content
@@ -127,3 +131,20 @@ def test_the_files_are_as_small_for_many_rows_as_for_few(ladder):
         sizes.append([Path(name).stat().st_size for name in (f"{rows}/model.h5", f"{rows}.onnx")])
     np.testing.assert_allclose(*sizes, rtol=0.05)
     assert np.max(sizes) < 1e6
+
+
+def test_a_few_people_are_left_out_too_and_counts_of_mails_are_not(read):
+    people = [f"Ann Zq{letter}son" for letter in "abcdefghijkl"]
+    frame = (
+        patients()
+        .filter(["x0", "label"])
+        .assign(
+            resident=people * 20,
+            contact=["a@zq.org", "b@zq.org"] * 120,
+            patient_name=people[:4] * 60,
+            emails_opened=np.arange(240) % 7,
+            customer=["new", "old", "old"] * 80,
+        )
+    )
+    found = read(frame.to_csv(index=False)).preprocessor.columns
+    assert found == ("x0", "emails_opened", "customer")

@@ -277,3 +277,22 @@ def test_a_long_id_keeps_its_digits_in_a_workbook(ladder):
     ladder("suggest", "--data", "t.parquet", "--id-column", "id", "-o", "first.xlsx")
     rows = list(openpyxl.load_workbook("first.xlsx").active.values)[1:]
     assert [int(cells[1]) - 10**16 for cells in rows] == [cells[0] - 1 for cells in rows]
+
+
+def test_a_later_class_and_a_moved_table_keep_every_given_label(ladder):
+    table(30).to_csv("survey.csv", index=False)
+    Path("more.csv").write_text(f"key,kind\n0040,{KINDS[TRUTH[40]]}\n")
+    train(ladder, "survey.csv", "--labels", "more.csv")
+    Path("more.csv").write_text(f"key,kind\n0040,odd\n0000,{KINDS[TRUTH[1]]}\n")
+    assert library.doubt("run")[0]["label"] == "odd"
+    Path("survey.csv").rename("moved.csv")
+    filled = library.fill("run", data="moved.csv")
+    assert (filled[40]["kind"], filled[0]["kind"]) == ("odd", KINDS[TRUTH[1]])
+
+
+def test_mending_a_column_that_was_left_out_is_a_change(ladder):
+    frame = table(45).assign(depth=lambda own: own.width.where(own.kind != ""))
+    frame.to_csv("survey.csv", index=False)
+    assert "'depth' is left out" in train(ladder, "survey.csv")
+    frame.assign(depth=frame.width).to_csv("survey.csv", index=False)
+    assert "have changed" in train(ladder, "survey.csv", status=2)

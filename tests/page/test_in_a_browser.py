@@ -51,8 +51,8 @@ def test_a_table_goes_from_no_class_to_a_model_by_the_keyboard(page, serve, tabl
     expect(page.get_by_role("button", name="down", exact=True)).to_be_visible()
     skipped = answer(page, lambda _: "s")
     answer(page, lambda row: "12"[int(table[row] == "up")], 40)
-    assert saved().pop(skipped) == "skip"
-    assert all(table[row] == label for row, label in saved().items() if row != skipped)
+    assert skipped not in saved()
+    assert all(table[row] == label for row, label in saved().items())
     expect(page.locator("#estimate")).to_contain_text("95% interval")
     expect(page.locator("#share")).to_contain_text("%")
 
@@ -60,7 +60,7 @@ def test_a_table_goes_from_no_class_to_a_model_by_the_keyboard(page, serve, tabl
     while abs(x[shown(page)]) < 1:
         answer(page, lambda row: "12"[int(table[row] == "up")])
     wrong = answer(page, lambda row: "21"[int(table[row] == "up")])
-    expect(page.locator("#labelled")).to_have_text(str(len(saved()) - 1))
+    expect(page.locator("#labelled")).to_have_text(str(len(saved())))
     expect(page.locator("#activity")).to_have_text("Up to date.")
     page.keyboard.press("d")
     expect(page.locator("#about")).to_contain_text(f"Row {wrong + 1} · Labelled")

@@ -11,6 +11,8 @@ import pandas as pd
 import pytest
 
 from ladder import BadInput
+from ladder.config import ReadOptions
+from ladder.features import read_dataset, read_table
 from ladder.page import Session
 from tests.support import ROOT, start_python
 
@@ -117,3 +119,29 @@ def test_a_kill_loses_no_label_that_was_confirmed(table):
                     confirmed[row + 1] = table[row]
         saved = pd.read_csv("results/table-labels/labels.csv").set_index("row").label
         assert confirmed and confirmed.items() <= saved.to_dict().items()
+
+
+def test_numbers_keep_their_value_in_a_table_of_decimal_commas_and_can_be_undone(table, ladder):
+    pd.read_csv("table.csv").to_csv("table.csv", index=False, sep=";", decimal=",")
+    with opened(task="regression") as session:
+        for row, typed in enumerate(["1,125", "2.50", "12,375", "skip", "7"]):
+            label(session, row, typed)
+        label(session, 1, "", was="2.50")
+        with pytest.raises(BadInput, match="two ways"):
+            label(session, 9, "1.125")
+    found = read_dataset("table.csv", ReadOptions(task="regression"), labels=["run/labels.csv"])
+    assert found.labels[[0, 2, 4]].tolist() == [1.125, 12.375, 7] and len(found.added) == 3
+    with pytest.raises(BadInput, match="another question"):
+        opened(label_column="topic")
+
+
+def test_long_texts_that_begin_alike_keep_their_labels_when_sorted(ladder):
+    frame = pd.DataFrame({"text": [f"'{'Dear all, ' * 40}{n}" for n in range(9)]})
+    frame.to_csv("table.csv", index=False)
+    with opened(["a", "b"]) as session:
+        label(session, 0, "a")
+        label(session, 1, "b")
+    frame[::-1].assign(more=1).to_csv("table.csv", index=False)
+    opened().close()
+    found = read_table("table.csv", ReadOptions(), labels=["run/labels.csv"])
+    assert [cell for chunk in found.chunks for cell in chunk.labels][-3:] == ["", "b", "a"]

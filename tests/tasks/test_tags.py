@@ -10,6 +10,8 @@ from sklearn.metrics import f1_score
 
 import ladder as library
 from ladder import BadInput, LadderTagger
+from ladder.config import InMemory, ReadOptions
+from ladder.features import read_dataset
 
 TAGS = np.array(["dent", "rust", "scratch"])
 
@@ -42,7 +44,12 @@ def test_cells_that_hold_lists_are_tags(read, labels):
 
 @pytest.mark.parametrize(
     "labels",
-    [["C#", "C++", "C", "F#"], ["pet/cat", "pet/dog", "wild/cat", "pet"], ["Lee, Ann", "Lee, Bo"]],
+    [
+        ["C#", "C++", "C", "F#"],
+        ["pet/cat", "pet/dog", "wild/cat", "pet"],
+        ["Lee, Ann", "Lee, Bo"],
+        ["3+3", "3+4", "4+3", "4+4"],
+    ],
 )
 def test_classes_with_such_marks_stay_classes(read, labels):
     assert read(labelled(labels * 2)).preprocessor.classes == tuple(sorted(labels))
@@ -104,3 +111,17 @@ def test_the_estimator_is_ahead_of_one_classifier_a_tag():
     assert model.score(x[60:], has[60:]) > peer and model.predict(x).shape == (900, 3)
     with pytest.raises(BadInput, match="list or set"):
         model.fit(x, ["dent"] * 900)
+
+
+@pytest.mark.parametrize("labels", [["Sales", "IT", "Sales & IT"], ["a,b", "b,c", "a,c"]])
+def test_other_doubtful_labels_are_refused_too(read, labels):
+    with pytest.raises(BadInput, match="task=tags"):
+        read(labelled(labels))
+
+
+def test_a_mark_within_a_tag_and_real_lists(read):
+    assert read(labelled(["C#,sql", "sql", "go"]), task="tags").task.names == ("C#", "go", "sql")
+    frame = pd.DataFrame({"a": [1, 5, 2, 8], "label": [["x", "y"], [], None, ("y",)]})
+    found = read_dataset(InMemory.of(frame), ReadOptions()).labels
+    assert found[:, :2].tolist() == [[1, 1], [0, 0], [-1, -1], [0, 1]]
+    assert frame.label[0] == ["x", "y"]

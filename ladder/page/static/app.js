@@ -10,7 +10,10 @@ const KEYS = "1234567890abcehijklmopqtvwxyz";
 const SKIPPED = "skip";
 // With one more item at hand no key waits for the server, and a new label still counts soon.
 const AT_HAND = 2;
-const tab = (sessionStorage.tab ??= crypto.randomUUID());
+// A duplicated tab copies the storage, so the name is kept there only across a reload.
+const tab = sessionStorage.tab ?? crypto.randomUUID();
+delete sessionStorage.tab;
+addEventListener("pagehide", () => (sessionStorage.tab = tab));
 
 let state = null;
 let view = "label";
@@ -25,7 +28,8 @@ const outbox = new Outbox(draw, (message, changes) => {
   notice = `Not saved. ${message}`;
   lastSaved = "";
   const at = history.findIndex((step) => step.changes === changes);
-  if (at >= 0) history.splice(at, 1);
+  // The item comes back, so that this cannot be missed.
+  if (at >= 0) for (const step of history.splice(at, 1)) queues[step.view].unshift(step.items[0]);
 });
 
 const current = () => queues[view]?.[0];
@@ -126,10 +130,15 @@ function choose(name) {
   draw();
 }
 
+let adding = false;
 async function addClass() {
-  const name = await attempt("add", { name: typed() });
+  const [text, item] = [typed(), current()];
+  if (adding) return;
+  adding = true;
+  const name = await attempt("add", { name: text });
   await refresh();
-  if (name) choose(name);
+  adding = false;
+  if (name && item === current()) choose(name);
 }
 
 function answer(label) {
@@ -229,7 +238,7 @@ function onKey(event) {
   let action;
   if (event.ctrlKey || event.metaKey) action = key === "z" && !typed() && undo;
   else if (key === "escape") action = () => (($("search").value = ""), $("search").blur(), show("label"));
-  else if (view === "finish" || event.target.matches("select")) action = view === "finish" && key === "d" && commands.d;
+  else if (view === "finish") action = key === "d" && commands.d;
   else if (key === "enter" && !event.target.matches("button:focus-visible, a")) {
     action = event.shiftKey && typed() && state.kind !== "regression" ? addClass : confirmation()[1];
   } else if (state.kind === "regression" && /^[\d.,+-]$/.test(key)) search();
@@ -256,6 +265,7 @@ $("renaming").onclose = async () => {
   await attempt("rename", { old: $("old").value, name: $("new").value });
   history.length = 0;
   for (const item of queues.label) item.guess = "";
+  tags.clear();
   await refresh();
   if (view === "doubts") show(view);
 };
