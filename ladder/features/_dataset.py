@@ -158,7 +158,7 @@ def _labels_from_elsewhere(
     table: Table, trained: Task | None, targets: np.ndarray
 ) -> tuple[list[int], dict[int, str]]:
     """A data set's `added` and `typed`."""
-    added, typed, start = [], {}, 0
+    added, typed, start = [], dict[int, str](), 0
     for chunk in table.chunks:
         own, rows = targets[start : start + len(chunk)], list(chunk.label_origins)
         added += [start + row for row in rows if row not in chunk.corrected]

@@ -37,7 +37,7 @@ def fill_table(
     }
     labels: dict[int, Cell] = {}
     names_of: dict[Cell, Cell] = {str(name): name for name in preprocessor.classes}
-    for row in np.flatnonzero(labeled):
+    for row in np.flatnonzero(labeled).tolist():
         labels[line := sheet.data[row]] = run.label_of(row)
         added[line] = ["given", *[""] * len(more), ""]
     for at, cells in enumerate(model.task.output_rows(answers)):

@@ -11,6 +11,7 @@ from pathlib import Path
 import tomli_w
 
 from ladder.base import BadInput, Settings, StateDict
+from ladder.config import flag_for
 from ladder.page._question import Question
 from ladder.storage import write_file
 from ladder.tasks import Tags
@@ -46,18 +47,19 @@ class Finishing:
         settings = {**self._settings, "task": question.kind}
         settings["data"] = str(data := Path(settings["data"]).absolute())
         settings |= {"label_separator": question.separator} if question.kind == Tags.kind else {}
-        device = [f"--device={settings.pop('device')}"] if "device" in settings else []
+        settings |= {"labels": [str(labels.absolute())]} if labels else {}
+        launch = {"device": settings.pop("device", None)}
         write_file(config := self._private.absolute() / "settings.toml", tomli_w.dumps(settings))
         suffix = data.suffix.lower() if data.suffix.lower() in _KEPT_SUFFIXES else ".csv"
         # An earlier one holds labels, which are never written over.
         names = (f"filled{f'-{n}' * (n > 1)}{suffix}" for n in itertools.count(1))
         filled = next(path for name in names if not (path := self._folder / name).exists())
-        folder, given = str(self._folder), [f"--labels={labels.absolute()}"] if labels else []
-        limit = [f"--target-error={target_error}"] if target_error else []
-        train = "train", f"--config={config}", f"--run-dir={folder}", "--overwrite", *given, *device
+        folder = str(self._folder)
+        train = "train", *_flags(config=config, run_dir=folder, **launch), flag_for("overwrite")
+        fill = "fill", folder, *_flags(output=filled, target_error=target_error)
         steps = {
             "Training the model": (train, "model.h5"),
-            "Filling in the table": (("fill", folder, f"--output={filled}", *limit), filled.name),
+            "Filling in the table": (fill, filled.name),
         }
         if all(map(importlib.util.find_spec, ("matplotlib", "jinja2"))):
             steps["Writing the report"] = ("report", folder), "report.html"
@@ -91,3 +93,7 @@ class Finishing:
                 return
             self._done, self.files = self._done + 1, self.files | {name: self._folder / name}
         self._status = "done"
+
+
+def _flags(**values: object) -> list[str]:
+    return [f"{flag_for(name)}={value}" for name, value in values.items() if value]

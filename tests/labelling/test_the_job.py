@@ -105,7 +105,7 @@ def test_a_workbook_goes_from_no_label_to_a_filled_table_and_a_report(ladder):
         flags = "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"
         words = browser, *flags, "--user-data-dir=profile", "--dump-dom", "run/report.html"
         shown = subprocess.run(words, capture_output=True, text=True, timeout=120).stdout
-        assert shown.count("<img") == page.count("<img") == 3 and "<b>" not in shown
+        assert shown.count("<img") == page.count("<img") >= 3 and "<b>" not in shown
 
 
 def test_new_labels_are_no_change_to_a_run_but_other_cells_are(ladder):

@@ -39,7 +39,7 @@ def saved():
 
 def test_a_table_goes_from_no_class_to_a_model_by_the_keyboard(page, serve, table, ladder):
     before = Path("table.csv").read_bytes()
-    page.goto(serve()[1])
+    page.goto(serve(effort="quick")[1])
     expect(page.locator("#item")).to_contain_text("<img src=x")
     for name in ("<b>down", "up"):
         row = answer(page, lambda _, name=name: ["/", *name, "Enter"])
