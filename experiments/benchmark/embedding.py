@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ladder.pretrained import NetworkFiles, _shelf, network_from
+from ladder.pretrained import NetworkFiles, _choice, network_from
 
-PARTS = {"embed_photos": _shelf.PHOTOS, "embed_texts": _shelf.ENGLISH}
+PARTS = {"embed_photos": _choice.PHOTOS[0], "embed_texts": _choice.ENGLISH[1]}
 _PHOTOS, _TEXTS, _BATCH = 32, 1024, 32
 _WORDS = "why has my card not arrived yet and when will the payment show on this account"
 

@@ -12,17 +12,14 @@ SHAPES = {"csv_tall": (1_300_000, 30), "csv_wide": (20_000, 2_000)}
 
 _READ = """
 import json, resource, sys, time
-from pathlib import Path
-if Path("ladder/features").is_dir():
-    from ladder.base import tune_memory
-    from ladder.config import ReadOptions
-    from ladder.features import read_dataset
-else:  # The first release.
-    from ladder.data._examples import ReadOptions, read_dataset
-    from ladder.devices._startup import keep_freed_memory as tune_memory
+from ladder import features
+from ladder.base import tune_memory
+from ladder.config import ReadOptions
+
+read_dataset = getattr(features, "read_dataset", None) or features.read_examples
 tune_memory()
 started = time.perf_counter()
-features = read_dataset(sys.argv[1], ReadOptions()).features
+read_dataset(sys.argv[1], ReadOptions()).features
 seconds = time.perf_counter() - started
 print(json.dumps([seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss]))
 """

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.util
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,6 +29,7 @@ def run(args: argparse.Namespace) -> int:
     if not all(map(importlib.util.find_spec, ("starlette", "uvicorn"))):
         raise BadInput('The page needs an extra: pip install "ladder-jax[page]".')
     tune_memory()
+    sys.setswitchinterval(0.001)  # A request waits this long for a fit, at each of its steps.
     from ladder.devices import use_compilation_cache
     from ladder.page import Session, serve
 

@@ -13,8 +13,8 @@ NEIGHBOURS = 10
 _WHITENING_NEIGHBOURS = 5
 #: Of the mean variance. It keeps directions in which nothing varies from being blown up.
 _WHITENING_FLOOR = 0.05
-#: The limit on threads holds for the whole process, so the runs of a grid take turns.
-_TURN = threading.RLock()
+#: BLAS has one limit for the process, which the first to come sets and the last to go lifts.
+_LOCK, _LIMITS = threading.Lock(), list[Any]()
 #: Up to so many dimensions, a tree finds neighbours faster than trying all.
 _FEW_DIMENSIONS = 6
 
@@ -25,8 +25,15 @@ def one_thread() -> Iterator[None]:
     import sklearn.neighbors  # noqa: F401 (It brings pools of threads, which the limit must find.)
     from threadpoolctl import threadpool_limits
 
-    with _TURN, threadpool_limits(1):
-        yield
+    with _LOCK:
+        _LIMITS.append(None if _LIMITS else threadpool_limits(1, "blas"))
+    try:
+        with threadpool_limits(1, "openmp"):
+            yield
+    finally:
+        with _LOCK:
+            if first := _LIMITS.pop():
+                first.restore_original_limits()
 
 
 def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:

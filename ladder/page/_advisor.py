@@ -1,6 +1,5 @@
 """Learns in the background, so that no key waits for a fit."""
 
-import logging
 import threading
 import traceback
 from collections.abc import Callable
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ladder.automl import pretrained_for
-from ladder.base import BadInput, Settings, StateDict, logger, only_messages_from
+from ladder.base import BadInput, Settings, StateDict, kept_off_the_terminal, logger
 from ladder.config import Config
 from ladder.features import read_dataset
 from ladder.io import Notices
@@ -18,8 +17,8 @@ from ladder.page._learning import Labels, Learning, Verdict
 from ladder.page._question import Question
 from ladder.tasks import Regression
 
-#: Picks come first. The estimate waits for a pause, or for this share of new labels.
-_PAUSE_SECONDS, _GROWTH = 0.5, 0.15
+#: The estimate takes longer than the picks, and leaves them the cores for this long in between.
+_REST_SECONDS = 1.0
 _FEWEST_LABELS = 6
 
 
@@ -57,40 +56,52 @@ class Advisor(threading.Thread):
             snapshot,
             record,
         )
-        self.changed, self._ending = threading.Event(), False
+        self._changed, self._ending = threading.Condition(), threading.Event()
         self.learning: Learning | None = None
         self.picks: dict[int, str] = {}
         self.verdict = Verdict(None, [], [], [])
         self.picked = self.judged = -1
         self.failure = ""
         self._first: list[int] | None = None
-        self._judged_labels = 0
+
+    def wake(self) -> None:
+        with self._changed:
+            self._changed.notify_all()
 
     def stop(self) -> None:
         """A fit under way ends first. Embedding would take too long, and is left behind."""
-        self._ending = True
-        self.changed.set()
+        self._ending.set()
+        self.wake()
         self.join(30 if self.learning else 3)
 
     def run(self) -> None:
         self._guarded(self._read)
-        while self.learning and not self._ending:
-            self.changed.clear()
-            now = self._snapshot()
-            if self.picked < now.version:
+        if self.learning:
+            (judging := threading.Thread(target=self._keep_judging, daemon=True)).start()
+            while now := self._newer_than(self.picked):
                 self._guarded(self._pick, now)
                 self.picked = now.version
-            is_due = len(now.labels) > (1 + _GROWTH) * self._judged_labels + _FEWEST_LABELS
-            if self.judged == now.version:
-                self.changed.wait()
-            elif is_due or not self.changed.wait(_PAUSE_SECONDS):
-                self._guarded(self._judge, now)
-                self.judged, self._judged_labels = now.version, len(now.labels)
+            judging.join()
+
+    def _keep_judging(self) -> None:
+        while now := self._newer_than(self.judged):
+            self._guarded(self._judge, now)
+            self.judged = now.version
+            self._ending.wait(_REST_SECONDS)
+
+    def _newer_than(self, version: int) -> Snapshot | None:
+        """It waits for one, or for the end."""
+        while not self._ending.is_set():
+            if (now := self._snapshot()).version > version:
+                return now
+            with self._changed:  # A change just before this is seen after the timeout.
+                self._changed.wait(0.25)
+        return None
 
     def _guarded(self, work: Callable[..., None], *arguments: Snapshot) -> None:
         """Labelling goes on whatever happens here."""
         try:
-            with only_messages_from(logging.WARNING if arguments else logging.INFO):
+            with kept_off_the_terminal(logger, bool(arguments)):
                 work(*arguments)
             self.failure = ""
         except Exception as error:

@@ -239,7 +239,7 @@ class Session(ExitStack):
 
     def _changed(self) -> None:
         self.version += 1
-        self.advisor.changed.set()
+        self.advisor.wake()
 
     def _save(self, question: Question, given: Mapping[int, str]) -> None:
         skipped = [row for row, label in given.items() if label == SKIPPED]

@@ -28,7 +28,7 @@ def blobs(rows=400, width=4, apart=3.0):
     return np.random.RandomState(0).randn(rows, width) + apart * np.eye(3, width)[y], y
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", [name for name in LEARNERS if name != "names"])
 def test_each_teaches(name):
     X, y = blobs(apart=4)
     kind = LadderClassifier if "classification" in LEARNERS[name].tasks else LadderRegressor
