@@ -51,14 +51,13 @@ def labelled_by_script(folder: Path, draw: int, scratch: Path) -> dict[str, Any]
     count, truth = len(json.loads((folder / "draws.json").read_text())[draw]), table.pop("label")
     table.to_csv(data := scratch / "table.csv", index=False)
     with Session(run := scratch / "run", {"data": str(data)}) as session:
-        session.advisor.start()
         for done in range(count):
             if done % BETWEEN_FITS == 0:
-                wait_until(lambda: session.advisor.picked == session.version)
+                session.advisor.update(estimate=False)
             (item,) = session.next_items("script", [], 1)
             label = session.add_class(truth[item["row"]].strip())
             session.label([{"row": item["row"], "label": label, "was": ""}])
-        wait_until(lambda: not session.state()["learning"])
+        session.advisor.update(estimate=True)
         point = session.state()["estimate"]
     files = {"data": data, "labels": run / "labels.csv", "test_data": folder / "test.csv.gz"}
     error = ladder.train(**files, run_dir=run, task="classification").test_error_percent
@@ -69,7 +68,7 @@ def errors(given: argparse.Namespace, scratch: Path) -> None:
     use_compilation_cache()
     logging.getLogger("ladder").setLevel(logging.ERROR)
     results = json.loads(given.output.read_text()) if given.output.exists() else {}
-    for folder in sorted((given.suite / "classes").iterdir()):
+    for folder in sorted((given.suite / "classes").glob(given.only)):
         for draw in range(len(results.setdefault(name := f"classes/{folder.name}", [])), 3):
             (own := scratch / f"{folder.name}{draw}").mkdir()
             results[name].append(labelled_by_script(folder, draw, own))
@@ -175,6 +174,7 @@ def main() -> None:
     parser.add_argument("suite", nargs="?", type=Path)
     parser.add_argument("--output", type=Path)
     parser.add_argument("--random", type=Path)
+    parser.add_argument("--only", default="*", help="a pattern for the tables' names")
     parser.add_argument("--rows", type=int, default=10_000)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

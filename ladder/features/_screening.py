@@ -8,6 +8,7 @@ import numpy as np
 
 from ladder.base import BadInput, listed, logger, suggest
 from ladder.config import ReadOptions
+from ladder.data import stacked, take
 from ladder.features._table import Table
 from ladder.io import Columns, distinct, loosely, match_names, spelling_key
 
@@ -37,7 +38,7 @@ def screened(
     """The columns to leave out, and each row's subject as a number, if there are subjects."""
     named, subjects = _given_subjects(table, options)
     reasons = dict.fromkeys(named, "")
-    for name in table.names if len(table.names) <= _MOST_COLUMNS else ():
+    for name in _suspects(table, labeled) if len(table.names) <= _MOST_COLUMNS else ():
         if name in reasons or table.chunks[0].types.get(name, "string") not in _GUESSED:
             continue
         cells = table.column(name)
@@ -47,12 +48,14 @@ def screened(
             reasons[name] = "it is filled only on labelled rows"
         elif _counts_rows(cells[: table.own_rows]):
             reasons[name] = "it counts the rows"
-        elif _divides_labels(cells[filled], labeled[filled]) and _rows_vary(table, cells, labeled):
+        elif _divides_labels(cells, labeled & filled, ~labeled & filled) and _rows_vary(
+            table, cells, labeled
+        ):
             is_code = cells.dtype == object or (subjects is None and not (cells % 1 > 0).any())
             if is_code and not _are_texts(cells):
                 reasons[name] = "each of its values is wholly labelled or not, like a subject's id"
             subjects = _numbered(cells) if subjects is None else subjects
-        elif _names_people(name, cells[filled]):
+        elif _names_people(name, cells, filled):
             reasons[name] = "it seems to name people"
             subjects = _numbered(cells) if subjects is None and labeled.all() else subjects
     for name, reason in reasons.items():
@@ -71,13 +74,13 @@ def without_rare_categories(table: Table, columns: Columns, subjects: np.ndarray
     for name, categories in columns.items():
         if not isinstance(categories, tuple):
             continue
-        values, places = distinct(table.column(name, as_text=True))
-        cells = np.array(list(map(spelling_key, values)), object)[places].tolist()
-        least = fewest_rows(len(cells)) * (2 if len(categories) > _MANY_CATEGORIES else 1)
-        rows = Counter(cells)
-        owners = range(len(cells)) if subjects is None else subjects.tolist()
-        people = Counter(cell for cell, _ in set(zip(cells, owners, strict=True)))
-        common = {key for key in rows if rows[key] >= least and people[key] > 2}
+        values, places = table.categories(name)
+        keys, codes = distinct(np.array(list(map(spelling_key, values)), object))
+        least = fewest_rows(len(places)) * (2 if len(categories) > _MANY_CATEGORIES else 1)
+        is_common = np.bincount(codes := codes[places]) >= least
+        if subjects is not None:
+            is_common &= np.bincount(np.unique(subjects * len(keys) + codes) % len(keys)) > 2
+        common = {key for key, own in zip(keys, is_common, strict=True) if own}
         kept[name] = tuple(each for each in categories if spelling_key(each) in common)
         thinned += [repr(name)] * (kept[name] != categories)
     if thinned:
@@ -89,6 +92,22 @@ def without_rare_categories(table: Table, columns: Columns, subjects: np.ndarray
 
 def fewest_rows(count: int) -> int:
     return int(np.clip(count // 10, _FEWEST_IN_A_SMALL_TABLE, FEWEST_ROWS))
+
+
+def _suspects(table: Table, labeled: np.ndarray) -> list[str]:
+    """A sample clears most columns of numbers, which saves a pass over each."""
+    if any(chunk.names != table.names for chunk in table.chunks):
+        return list(table.names)
+    x = stacked([chunk.x for chunk in table.chunks])
+    known, others = (take(x, np.flatnonzero(own)[:_ROWS_COMPARED]) for own in (labeled, ~labeled))
+    ordered = np.sort(known, axis=0)
+    may_recur = 4 * (ordered[1:] == ordered[:-1]).sum(axis=0) >= np.isfinite(known).sum(axis=0)
+    first = np.asarray(table.chunks[0].x)[:3]
+    may_count = (first[1:] == first[:-1] + 1).all(axis=0)
+    unclear = may_recur | may_count | np.isnan(others).all(axis=0)
+    unclear[[at for chunk in table.chunks for at in chunk.texts]] = True
+    headers = (_NAMES_A_PERSON.fullmatch(loosely(name).replace("_", " ")) for name in table.names)
+    return [n for n, one, other in zip(table.names, unclear, headers, strict=True) if one or other]
 
 
 def _given_subjects(table: Table, options: ReadOptions) -> tuple[list[str], np.ndarray | None]:
@@ -114,13 +133,13 @@ def _counts_rows(cells: np.ndarray) -> bool:
     return cells.dtype != object and len(cells) > 10 and bool((np.diff(cells) == 1).all())
 
 
-def _divides_labels(cells: np.ndarray, labeled: np.ndarray) -> bool:
+def _divides_labels(cells: np.ndarray, labeled: np.ndarray, unlabeled: np.ndarray) -> bool:
     """Whether values recur among the labelled rows, and yet are next to none of the others'."""
-    counts, others = Counter(cells[labeled][:_ROWS_COMPARED].tolist()), cells[~labeled]
+    counts = Counter(cells[labeled][:_ROWS_COMPARED].tolist())
     recurring = sum(count for count in counts.values() if count > 1)
-    if len(counts) < _FEWEST_SUBJECTS or 2 * recurring < counts.total() or len(others) < 20:
+    if len(counts) < _FEWEST_SUBJECTS or 2 * recurring < counts.total() or unlabeled.sum() < 20:
         return False
-    some = others[:: 1 + len(others) // _ROWS_COMPARED].tolist()
+    some = cells[unlabeled][:: 1 + unlabeled.sum() // _ROWS_COMPARED].tolist()
     return sum(cell in counts for cell in some) <= 0.1 * min(len(some), recurring)
 
 
@@ -149,11 +168,11 @@ def are_people(name: str, values: Sequence[str]) -> bool:
     return bool(by_header) or sum(alike) >= 0.9 * len(alike)
 
 
-def _names_people(name: str, cells: np.ndarray) -> bool:
+def _names_people(name: str, cells: np.ndarray, filled: np.ndarray) -> bool:
     by_header = _NAMES_A_PERSON.fullmatch(loosely(name).replace("_", " "))
     if cells.dtype != object and not by_header:
         return False
-    values = distinct(cells)[0]
+    values = distinct(cells := cells[filled])[0]
     if len(values) > len(cells) / 2 or _are_texts(cells):
         return False
     if cells.dtype != object or (by_header and len(values) >= _FEWEST_SUBJECTS):

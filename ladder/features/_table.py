@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -22,6 +22,7 @@ from ladder.io import (
     RawChunk,
     ReadRequest,
     array_chunk,
+    distinct,
     is_frame,
     loosely,
     match_names,
@@ -51,6 +52,7 @@ class Table:
 
     chunks: list[RawChunk]
     own_rows: int
+    _categories: dict[str, tuple[list[str], np.ndarray]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return sum(map(len, self.chunks))
@@ -70,13 +72,20 @@ class Table:
             parts = [_column(chunk, name, as_text=True) for chunk in self.chunks]
         return np.concatenate(parts)
 
+    def categories(self, name: str) -> tuple[list[str], np.ndarray]:
+        """A column's distinct cells as text, and each row's place among them."""
+        if name not in self._categories:
+            self._categories[name] = distinct(self.column(name, as_text=True))
+        return self._categories[name]
+
     def digest_of_texts_and(self, others: Collection[str]) -> str:
         """A folder's paths are left out, as it may move."""
         first, places = self.chunks[0], {at for chunk in self.chunks for at in chunk.texts}
         names = {name for at, name in enumerate(first.names or ()) if at in places} | {*others}
         digest = hashlib.sha256()
         for name in sorted(name for name in names if first.types.get(name) != "image"):
-            digest.update("\0".join(map(str, self.column(name))).encode(errors="replace"))
+            values, codes = self.categories(name)
+            digest.update("\0".join(values).encode(errors="replace") + codes.tobytes())
         return digest.hexdigest()
 
     def contents(self, name: str, reads: str) -> list[str]:
@@ -159,7 +168,7 @@ def read_table(
     if (Table(more, 0).targets(AnyLabel()) >= 0).any():
         logger.warning("%s is the `unlabeled_data`, so its labels are not used.", unlabeled)
     more = [replace(p, labels=None, names=p.names and (first.names or p.names)) for p in more]
-    return replace(own, chunks=chunks + more)
+    return Table(chunks + more, own.own_rows)
 
 
 def join(parts: Sequence[Rows]) -> Rows:

@@ -72,7 +72,14 @@ class Advisor(threading.Thread):
         """A fit under way ends first. Embedding would take too long, and is left behind."""
         self._ending.set()
         self.wake()
-        self.join(30 if self.learning else 3)
+        if self.is_alive():
+            self.join(30 if self.learning else 3)
+
+    def update(self, *, estimate: bool) -> None:
+        """At once, for a script that does not start the thread."""
+        if not self.learning:
+            self._read()
+        (self._judge if estimate else self._pick)(self._snapshot())
 
     def run(self) -> None:
         self._guarded(self._read)
