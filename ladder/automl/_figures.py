@@ -7,7 +7,7 @@ from ladder.base import StateDict
 from ladder.tasks import Classification, Tags, f1_percent
 
 Z = 1.959964
-_MOST_CLASSES_CONFUSED = 100
+_MOST_CLASSES_CONFUSED, _FEW_ROWS = 100, 50
 
 
 def figures_by_class(
@@ -80,10 +80,19 @@ def f1_interval(counts: np.ndarray, subjects: np.ndarray) -> tuple[float, float]
 
 
 def wilson(share: float, count: float) -> tuple[float, float]:
-    """The 95% interval, in percent."""
+    """The 95% interval, in percent.
+
+    With few rows, Wilson's end that is nearer to 0 or 100 is too bold (Brown et al. 2001), and
+    Clopper and Pearson's takes its place.
+    """
     middle = share + Z**2 / (2 * count)
     half = Z * np.sqrt(max(share * (1 - share), 0) / count + Z**2 / (4 * count**2))
     low, high = (np.clip((middle + sign * half) / (1 + Z**2 / count), 0, 1) for sign in (-1, 1))
+    if count < _FEW_ROWS and (rarer := min(share, 1 - share) * count) > 1e-9:
+        from scipy.special import betaincinv
+
+        end = betaincinv(rarer, count - rarer + 1, 0.025)
+        low, high = (end, high) if share <= 0.5 else (low, 1 - end)
     return round(100 * float(low), 9), round(100 * float(high), 9)
 
 
