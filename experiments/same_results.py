@@ -1,9 +1,8 @@
 """Shows that a change alters no result: short runs must end on an earlier commit's parameters.
 
-    python experiments/same_results.py --against c28d2f7
+    python experiments/same_results.py --against HEAD
 
-Rounding depends on the processor, so both commits run here. `--record` keeps the earlier commit's
-hashes in `results/parameter_hashes.json`; without `--against`, those are what this tree must give.
+Rounding depends on the processor, so both commits run here.
 """
 
 import argparse
@@ -19,7 +18,6 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 ROOT = Path(__file__).parents[1]
-RECORD = ROOT / "experiments" / "results" / "parameter_hashes.json"
 
 DIGITS = "--preset digits --num-epochs 3"
 RUNS = {
@@ -64,18 +62,11 @@ def unpack(commit: str, folder: Path) -> Path:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--against", metavar="COMMIT", help="run this commit too")
-    parser.add_argument("--record", action="store_true", help="keep that commit's hashes")
+    parser.add_argument("--against", metavar="COMMIT", required=True)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         write_inputs(folder := Path(scratch))
-        if args.against:
-            expected = hashes(unpack(args.against, folder / "earlier"), folder)
-        else:
-            expected = json.loads(RECORD.read_text())["parameters_sha256"]
-        if args.against and args.record:
-            record = {"commit": args.against, "parameters_sha256": expected}
-            RECORD.write_text(json.dumps(record, indent=1) + "\n")
+        expected = hashes(unpack(args.against, folder / "earlier"), folder)
         found = hashes(ROOT, folder)
     for name in RUNS:
         print(f"{name}: {'same' if found[name] == expected[name] else 'DIFFERENT'}")

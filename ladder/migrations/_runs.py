@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import h5py
 import numpy as np
 
 from ladder.base import BadInput, StateDict
 from ladder.config import IN_MEMORY, Config, FileSettings
-from ladder.data import digest_of, fingerprint_rows, take
+from ladder.data import digest_of, fingerprint_rows, subset, take
 from ladder.datasets import DatasetReader
 from ladder.features import (
     Dataset,
@@ -52,7 +53,25 @@ def recovered_dataset(
                 dataset = DatasetReader().read(own, preprocessor)
                 if _fingerprint(dataset, table) == fingerprint:
                     return _with_later_labels(dataset, files, config)
+                listed = _in_listed_order(dataset, Path(files.data or ""))
+                if listed and _fingerprint(listed, table) == fingerprint:
+                    return listed, files
     return None
+
+
+def _in_listed_order(dataset: Dataset, path: Path) -> Dataset | None:
+    """At first, the rows that a Fuel file lists for training were not sorted as Fuel sorts them."""
+    if not h5py.is_hdf5(path):
+        return None
+    with h5py.File(path) as file:
+        own = (e for e in file.attrs["split"] if e["split"] == b"train")
+        lists = [file[e["indices"]][()] for e in own if "indices" in e.dtype.names and e["indices"]]
+    if not lists:
+        return None
+    places = np.unique(lists[0], return_inverse=True)[1]
+    rows = np.r_[places, places.max() + 1 : len(dataset.labels)]
+    x, labels, keys = subset(dataset.features, rows), dataset.labels[rows], dataset.keys[rows]
+    return replace(dataset, features=x, labels=labels, keys=keys)
 
 
 def _with_later_labels(

@@ -166,12 +166,8 @@ class RunFolder:
         """The data as the run first saw them. Other cells or labels are refused."""
         found, cause = None, ""
         with only_messages_from(logging.ERROR if config.files.data else logging.INFO):
-            if config.files.data and not (stored.cells and self.preprocessor.exists()):
-                found, _ = migrations.recovered_dataset(self.path, config, stored.identity) or (
-                    None,
-                    None,
-                )
-            else:
+            has_preprocessor = stored.cells and self.preprocessor.exists()
+            if has_preprocessor or not config.files.data:
                 preprocessor = self.stored_preprocessor(config)
                 try:
                     dataset = reader.read(config, preprocessor)
@@ -180,6 +176,10 @@ class RunFolder:
                     if not preprocessor:
                         raise
                     cause = f"{error} "
+            is_older = not has_preprocessor or stored.identity != stored.fingerprint
+            if found is None and config.files.data and is_older:
+                recovered = migrations.recovered_dataset(self.path, config, stored.identity)
+                found = recovered[0] if recovered else None
         if found is None:
             raise OtherRun(
                 f"{cause}The data have changed since the run in {self.path} began. To train on the "

@@ -1,0 +1,36 @@
+"""Models of format 3, a paused run and a folder of the page, as their release wrote them."""
+
+import io
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from ladder.page import Session
+
+
+@pytest.fixture(autouse=True)
+def _stored_files(ladder):
+    shutil.copytree(Path(__file__).with_name("format_3"), ".", dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize("name", ["kind", "price", "tags"])
+def test_a_model_predicts_as_it_did(ladder, name):
+    ladder("predict", f"{name}.h5", "new.csv")
+    found, expected = pd.read_csv(io.StringIO(ladder.out)), pd.read_csv(f"{name}.csv")
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-4, atol=1e-5)
+
+
+def test_a_paused_fit_carries_on(ladder):
+    assert ladder.json("resume", "paused")["iterations"] == 200
+    assert "at iteration 70" in ladder.err
+
+
+def test_the_page_finds_its_labels_and_classes():
+    with Session(Path("page"), {"data": "table.csv", "label_column": "mood"}) as session:
+        assert [tuple(c.values()) for c in session.state()["classes"]] == [
+            ("calm", 0),
+            ("tense", 1),
+        ]
+        assert not {3, 4} & {item["row"] for item in session.next_items("tab", [], 90)}
