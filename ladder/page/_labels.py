@@ -1,4 +1,4 @@
-"""`labels.csv`, which has every label that the page has taken, and which `--labels` reads."""
+"""`labels.csv`, which has every label that the page has taken, and which training reads."""
 
 import csv
 import io
