@@ -18,7 +18,8 @@ from ladder.devices import Placement
 from ladder.features import ImagePreprocessing
 from ladder.learners import ladder_for
 from ladder.learners._optimizer import original_adam
-from ladder.model import ForwardPasses, cross_entropy, initial_parameters
+from ladder.model import cross_entropy, initial_parameters
+from ladder.model._forward import LadderPasses
 from ladder.model._layout import channels_last
 
 FOLDER = Path(os.environ.get("LADDER_REFERENCE_DIR", Path(__file__).with_name("reference")))
@@ -92,7 +93,7 @@ def check_case(case, device=None):
         (total, (_, metrics)), gradient = jax.value_and_grad(as_training_does, has_aux=True)(
             {k: params[k] for k in trained}
         )
-        forward = ForwardPasses(network, params, {}, batch, recorded_noise(case))
+        forward = LadderPasses(network, params, {}, batch, jax.random.key(0))
         logits = forward.clean_labeled.logits
         return gradient, {
             "cost/total": total,
@@ -109,7 +110,7 @@ def check_case(case, device=None):
     batch = {name: case[name] for name in ("x_labeled", "y", "x_unlabeled")}
     with (
         jax.default_matmul_precision("highest"),
-        patch("ladder.model._ladder.noise_from", lambda key: recorded_noise(case)),
+        patch("ladder.model._forward.noise_from", lambda key: recorded_noise(case)),
     ):
         gradient, outputs = evaluate(*Placement(device).put((params, batch)))
     assert set(outputs) == {name for name in case if name.startswith(("cost/", "probs_"))}

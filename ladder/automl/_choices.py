@@ -15,7 +15,7 @@ from ladder.automl._members import parts_of
 from ladder.base import BadInput, Settings, SettingValue
 from ladder.config import BlendSettings, Config, ProcedureSettings, group_of
 from ladder.features import Dataset, Preprocessor, check_whitening
-from ladder.learners import check_self_training, checked_ladder, steps_per_lesson
+from ladder.learners import check_method, check_self_training, checked_ladder, steps_per_lesson
 from ladder.tasks import Tags
 
 #: Wider rows are dense arrays too large for any learner but the ladder.
@@ -33,7 +33,8 @@ def choose_settings(given: Settings, dataset: Dataset) -> dict[str, SettingValue
     """Values for the settings that `given` leaves unset. Each yields to those that are set."""
     # Whoever has spelt out the whole ladder wants that network, not a blend.
     single = _is_spelt_out(given) or any(given.get(name) for name in _SEE_EVERY_LABEL)
-    settings = {"learners": ("ladder",) if single else _usual_learners(given, dataset), **given}
+    is_network = single or given.get("method")
+    settings = {"learners": ("ladder",) if is_network else _usual_learners(given, dataset), **given}
     settings.setdefault("valid_set_size", _validation_rows(given, dataset))
     if group_of(BlendSettings, settings).has_ladder:
         settings = ladder_settings(settings, dataset, single=single)
@@ -61,6 +62,7 @@ def check_settings(config: Config, preprocessor: Preprocessor) -> None:
                 "classes. Give `learners=ladder`."
             )
     checked_ladder(config.network, config.methods, shape, task.num_outputs)
+    check_method(config, shape, task.num_outputs)
     check_self_training(config.schedule, config.procedure, shape, task.num_outputs)
     if config.preprocessing.whiten_zca:
         check_whitening(config.preprocessing.whiten_zca, math.prod(shape))

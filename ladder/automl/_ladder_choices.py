@@ -84,6 +84,10 @@ def ladder_settings(given: Settings, dataset: Dataset, *, single: bool) -> dict[
             "f_local_noise_std", (0.0, *[0.3] * (len(settings["encoder_layers"]) - 1), 0.0)
         )
 
+    if given.get("method") and not {"shift", "flip", "warp", "augment"} & given.keys():
+        side = min(preprocessor.input_shape[1:], default=0)
+        settings |= {"shift": max(side // 14, 1)} if is_image else {"augment": "jitter"}
+
     cost = _multiplications(group_of(NetworkSettings, settings), dataset)
     affordable = cost <= _SMALL_NETWORK or _has_company(settings)
     settings.setdefault("folds", 0 if single else usual_folds(given) if affordable else 2)

@@ -231,10 +231,12 @@ def _ladders(
         name: _held_out((partial(each.predict, inference=inference) for each in own), data, folds)
         for name, own in networks.items()
     }
-    return [
+    members = [
         Member(name, partial(mean, own), held_out[name], held_out["supervised"], None, own[0])
         for name, own in networks.items()
     ]
+    # Whoever names a method wants its own errors, so the twin only shows what it gained.
+    return [members[0]._replace(name=method)] if (method := config.methods.method) else members
 
 
 def _held_out(fits: Iterator[Predict], data: TrainingData, folds: Folds) -> np.ndarray:

@@ -1,11 +1,17 @@
 """`ladder report`."""
 
-import argparse
-import importlib.util
-from pathlib import Path
+from __future__ import annotations
 
-from ladder.base import BadInput, logger
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ladder.base import logger
 from ladder.cli import _flags
+
+if TYPE_CHECKING:
+    from ladder.runs import RunFolder
 
 
 def add_parser(commands: _flags.Commands) -> None:
@@ -20,12 +26,9 @@ def add_parser(commands: _flags.Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write one self-contained HTML page about some runs, which may still be in progress."""
-    if not all(map(importlib.util.find_spec, ("matplotlib", "jinja2"))):
-        raise BadInput("A report needs Matplotlib and Jinja: pip install matplotlib jinja2.")
     from ladder.devices import use_compilation_cache
-    from ladder.report import render_report
     from ladder.runs import run_folders
-    from ladder.storage import check_output, make_writable_folder, write_file
+    from ladder.storage import check_output, make_writable_folder
 
     folders = [folder for path in args.runs for folder in run_folders(path)]
     output = args.output or args.runs[0] / "report.html"
@@ -33,6 +36,13 @@ def run(args: argparse.Namespace) -> int:
     make_writable_folder(output.parent)
     _flags.load_plugins(args)
     use_compilation_cache()
-    write_file(output, render_report(folders, with_rows=args.with_rows))
-    logger.info(f"Wrote {output}.")
+    write_report(folders, output, with_rows=args.with_rows)
     return 0
+
+
+def write_report(folders: Sequence[RunFolder], output: Path, *, with_rows: bool) -> None:
+    from ladder.report import render_report
+    from ladder.storage import write_file
+
+    write_file(output, render_report(folders, with_rows=with_rows))
+    logger.info(f"Wrote {output}.")

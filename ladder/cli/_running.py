@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import argparse
 import logging
-import statistics
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -20,6 +18,7 @@ from ladder.base import (
     tune_memory,
 )
 from ladder.cli._flags import load_plugins, print_json, with_flags
+from ladder.cli._report import write_report
 from ladder.config import SETTINGS, LaunchSettings, group_of, varying
 
 if TYPE_CHECKING:
@@ -62,38 +61,32 @@ def launch(
             results.append(asdict(result) | {"stop_reason": reason})
             if args.json:
                 print_json(results[-1])
-        if len(jobs) > 1:
-            logger.info(
-                _summary(
-                    {str(job.folder.path): job.plan.config.settings() for job in jobs}, results
-                )
-            )
+    configs = {str(job.folder.path): job.plan.config.settings() for job in jobs}
+    if len(jobs) > 1 and is_primary():
+        logger.info(_summary(configs, results))
+    is_complete = [result["status"] for result in results] == ["finished"] * len(jobs)
+    if "method" in varying(list(configs.values())) and is_complete and is_primary():
+        folders = [job.folder for job in jobs]
+        is_grid = all("method=" in each.path.name for each in folders)
+        place = folders[0].path.parent if is_grid else folders[0].path
+        write_report(folders, place / "report.html", with_rows=False)
     order = _EXIT_STATUSES_BEST_FIRST
     statuses = [result["exit_status"] for result in results]
     return max(statuses, key=lambda status: order.index(status) if status in order else status)
 
 
 def _summary(configs: Mapping[str, Settings], results: Sequence[SavedState]) -> str:
+    from ladder.runs import CAPTION, over_seeds
+
     names = varying(list(configs.values()))
     errors = [key for key in _ERRORS if any(result[key] is not None for result in results)]
-    rows, groups = [], defaultdict(list)
+    rows, finished = [], []
     for result in results:
         config = configs[result["run_dir"]]
         spelt = {name: SETTINGS[name].spell(config[name]) for name in names}
         figures = {key: None if result[key] is None else f"{result[key]:.2f}" for key in errors}
         rows.append({"run": result["run_dir"], **spelt, "status": result["status"], **figures})
-        shared = " ".join(f"{SETTINGS[k].flag} {v}" for k, v in spelt.items() if "seed" not in k)
         if result["status"] == "finished":
-            groups[shared].append(result)
-
-    lines = ["", format_table(rows)]
-    for shared, members in groups.items():
-        for key in errors:
-            if len(values := [m[key] for m in members if m[key] is not None]) > 1:
-                lines.append(
-                    f"{shared} {key.removesuffix('_percent').replace('_', ' ')}: "
-                    f"{statistics.mean(values):.2f} ± {statistics.stdev(values):.2f}"
-                    f"{'%' * key.endswith('percent')} "
-                    f"(mean ± standard deviation over {len(values)} seeds)".strip()
-                )
-    return "\n".join(lines)
+            finished.append((config, {key: result[key] for key in errors if figures[key]}))
+    groups = over_seeds(finished)
+    return f"\n{format_table(rows)}" + (f"\n\n{CAPTION}:\n{format_table(groups)}" if groups else "")

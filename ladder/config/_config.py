@@ -20,6 +20,9 @@ from ladder.config._groups import (
 )
 from ladder.config._setting import Group, Role, Setting, settings_of
 
+#: How a ladder uses the unlabelled rows. Another method goes without, unless it is joined to it.
+_OF_THE_LADDER = ("denoising_cost_x", "pseudo_labels", "propagation_rounds", "self_training")
+
 
 @dataclass(frozen=True)
 class Config:
@@ -40,6 +43,8 @@ class Config:
     @classmethod
     def of(cls, settings: Settings) -> Self:
         """The given settings, and the defaults of the rest."""
+        if not _uses_ladder(settings):
+            settings = {k: v for k, v in settings.items() if k not in _OF_THE_LADDER}
         return cls(**{name: group_of(group, settings) for name, group in _GROUPS.items()})
 
     @property
@@ -86,5 +91,14 @@ def parse_settings(values: Settings) -> dict[str, SettingValue]:
 
 
 def varying(runs: Sequence[Settings]) -> list[str]:
-    """The settings in which some runs differ."""
-    return [name for name in SETTINGS if len({run.get(name) for run in runs}) > 1]
+    """The settings in which some runs differ, less those that follow from the method."""
+    ladders = list(filter(_uses_ladder, runs))
+    return [
+        name
+        for name in SETTINGS
+        if len({run.get(name) for run in (ladders if name in _OF_THE_LADDER else runs)}) > 1
+    ]
+
+
+def _uses_ladder(settings: Settings) -> bool:
+    return MethodSettings(method=settings.get("method")).uses_ladder

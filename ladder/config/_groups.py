@@ -13,6 +13,7 @@ from ladder.config._values import (
     class_share,
     column_and_type,
     learner,
+    method,
     numbers,
     one_of,
     real,
@@ -35,7 +36,7 @@ class NetworkSettings(Group):
 
     encoder_layers: tuple[str, ...] = setting((), words,
         "layers above the input, such as 1000-500-10: N, fc:N, convv:F:K:S, convf:F:K:S, "
-        "maxpool:S:K or globalmeanpool")
+        "maxpool:S:K, globalmeanpool or wrn:DEPTH:WIDTH")
     act: tuple[str, ...] = setting(("relu",), words,
         "relu, leakyrelu, linear, sigmoid or softplus; one, or one per layer from the input")
     decoder_spec: tuple[str, ...] = setting(("sig",), words,
@@ -63,7 +64,7 @@ class ScheduleSettings(Group):
     seed: int = setting(1, _SEED,
         "seeds the weights, the noise and the order of batches")
     lr: float = setting(0.002, real(positive=True),
-        "Adam's learning rate")
+        "the learning rate")
     lrate_decay: float = setting(0.67, real(1),
         "fraction of the epochs after which the rate falls linearly to 0")
     batch_size: int = setting(100, whole(2),
@@ -73,6 +74,12 @@ class ScheduleSettings(Group):
     self_training: float = setting(0.0, real(1),
         "fraction of the epochs, at the end, in which the encoder learns its own answers on rows "
         "whose values drift between correlated inputs")
+    optimizer: str = setting("adam", one_of("adam", "sgd"),
+        "adam, or sgd with Nesterov momentum 0.9")
+    weight_decay: float = setting(0.0, real(),
+        "add this multiple of each weight matrix and kernel to its gradient")
+    lr_schedule: str = setting("linear", one_of("linear", "cosine"),
+        "linear follows --lrate-decay; cosine falls to a fifth of the rate, as FixMatch's does")
 
     @property
     def first_stage_epochs(self) -> int:
@@ -103,6 +110,27 @@ class MethodSettings(Group):
         "bend each training image smoothly, by about this many pixels")
     whiten_inputs: bool = setting(False, boolean,
         "whiten a table's features by the differences between neighbouring rows")
+    method: str | None = setting(None, method,
+        "how unlabelled rows are used: ladder (the default), supervised, pi, mean-teacher, vat, "
+        "fixmatch, freematch or softmatch; NAME+ladder joins two")
+    method_weight: float | None = setting(None, real(),
+        "weight of the method's cost, if not its usual one")
+    threshold: float | None = setting(None, real(1),
+        "the confidence that makes an answer a label in fixmatch, if not 0.95")
+    vat_radius: float | None = setting(None, real(positive=True),
+        "length of vat's change to an input, if not 0.3 of the rows' spread")
+    augment: str | None = setting(None, text,
+        "a weak augmentation, after any --shift, --flip and --warp: jitter, or a --plugin's")
+    strong_augment: str | None = setting(None, text,
+        "randaugment, mask, swap or a --plugin's; by default the one for the examples' shape")
+
+    @property
+    def uses_ladder(self) -> bool:
+        return "ladder" in (self.method or "ladder").split("+")
+
+    @property
+    def other_method(self) -> str | None:
+        return None if self.method in (None, "ladder") else str(self.method).partition("+")[0]
 
 
 @dataclass(frozen=True)

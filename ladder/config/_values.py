@@ -72,6 +72,14 @@ def one_of(*choices: str) -> Parser:
     return parse
 
 
+def method(value: SettingValue) -> str:
+    """A name, or one joined to the ladder: `ladder+vat` is spelt `vat+ladder`."""
+    *others, last = sorted(set(text(value).lower().split("+")), key=lambda name: name == "ladder")
+    if not all([*others, last]) or (others and (len(others) > 1 or last != "ladder")):
+        raise ValueError("one method, such as fixmatch, or one with the ladder: fixmatch+ladder")
+    return "+".join([*others, last])
+
+
 def boolean(value: SettingValue) -> bool:
     if str(value).lower() not in ("true", "false", "1", "0"):
         raise ValueError("True or False")

@@ -11,6 +11,7 @@ from ladder.learners._ladder_settings import (
     without_decoder,
 )
 from ladder.learners._ladder_trainer import LadderTrainer
+from ladder.learners._methods import check_method
 from ladder.learners._neighbours import (
     borrowed,
     local_whitening,

@@ -1,15 +1,11 @@
 """The `Ladder` that some settings describe."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
 
 from ladder.base import BadInput, settings_renamed
 from ladder.config import MethodSettings, NetworkSettings
-from ladder.learners._training_data import TrainingData
-from ladder.methods import Distortion, GuessedLabels, InputSparsity, PseudoLabels
-from ladder.model import CostTerm, Dense, Ladder
+from ladder.model import Augment, CostTerm, Dense, Ladder
 
 MAX_WHITENED_FEATURES = 1024
 #: `Ladder`'s arguments, by the names that the original program gave them.
@@ -28,7 +24,7 @@ def ladder_for(
     *,
     cost_terms: Sequence[CostTerm] = (),
     supervised_cost: CostTerm | None = None,
-    augment: Distortion | None = None,
+    augment: Augment | None = None,
     precision: str = "float32",
 ) -> Ladder:
     if not network.encoder_layers:
@@ -92,31 +88,9 @@ def checked_ladder(
             f"`whiten_inputs` needs a table of at most {MAX_WHITENED_FEATURES} features, and a "
             "fully connected first layer. Leave it out."
         )
-    if distortion_for(methods) and len(input_shape) != 3:
+    if (methods.shift or methods.flip or methods.warp) and len(input_shape) != 3:
         raise BadInput(
             f"`shift`, `flip` and `warp` need images, but an example has the shape {input_shape}. "
             "Leave them out, or read the rows as images with `input_shape=C,H,W`."
         )
     return ladder
-
-
-def cost_terms_for(methods: MethodSettings, data: TrainingData, steps: int) -> list[CostTerm]:
-    """The terms that the settings switch on, in the order in which they are added up."""
-    terms: list[CostTerm] = []
-    if methods.input_sparsity:
-        terms.append(InputSparsity(methods.input_sparsity))
-    if methods.propagation_rounds:
-        terms.append(GuessedLabels("propagated_label_cost", "propagated", len(data.y)))
-    if methods.pseudo_labels:
-        counts = np.bincount(data.y[data.split.labeled], minlength=data.task.num_outputs)
-        terms.append(PseudoLabels(counts / counts.sum(), steps, methods.pseudo_labels))
-    return terms
-
-
-def distortion_for(methods: MethodSettings) -> Distortion | None:
-    wanted = methods.shift, methods.flip, methods.warp
-    return Distortion(*wanted) if any(wanted) else None
-
-
-def reads_unlabeled_rows(terms: Iterable[CostTerm]) -> bool:
-    return any(name.endswith("_unlabeled") for term in terms for name in term.reads)

@@ -23,21 +23,24 @@ from ladder.data import (
     take,
 )
 from ladder.extensions import FinishAfter, ShapeAssertions
-from ladder.learners._ladder_settings import (
-    cost_terms_for,
-    distortion_for,
-    ladder_for,
-    reads_unlabeled_rows,
-)
+from ladder.learners._ladder_settings import ladder_for
+from ladder.learners._methods import augment_for, cost_terms_for, reads_unlabeled_rows
 from ladder.learners._network import Inference, Network
-from ladder.learners._optimizer import keep_unit_norm, learning_rate, original_adam
+from ladder.learners._optimizer import keep_unit_norm, learning_rate, optimizer_for
 from ladder.learners._propagating import PropagateLabels
 from ladder.learners._self_training import MARK, SelfTraining
-from ladder.learners._stacks import LossResult, Networks, SingleNetwork, StackedNetworks
+from ladder.learners._stacks import Networks, SingleNetwork, StackedNetworks
 from ladder.learners._training_data import TrainingData
 from ladder.learners._warm_start import StartFrom
 from ladder.learners._whitened_inputs import WhitenedInputs
-from ladder.model import CostTerm, DeclaredShapes, Ladder, describe_layers, incoming_axes
+from ladder.model import (
+    CostTerm,
+    DeclaredShapes,
+    Ladder,
+    LossResult,
+    describe_layers,
+    incoming_axes,
+)
 from ladder.training import Extension, GradientDescent, MainLoop
 
 _STATISTICS_BATCHES, _ROUGH_STATISTICS_BATCHES = 1000, 20
@@ -62,7 +65,7 @@ class LadderTrainer:
             ladder_for,
             input_shape=data.x.shape[1:],
             supervised_cost=self._supervised_cost(),
-            augment=distortion_for(methods),
+            augment=augment_for(methods),
             precision=procedure.precision,
         )
         self._networks = networks = self._build_networks(build, stacked=bool(label_sets))
@@ -142,13 +145,14 @@ class LadderTrainer:
         return params
 
     def _optimizer(self) -> optax.GradientTransformation:
-        return self._adam(lambda updates: self.learning_rate(updates // self.steps_per_epoch))
+        return self._at_rate(lambda updates: self.learning_rate(updates // self.steps_per_epoch))
 
-    def _adam(self, rate: Callable[[jax.Array], Leaf]) -> optax.GradientTransformation:
+    def _at_rate(self, rate: Callable[[jax.Array], Leaf]) -> optax.GradientTransformation:
+        stacked = isinstance(self._networks, StackedNetworks)
+        optimizer = optimizer_for(self.config.schedule, rate, stacked=stacked)
         if not self.config.methods.unit_norm:
-            return original_adam(rate)
-        projection = keep_unit_norm(incoming_axes(self.ladder.architecture))
-        return optax.chain(original_adam(rate), projection)
+            return optimizer
+        return optax.chain(optimizer, keep_unit_norm(incoming_axes(self.ladder.architecture)))
 
     def _measured(self, weights: Params | None, *, rough: bool) -> dict[str, list[Network]]:
         algorithm = self.loop.algorithm

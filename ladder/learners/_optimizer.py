@@ -1,4 +1,4 @@
-"""Adam and the learning-rate schedule as the paper had them, and the unit-norm projection."""
+"""The optimisers, the learning-rate schedules, and the unit-norm projection."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -16,10 +16,12 @@ _SELF_TRAINING_RATE = 0.15
 
 
 def learning_rate(schedule: ScheduleSettings, epochs_done: Leaf) -> Leaf:
-    """In each stage, constant for the fraction `lrate_decay` of its epochs, then falling to 0."""
+    """Each stage has its own. The paper's is constant for `lrate_decay` of it, then falls to 0."""
     xp = jnp if isinstance(epochs_done, jax.Array) else np
 
     def rate(highest: float, start: int, end: int) -> Leaf:
+        if schedule.lr_schedule == "cosine":
+            return highest * xp.cos(7 / 16 * np.pi * (epochs_done - start) / max(end - start, 1))
         falling = max((end - start) * (1 - schedule.lrate_decay), 1)
         return highest * xp.clip((end - epochs_done) / falling, 0, 1)
 
@@ -31,11 +33,24 @@ def learning_rate(schedule: ScheduleSettings, epochs_done: Leaf) -> Leaf:
     return xp.where(epochs_done < switch, first, second)
 
 
-def original_adam(rate: Callable[[jax.Array], Leaf]) -> optax.GradientTransformation:
-    """Adam with epsilon added to the uncorrected root of the second moment, as in Blocks.
+def optimizer_for(
+    schedule: ScheduleSettings, rate: Callable[[jax.Array], Leaf], *, stacked: bool
+) -> optax.GradientTransformation:
+    """`rate` maps the number of updates made to the learning rate."""
 
-    `rate` maps the number of updates made to the learning rate.
-    """
+    def decays(path: KeyPath, weights: jax.Array) -> bool:
+        return weights.ndim > 1 + stacked and path[int(stacked)].key.endswith("_W")
+
+    is_adam = schedule.optimizer == "adam"
+    optimizer = original_adam(rate) if is_adam else optax.sgd(rate, 0.9, nesterov=True)
+    if not schedule.weight_decay:
+        return optimizer
+    mask = partial(jax.tree.map_with_path, decays)
+    return optax.chain(optax.add_decayed_weights(schedule.weight_decay, mask), optimizer)
+
+
+def original_adam(rate: Callable[[jax.Array], Leaf]) -> optax.GradientTransformation:
+    """Adam with epsilon added to the uncorrected root of the second moment, as in Blocks."""
     decay1, decay2, epsilon = 0.9, 0.999, 1e-8
 
     def init(params: Params) -> optax.ScaleByAdamState:

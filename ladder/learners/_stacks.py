@@ -9,9 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ladder.base import BatchTree, ModelState, Params
-from ladder.model import Dense, Ladder
-
-LossResult = tuple[jax.Array, tuple[ModelState, dict[str, jax.Array]]]
+from ladder.model import Dense, Ladder, LossResult
 
 #: The entries of a ladder's state that all networks have in common. Each one's others are kept
 #: under `objective`.

@@ -99,7 +99,7 @@ class Student(LadderTrainer):
         return super()._network_of(params, rows, max_batches)
 
     def _optimizer(self) -> optax.GradientTransformation:
-        return self._adam(lambda updates: self.learning_rate(updates / self._steps))
+        return self._at_rate(lambda updates: self.learning_rate(updates / self._steps))
 
     def _stream(self) -> Stream:
         schedule = self.config.schedule

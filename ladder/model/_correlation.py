@@ -1,8 +1,8 @@
 """Cross-correlation of channels-last batches with (K, ..., in, out) kernels.
 
 XLA's CPU kernels for a convolution's gradients run at a small fraction of its matrix products'
-speed. So a CPU gets formulations that are mostly matrix products, at stride 1 and wherever the
-stride divides the kernel of an image.
+speed. So a CPU gets formulations that are mostly matrix products, at stride 1 and for
+an image at any stride.
 """
 
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ def correlate(
     spread: int = 1,
 ) -> jax.Array:
     """Correlate, after putting `spread - 1` zeros between the cells of `x` and padding it."""
-    if stride > 1 and spread == 1 and x.ndim == 4 and kernel.shape[0] % stride == 0:
+    if stride > 1 and spread == 1 and x.ndim == 4:
         return jax.lax.platform_dependent(
             x,
             kernel,
@@ -43,7 +43,9 @@ def correlate(
 def _by_folding(
     x: jax.Array, kernel: jax.Array, padding: Sequence[tuple[int, int]], stride: int
 ) -> jax.Array:
-    x = jnp.pad(x, [(0, 0), *padding, (0, 0)])
+    spare = -len(kernel) % stride  # Zeros make the kernel a whole number of strides.
+    x = jnp.pad(x, [(0, 0), *[(before, after + spare) for before, after in padding], (0, 0)])
+    kernel = jnp.pad(kernel, [(0, spare), (0, spare), (0, 0), (0, 0)])
     kernel = jnp.moveaxis(_folded(jnp.moveaxis(kernel, -1, 0), stride), 0, -1)
     return _unstrided(_folded(x, stride), kernel, (0, 0))
 

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from ladder.base import PyTree
+from ladder.base import Params, PyTree
 from ladder.model._forward import ForwardPasses, PassName, source_of
 
 
@@ -30,7 +30,7 @@ class Cost:
 
 
 class CostTerm(ABC):
-    """A part of a ladder's loss. Subclass it, give it a `name`, and define `__call__`.
+    """A part of the loss of a `Ladder` or a `Backbone`. Give it a `name`, and define `__call__`.
 
     Example:
         >>> class Entropy(CostTerm):
@@ -58,6 +58,10 @@ class CostTerm(ABC):
     def initial_state(self) -> dict[str, PyTree]:
         """Entries of the model's state that this term keeps up, under names of its own."""
         return {}
+
+    def initial_state_for(self, params: Params, num_outputs: int) -> dict[str, PyTree]:
+        """Define this in place of `initial_state` if the entries depend on the network."""
+        return self.initial_state()
 
     @abstractmethod
     def __call__(self, forward: ForwardPasses) -> Cost:

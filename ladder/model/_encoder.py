@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from ladder.model._activations import ACTIVATIONS
 from ladder.model._architecture import Architecture
 from ladder.model._convolution import Convolution
-from ladder.model._layers import Dense, Weights
+from ladder.model._layers import Dense, Normalize, Weights, by_the_batch
 from ladder.model._layout import channels_last, flatten
 from ladder.model._normalization import normalize
 from ladder.model._parameters import Parameters
@@ -65,10 +65,16 @@ def encode(
     return passes
 
 
-def transform(network: Architecture, params: Parameters, index: int, h: jax.Array) -> jax.Array:
+def transform(
+    network: Architecture,
+    params: Parameters,
+    index: int,
+    h: jax.Array,
+    within: Normalize = by_the_batch,
+) -> jax.Array:
     """Apply the layer of level `index` to the activations of the level below."""
     operands = in_precision(network, params.get(f"f_{index}_W"), h)
-    return network.layer(index).encode(*operands).astype(jnp.float32)
+    return network.layer(index).encode_with(*operands, within).astype(jnp.float32)
 
 
 def activate(network: Architecture, params: Parameters, index: int, z: jax.Array) -> jax.Array:

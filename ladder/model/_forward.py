@@ -1,33 +1,32 @@
 """The forward passes of one training step, from which every cost is computed."""
 
-from collections.abc import Collection, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Literal, cast, get_args
+from typing import Any, Literal, cast, get_args
 
 import jax
 import numpy as np
 
-from ladder.base import BadInput, BatchTree, ModelState, UserRows
+from ladder.base import BadInput, BatchTree, ModelState, Params, UserRows
 from ladder.model._architecture import Architecture
 from ladder.model._decoder import decode, has_decoder
 from ladder.model._encoder import Noise, Pass, answers_from, encode
-from ladder.model._noise import normal
-from ladder.model._parameters import Parameters
+from ladder.model._noise import normal, subkey
 
 PassName = Literal["corrupted_labeled", "corrupted_unlabeled", "clean_unlabeled", "clean_labeled"]
 PASS_NAMES: tuple[PassName, ...] = get_args(PassName)
+#: `augment(x, key)` changes a batch of rows, channels first, and keeps its shape.
+Augment = Callable[[jax.Array, jax.Array], jax.Array]
+#: Rows, and what corrupts them: None for nothing.
+Group = tuple[jax.Array, Any]
+
+# The layers' noise counts up from 0, and every other use of a step's key counts down.
+_AUGMENTATION_KEYS = {"x_labeled": -1, "x_unlabeled": -2}
+MODEL_KEY, FIRST_TERM_KEY = -3, -4
 
 
-def noise_from(key: jax.Array) -> tuple[Noise, Noise]:
-    """Independent noise for the labelled and the unlabelled rows."""
-
-    def draw(half: int, level: int, shape: tuple[int, ...]) -> jax.Array:
-        return normal(key, 2 * level + half, shape)
-
-    return partial(draw, 0), partial(draw, 1)
-
-
-class ForwardPasses:
+class ForwardPasses(ABC):
     """What a `CostTerm` is given. Each pass is computed once, and only if a term asks for it.
 
     Attributes:
@@ -38,26 +37,25 @@ class ForwardPasses:
         key: A random key for this term and this step alone.
     """
 
-    key: jax.Array
-
     def __init__(
         self,
-        network: Architecture,
-        params: Parameters,
+        params: Params,
         state: ModelState,
         batch: BatchTree,
-        noise: tuple[Noise, Noise],
-        *,
+        key: jax.Array,
+        augment: Augment | None = None,
         together: Collection[PassName] = (),
-        augmented: Mapping[str, jax.Array] | None = None,
     ) -> None:
         self.batch, self.params, self.state, self.step = batch, params, state, state.get("step", 0)
-        self._network = network
-        self._noise = dict(zip(PASS_NAMES, noise, strict=False))
-        self._augmented = augmented or {}
-        self._estimates: dict[int, jax.Array] = {}
+        self.key, self._augment = key, augment
+        self._noise = dict(zip(PASS_NAMES, self._noise_from(key), strict=False))
+        self._views: Mapping[str, jax.Array] = {
+            source: changed_by(augment, self._rows(source), subkey(key, number))
+            for source, number in _AUGMENTATION_KEYS.items()
+            if augment and source in batch
+        }
         names = [name for name in PASS_NAMES if name in together]
-        passes = encode(network, params, list(map(self._group, names))) if names else []
+        passes = self._encode(params, list(map(self._group, names))) if names else []
         self._passes = dict(zip(names, passes, strict=True))
 
     @property
@@ -83,16 +81,26 @@ class ForwardPasses:
     @cached_property
     def answers(self) -> jax.Array:
         """The model's answers for the unlabelled rows, free of noise, augmentation and gradient."""
-        clean = None if self._augmented else self._passes.get("clean_unlabeled")
+        clean = None if self._views else self._passes.get("clean_unlabeled")
         if clean is None:
             frozen = jax.lax.stop_gradient(self.params)
-            (clean,) = encode(self._network, frozen, [(self._rows("x_unlabeled"), None)])
+            clean = self.encode(self._rows("x_unlabeled"), params=frozen)
         return jax.lax.stop_gradient(answers_from(clean.logits))
 
-    def encode(self, x: jax.Array, key: jax.Array | None = None) -> Pass:
-        """A pass of any other rows, channels first: clean, or with the noise that `key` gives."""
-        noise = None if key is None else noise_from(key)[0]
-        return encode(self._network, self.params, [(x, noise)])[0]
+    def view(self, key: jax.Array) -> jax.Array:
+        """The unlabelled rows under a draw of the model's `augment` that `key` decides."""
+        rows = self._rows("x_unlabeled")
+        return changed_by(self._augment, rows, key) if self._augment else rows
+
+    def encode(
+        self, x: jax.Array, key: jax.Array | None = None, *, params: Params | None = None
+    ) -> Pass:
+        """A pass of any other rows, channels first: clean, or with the noise that `key` gives.
+
+        `params`, such as a teacher's, take the place of the model's own.
+        """
+        noise = None if key is None else self._noise_from(key)[0]
+        return self._encode(self.params if params is None else params, [(x, noise)])[0]
 
     def denoised(self, level: int) -> jax.Array:
         """The decoder's own output at a level, before the clean statistics normalise it.
@@ -100,6 +108,44 @@ class ForwardPasses:
         Raises:
             BadInput: If no denoising cost reaches that level, so that it has no decoder.
         """
+        raise BadInput("Only a Ladder has a decoder. Make the network a Block of one.")
+
+    def denoising_error(self, level: int) -> jax.Array:
+        """The decoder's reconstruction of a level's `z`, less the clean one.
+
+        Raises:
+            BadInput: If the level has no decoder.
+        """
+        return self.denoised(level) - self.clean_unlabeled.z[level]
+
+    @abstractmethod
+    def _encode(self, params: Params, groups: Sequence[Group]) -> list[Pass]: ...
+
+    @abstractmethod
+    def _noise_from(self, key: jax.Array) -> Sequence[Any]:
+        """What corrupts the labelled rows, and the unlabelled ones."""
+
+    def _rows(self, source: str) -> jax.Array:
+        return source_of(self.batch, source)
+
+    def _pass(self, name: PassName) -> Pass:
+        if name not in self._passes:
+            (self._passes[name],) = self._encode(self.params, [self._group(name)])
+        return self._passes[name]
+
+    def _group(self, name: PassName) -> Group:
+        source = f"x_{name.partition('_')[2]}"
+        rows = self._views[source] if source in self._views else self._rows(source)
+        return rows, self._noise.get(name)
+
+
+class LadderPasses(ForwardPasses):
+    def __init__(self, network: Architecture, *step: Any) -> None:
+        self._network = network
+        self._estimates: dict[int, jax.Array] = {}
+        super().__init__(*step)
+
+    def denoised(self, level: int) -> jax.Array:
         network = self._network
         if level not in self._estimates:
             if not has_decoder(network, self.params, level):
@@ -111,38 +157,43 @@ class ForwardPasses:
         return self._estimates[level]
 
     def denoising_error(self, level: int) -> jax.Array:
-        """The decoder's reconstruction of a level's `z`, less the clean one.
-
-        Raises:
-            BadInput: If the level has no decoder.
-        """
-        estimate = self.denoised(level)
         if level == 0:
-            return estimate - self.corrupted_unlabeled.pre[0]
-        clean = self.clean_unlabeled
+            return self.denoised(0) - self.corrupted_unlabeled.pre[0]
         if not self._network.normalize_estimates:
-            return estimate - clean.z[level]
+            return super().denoising_error(level)
+        estimate, clean = self.denoised(level), self.clean_unlabeled
         # Estimate and target are normalised by the same statistics, so the mean cancels.
         return (estimate - clean.pre[level]) * cast(jax.Array, clean.scale[level])
 
-    def _pass(self, name: PassName) -> Pass:
-        if name not in self._passes:
-            (self._passes[name],) = encode(self._network, self.params, [self._group(name)])
-        return self._passes[name]
+    def _encode(self, params: Params, groups: Sequence[Group]) -> list[Pass]:
+        return encode(self._network, params, groups)
 
-    def _group(self, name: PassName) -> tuple[jax.Array, Noise | None]:
-        source = f"x_{name.partition('_')[2]}"
-        rows = self._augmented[source] if source in self._augmented else self._rows(source)
-        return rows, self._noise.get(name)
+    def _noise_from(self, key: jax.Array) -> Sequence[Noise]:
+        return noise_from(key)
 
     def _rows(self, source: str) -> jax.Array:
         return checked_rows(self._network, source_of(self.batch, source), source)
 
 
+def noise_from(key: jax.Array) -> tuple[Noise, Noise]:
+    """Independent noise for the labelled and the unlabelled rows."""
+
+    def draw(half: int, level: int, shape: tuple[int, ...]) -> jax.Array:
+        return normal(key, 2 * level + half, shape)
+
+    return partial(draw, 0), partial(draw, 1)
+
+
+def changed_by(augment: Augment, x: jax.Array, key: jax.Array) -> jax.Array:
+    if (shape := getattr(changed := augment(x, key), "shape", None)) != x.shape:
+        raise BadInput(f"An augmentation must return an array of shape {x.shape}, not {shape}.")
+    return changed
+
+
 def source_of(batch: BatchTree, name: str) -> jax.Array:
     if name not in batch:
         raise BadInput(
-            f"The ladder needs the source {name!r}, but the batch has {', '.join(batch)}. "
+            f"The model needs the source {name!r}, but the batch has {', '.join(batch)}. "
             "Feed it from a SemiSupervisedStream, or Rename the sources."
         )
     return batch[name]

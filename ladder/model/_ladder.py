@@ -1,6 +1,6 @@
 """The ladder network as a model for `GradientDescent`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,14 +15,13 @@ from ladder.base import (
     Params,
     Storable,
     UserRows,
-    suggest,
     whole_number,
 )
 from ladder.model._architecture import build_architecture
 from ladder.model._arguments import checked_shape, listed_amounts, listed_layers, listed_words
-from ladder.model._costs import Cost, CostTerm, CrossEntropy, Denoising, SquaredError
+from ladder.model._costs import CostTerm, CrossEntropy, Denoising, SquaredError
 from ladder.model._decoder import has_decoder
-from ladder.model._forward import PASS_NAMES, ForwardPasses, checked_rows, noise_from
+from ladder.model._forward import MODEL_KEY, Augment, ForwardPasses, LadderPasses, checked_rows
 from ladder.model._inference import (
     Statistics,
     answers,
@@ -33,6 +32,7 @@ from ladder.model._inference import (
 from ladder.model._layers import Layer
 from ladder.model._layout import channels_first
 from ladder.model._noise import normal, subkey
+from ladder.model._objective import LossResult, checked_terms, required, starting_state, total_cost
 from ladder.model._parameters import initial_parameters
 from ladder.model._shapes import describe_layers
 
@@ -40,9 +40,6 @@ from ladder.model._shapes import describe_layers
 _STATISTICS_RATE = 0.1
 #: A batch of so few labelled rows is made of copies, which only the noise tells apart.
 _FEW_ROWS = 10
-_LOGGED_BY_THE_STEP = ("cost", "gradient_norm")
-# The layers' noise counts up from 0, and every other use of a step's key counts down.
-_AUGMENTATION_KEYS, _STATISTICS_KEY, _FIRST_TERM_KEY = {"x_labeled": -1, "x_unlabeled": -2}, -3, -4
 
 
 class Activations(NamedTuple):
@@ -127,7 +124,7 @@ class Ladder:
         activation: str | Sequence[str] = "relu",
         cost_terms: Sequence[CostTerm] = (),
         supervised_cost: CostTerm | None = None,
-        augment: Callable[[jax.Array, jax.Array], jax.Array] | None = None,
+        augment: Augment | None = None,
         normalize_estimates: bool = True,
         scale_output: bool = True,
         precision: str = "float32",
@@ -148,14 +145,9 @@ class Ladder:
         for index, level in enumerate(network.levels):
             if level.cost and not level.combinator:
                 raise BadInput(f"Level {index} has a denoising cost, but its `decoder` is 0.")
-        if isinstance(cost_terms, CostTerm):
-            raise BadInput(
-                f"`cost_terms` must be a list, as in [{type(cost_terms).__name__}(...)]."
-            )
         denoising = [Denoising(level, network.levels[level].cost) for level in network.costed]
         usual = CrossEntropy() if network.num_outputs > 1 else SquaredError()
-        self.cost_terms = (supervised_cost or usual, *denoising, *cost_terms)
-        _check_terms(self.cost_terms)
+        self.cost_terms = checked_terms([supervised_cost or usual, *denoising], cost_terms)
         self._augment = augment
         self._in_float32 = replace(network, precision="float32")
 
@@ -174,16 +166,13 @@ class Ladder:
             raise BadInput("init runs on the host. For several networks, call it for each key.")
         words = jax.random.key_data(key).tolist() if isinstance(key, jax.Array) else [_seed(key)]
         seed = words if any(words[:-1]) else words[-1]
-        state = {"step": np.int32(0), "statistics": initial_statistics(self.architecture)}
-        for term in self.cost_terms:
-            if taken := (own := term.initial_state()).keys() & state.keys():
-                raise BadInput(f"The state {min(taken)!r} of {term.name} needs another name.")
-            state |= own
-        return initial_parameters(self.architecture, seed), state
+        params = initial_parameters(network := self.architecture, seed)
+        own = {"statistics": initial_statistics(network)}
+        return params, starting_state(self.cost_terms, params, network.num_outputs, own)
 
     def loss(
         self, params: Params, state: ModelState, batch: BatchTree, key: jax.Array
-    ) -> tuple[jax.Array, tuple[ModelState, dict[str, jax.Array]]]:
+    ) -> LossResult:
         """The loss of one step, in the form that `GradientDescent` takes.
 
         Args:
@@ -196,34 +185,13 @@ class Ladder:
         Raises:
             BadInput: If the batch lacks a source, or its rows have another shape.
         """
-        network = self.architecture
-        if state is None:
-            raise BadInput("The loss needs the state that `init` gave. Pass it to GradientDescent.")
-        augmented = {
-            name: self._augment(checked_rows(network, batch[name], name), subkey(key, number))
-            for name, number in _AUGMENTATION_KEYS.items()
-            if self._augment and name in batch
-        }
         together = {name for term in self.cost_terms for name in term.reads}
-        forward = ForwardPasses(
-            network, params, state, batch, noise_from(key), together=together, augmented=augmented
-        )
-        parts: list[jax.Array] = []
-        metrics: dict[str, jax.Array] = {}
-        changes = {"step": forward.step + 1}
-        for number, term in enumerate(self.cost_terms):
-            forward.key = subkey(key, _FIRST_TERM_KEY - number)
-            cost = _cost_of(term, forward)
-            parts.append(cost.value * cost.weight)
-            for name, value in ((term.name, cost.value), *cost.metrics.items()):
-                if name in (*metrics, *_LOGGED_BY_THE_STEP):
-                    raise BadInput(f"The term {term.name} logs {name!r}, a name that is taken.")
-                metrics[name] = value
-            changes |= cost.state
+        step = params, required(state), batch, key, self._augment, together
+        forward = LadderPasses(self.architecture, *step)
+        cost, (following, metrics) = total_cost(self.cost_terms, forward, key)
         if "statistics" in state:
-            changes["statistics"] = self._running_statistics(forward, subkey(key, _STATISTICS_KEY))
-        following = {name: changes.get(name, old) for name, old in state.items()}
-        return sum(parts[1:], parts[0]), (following, metrics)
+            following["statistics"] = self._running_statistics(forward, subkey(key, MODEL_KEY))
+        return cost, (following, metrics)
 
     def predict_proba(self, params: Params, state: ModelState, x: UserRows) -> jax.Array:
         """Class probabilities of shape (rows, classes), for `x` of shape (rows, *input_shape).
@@ -266,7 +234,7 @@ class Ladder:
         """
         network, batch = self.architecture, {"x_unlabeled": jnp.asarray(self._batch(x))}
         key = key if isinstance(key, jax.Array) else jax.random.key(_seed(key))
-        forward = ForwardPasses(network, self._own(params), {}, batch, noise_from(key))
+        forward = LadderPasses(network, self._own(params), {}, batch, key)
         levels = []
         for index, clean in enumerate(forward.clean_unlabeled.z):
             denoised = None
@@ -309,32 +277,6 @@ class Ladder:
 
 def _seed(value: int) -> int:
     return whole_number("A seed in place of `key`", value, 0) % 2**32
-
-
-def _check_terms(terms: Sequence[CostTerm]) -> None:
-    names = set(_LOGGED_BY_THE_STEP)
-    for term in terms:
-        if not isinstance(term, CostTerm):
-            raise BadInput(f"{term!r} is not an instance of a subclass of ladder.model.CostTerm.")
-        if not isinstance(name := getattr(term, "name", None), str) or name in names:
-            raise BadInput(f"{type(term).__name__} needs a name of its own, not {name!r}.")
-        names.add(name)
-        for wanted in set(term.reads) - set(PASS_NAMES):
-            raise BadInput(
-                f"{name} reads {wanted!r}, which is no pass. {suggest(wanted, PASS_NAMES)}"
-            )
-
-
-def _cost_of(term: CostTerm, forward: ForwardPasses) -> Cost:
-    with jax.named_scope(term.name):
-        cost = term(forward)
-    if not isinstance(cost, Cost) or jnp.ndim(cost.value):
-        raise BadInput(f"The term {term.name} must return Cost(value), where value is one number.")
-    if unknown := cost.state.keys() - forward.state.keys():
-        raise BadInput(
-            f"The term {term.name} sets {min(unknown)!r}, which its initial_state lacks."
-        )
-    return cost
 
 
 def _statistics_in(state: ModelState) -> Statistics:

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
 
@@ -11,9 +12,16 @@ import numpy as np
 
 from ladder.base import PyTree
 from ladder.model._layout import Shape, flatten
+from ladder.model._normalization import normalize
 
 #: One array, a dict of arrays, or None for a layer that has none.
 Weights: TypeAlias = PyTree
+#: `normalize(number, x)` is a batch normalisation within a layer, which numbers its own from 0.
+Normalize = Callable[[int, jax.Array], jax.Array]
+
+
+def by_the_batch(number: int, x: jax.Array) -> jax.Array:
+    return normalize(x)[0]
 
 
 class Layer(ABC):
@@ -40,6 +48,17 @@ class Layer(ABC):
     @abstractmethod
     def decode(self, weights: Weights, estimate: jax.Array, below: Shape) -> jax.Array:
         """Map a reconstruction of this level to a signal with the shape of the level below."""
+
+    def encode_with(self, weights: Weights, h: jax.Array, normalize: Normalize) -> jax.Array:
+        """`encode`, for a layer with batch normalisation inside it.
+
+        `normalize(number, x)` uses the batch's statistics in training and stored ones afterwards.
+        """
+        return self.encode(weights, h)
+
+    def normalized_within(self) -> list[int]:
+        """The channels of each array that `encode_with` normalises, by its number."""
+        return []
 
     def encoder_weights(self, below: Shape, rng: np.random.RandomState) -> Weights:
         """The initial weights for `encode`, if it has any."""

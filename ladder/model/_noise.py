@@ -29,16 +29,25 @@ def normal(key: jax.Array, stream: int, shape: tuple[int, ...]) -> jax.Array:
     return _normal(jax.random.key_data(key), np.uint32(_GOLDEN * (stream + 1) % 2**32), shape)
 
 
+def uniform(key: jax.Array, stream: int, shape: tuple[int, ...]) -> jax.Array:
+    """As `normal`, but uniform on (0, 1)."""
+    shift = np.uint32(_GOLDEN * (stream + 1) % 2**32)
+    return ((_cells(jax.random.key_data(key), shift, math.prod(shape)) + 1) / 2).reshape(shape)
+
+
 # Jitted, it is traced once for each shape, and differentiation passes over it as one operation.
 @partial(jax.jit, static_argnums=2)
 def _normal(words: jax.Array, shift: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+    return quantile(_cells(words, shift, math.prod(shape))).reshape(shape)
+
+
+def _cells(words: jax.Array, shift: jax.Array | np.uint32, count: int) -> jax.Array:
     offset = _mix(words[0] + shift)
     mask = _mix(words[1] ^ offset)
-    position = jax.lax.iota(jnp.uint32, math.prod(shape))
+    position = jax.lax.iota(jnp.uint32, count)
     bits = _mix(_mix(position + offset) ^ mask)
     # The top 23 bits, as the midpoints of equal cells of (-1, 1). They reach 5.4 deviations.
-    uniform = (jax.lax.bitcast_convert_type(bits, jnp.int32) >> 8 | 1).astype(jnp.float32) / 2**23
-    return quantile(uniform).reshape(shape)
+    return (jax.lax.bitcast_convert_type(bits, jnp.int32) >> 8 | 1).astype(jnp.float32) / 2**23
 
 
 def quantile(u: jax.Array) -> jax.Array:

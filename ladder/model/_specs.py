@@ -7,6 +7,7 @@ from ladder.base import BadInput, suggest
 from ladder.model._convolution import Convolution
 from ladder.model._layers import Dense, Layer
 from ladder.model._pooling import GlobalMeanPool, MaxPool
+from ladder.model._wide_resnet import WideResNet
 
 _BUILT_IN: dict[str, Callable[..., Layer]] = {
     "fc": Dense,
@@ -14,6 +15,7 @@ _BUILT_IN: dict[str, Callable[..., Layer]] = {
     "convf": lambda filters, size, stride, ignored=1: Convolution(filters, size, stride, True),
     "maxpool": MaxPool,
     "globalmeanpool": lambda *ignored: GlobalMeanPool(),
+    "wrn": WideResNet,
 }
 _LAYERS = dict(_BUILT_IN)
 

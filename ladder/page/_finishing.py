@@ -1,6 +1,5 @@
 """Trains the real model with the ordinary commands, each in a process of its own."""
 
-import importlib.util
 import itertools
 import os
 import subprocess
@@ -60,9 +59,8 @@ class Finishing:
         steps = {
             "Training the model": (train, "model.h5"),
             "Filling in the table": (fill, filled.name),
+            "Writing the report": (("report", folder), "report.html"),
         }
-        if all(map(importlib.util.find_spec, ("matplotlib", "jinja2"))):
-            steps["Writing the report"] = ("report", folder), "report.html"
         self._status, self._steps, self._done = "running", list(steps), 0
         self._lines, self.files = [], {}
         threading.Thread(target=self._run, args=[list(steps.values())], daemon=True).start()

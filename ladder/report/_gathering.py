@@ -3,7 +3,7 @@
 import json
 import logging
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import jax
@@ -43,6 +43,8 @@ class RunView:
     #: The error that the summary shows.
     headline: str = ""
     contradiction: str = ""
+    #: That error and any estimate, as numbers under the names that `--json` gives them.
+    figures: dict[str, float] = field(default_factory=dict)
 
 
 def view_of(folder: RunFolder, *, with_rows: bool) -> RunView:
@@ -89,6 +91,8 @@ def _estimate(view: RunView, model: Model) -> None:
         return
     error = model.task.wording.format(estimate.error or 0)
     estimated = "no estimate" if estimate.error is None else f"{error}, estimated"
+    if estimate.error is not None:
+        view.figures[f"estimated_{model.task.headline}"] = estimate.error
     view.headline = "; ".join(filter(None, [estimated, tested]))
     if not tested:
         confusion, view.scored_on = estimate.classes.get("confusion"), "held-out"
@@ -118,6 +122,8 @@ def _score(view: RunView, model: Model, dataset: Dataset, config: Config) -> Non
     view.scored_on = {"valid": "validation", "train": _TRAINING}.get(name, name)
     error = task.scores(answers, labels)[task.headline]
     view.headline = f"{task.wording.format(error)} of {len(labels):,} {view.scored_on} rows"
+    if name != "train":
+        view.figures[f"{name}_{task.headline}"] = error
     view.contradiction = contradiction(model.estimate, error, len(labels)) * (name == "test")
     if isinstance(task, Classification):
         # The last row is for classes new since training.

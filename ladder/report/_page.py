@@ -8,7 +8,7 @@ import numpy as np
 from ladder.config import SETTINGS, varying
 from ladder.report import _plots
 from ladder.report._gathering import RunView, view_of
-from ladder.runs import RunFolder
+from ladder.runs import CAPTION, RunFolder, over_seeds
 
 _MAX_CLASSES_SHOWN = 60
 _CURVES = (
@@ -37,6 +37,8 @@ def render_report(folders: Sequence[RunFolder], *, with_rows: bool = False) -> s
     page = templates.get_template("page.html")
     return page.render(
         summary=_summary(views),
+        groups=over_seeds([(v.settings, v.figures) for v in views if v.status == "finished"]),
+        caption=CAPTION,
         curves=curves,
         trains=any("encoder_layers" in view.settings for view in views),
         runs=map(_details, views),

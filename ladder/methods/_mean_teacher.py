@@ -1,0 +1,48 @@
+"""Mean Teacher."""
+
+from dataclasses import dataclass
+
+import jax
+import optax
+
+from ladder.base import Params, PyTree
+from ladder.methods._method import Method, squared_difference, warm_up
+from ladder.model import Cost, ForwardPasses
+
+
+@dataclass(frozen=True)
+class MeanTeacher(Method):
+    """The network should agree with an average of its past weights (Tarvainen and Valpola 2017).
+
+    With `p` its own answers and `q` the teacher's, each under its own noise and augmentation,
+
+        teacher = decay * teacher + (1 - decay) * weights
+        cost = mean over rows and classes of (p - q)^2
+
+    The teacher is `state["teacher"]`. As in USB, the weight rises in a line.
+
+    Attributes:
+        weight: Of the cost, once it has risen.
+        warm_up_steps: Over which the weight rises from 0. USB gives it 40% of the run.
+        decay: The teacher follows about the last `1 / (1 - decay)` steps.
+    """
+
+    name, reads, needs_classes = "consistency_cost", ("corrupted_unlabeled",), False
+
+    weight: float = 50.0
+    warm_up_steps: float = 0
+    decay: float = 0.999
+
+    def initial_state_for(self, params: Params, num_outputs: int) -> dict[str, PyTree]:
+        return {"teacher": params}
+
+    def __call__(self, forward: ForwardPasses) -> Cost:
+        weights = jax.lax.stop_gradient(forward.params)
+        teacher = optax.incremental_update(weights, forward.state["teacher"], 1 - self.decay)
+        view_key, noise_key = jax.random.split(forward.key)
+        # In half precision the weights are copies, while the teacher stays float32.
+        alike = jax.tree.map(lambda own, other: own.astype(other.dtype), teacher, weights)
+        taught = forward.encode(forward.view(view_key), noise_key, params=alike)
+        cost = squared_difference(forward.corrupted_unlabeled.logits, taught.logits)
+        weight = self.weight * warm_up(forward.step, self.warm_up_steps)
+        return Cost(cost, weight, state={"teacher": teacher})

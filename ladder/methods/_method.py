@@ -1,0 +1,55 @@
+"""What the semi-supervised methods have in common."""
+
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+
+from ladder.base import BadInput, Params, PyTree
+from ladder.methods._strong import strong_augmentation
+from ladder.model import Augment, CostTerm, ForwardPasses, answers_from, changed_by
+
+
+@dataclass(frozen=True)
+class Method(CostTerm):
+    """A cost on the unlabelled rows, whose fields are its settings."""
+
+    labels_unlabeled_rows = True
+    needs_classes: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value = getattr(self, each.name)
+            most = 1 if each.name in ("threshold", "momentum", "decay") else jnp.inf
+            is_number = isinstance(each.default, Real) or isinstance(value, Real)
+            if is_number and not (isinstance(value, Real) and 0 <= float(value) <= most):
+                raise BadInput(f"`{each.name}` must be a number from 0 to {most}, not {value!r}.")
+
+    def initial_state_for(self, params: Params, num_outputs: int) -> dict[str, PyTree]:
+        if self.needs_classes and num_outputs == 1:
+            raise BadInput(
+                f"{type(self).__name__} needs classes. For a number, use the ladder, the Pi model "
+                "or Mean Teacher."
+            )
+        return {}
+
+
+def warm_up(step: jax.Array, steps: float) -> jax.Array | float:
+    """Rises in a line from 0 to 1."""
+    return jnp.minimum(step / steps, 1) if steps else 1.0
+
+
+def squared_difference(logits: jax.Array, targets: jax.Array) -> jax.Array:
+    """Of the answers for two sets of logits. No gradient reaches the targets."""
+    return jnp.square(answers_from(logits) - jax.lax.stop_gradient(answers_from(targets))).mean()
+
+
+def weak_and_strong(forward: ForwardPasses, strong: Augment | None) -> tuple[jax.Array, jax.Array]:
+    """The answers for a weak view, without gradient, and the logits for a strong one."""
+    weak_key, strong_key, noise_key = jax.random.split(forward.key, 3)
+    x = forward.view(weak_key)
+    x = changed_by(strong or strong_augmentation(x.shape[1:]), x, strong_key)
+    answers = jax.nn.softmax(jax.lax.stop_gradient(forward.clean_unlabeled.logits))
+    return answers, forward.encode(x, noise_key).logits

@@ -1,0 +1,35 @@
+"""The Pi model."""
+
+from dataclasses import dataclass
+
+import jax
+
+from ladder.methods._method import Method, squared_difference, warm_up
+from ladder.model import Cost, ForwardPasses
+
+
+@dataclass(frozen=True)
+class Pi(Method):
+    """Two draws of noise and augmentation should get one answer (Laine and Aila 2017).
+
+    With `p` and `q` the answers for two such draws of an unlabelled row,
+
+        cost = mean over rows and classes of (p - q)^2
+
+    As in USB and not in the paper, no gradient reaches `q`, and the weight rises in a line.
+
+    Attributes:
+        weight: Of the cost, once it has risen.
+        warm_up_steps: Over which the weight rises from 0. USB gives it 40% of the run.
+    """
+
+    name, reads, needs_classes = "consistency_cost", ("corrupted_unlabeled",), False
+
+    weight: float = 10.0
+    warm_up_steps: float = 0
+
+    def __call__(self, forward: ForwardPasses) -> Cost:
+        view_key, noise_key = jax.random.split(forward.key)
+        other = forward.encode(forward.view(view_key), noise_key)
+        cost = squared_difference(forward.corrupted_unlabeled.logits, other.logits)
+        return Cost(cost, self.weight * warm_up(forward.step, self.warm_up_steps))

@@ -1,0 +1,79 @@
+"""Methods and augmentations by the names that the settings give them."""
+
+import re
+from collections.abc import Callable
+
+from ladder.base import BadInput, suggest
+from ladder.methods._fixmatch import FixMatch
+from ladder.methods._freematch import FreeMatch
+from ladder.methods._mean_teacher import MeanTeacher
+from ladder.methods._perturbations import Jitter, MaskSteps, SwapCells
+from ladder.methods._pi import Pi
+from ladder.methods._randaugment import RandAugment
+from ladder.methods._softmatch import SoftMatch
+from ladder.methods._supervised import Supervised
+from ladder.methods._vat import VAT
+from ladder.model import Augment, CostTerm
+
+_METHODS: dict[str, Callable[..., CostTerm]] = {
+    "supervised": Supervised,
+    "pi": Pi,
+    "mean-teacher": MeanTeacher,
+    "vat": VAT,
+    "fixmatch": FixMatch,
+    "freematch": FreeMatch,
+    "softmatch": SoftMatch,
+}
+_AUGMENTATIONS: dict[str, Augment] = {
+    "jitter": Jitter(),
+    "randaugment": RandAugment(),
+    "swap": SwapCells(),
+    "mask": MaskSteps(),
+}
+_BUILT_IN = ("ladder", *_METHODS, *_AUGMENTATIONS)
+
+
+def register_method(name: str, build: Callable[..., CostTerm]) -> None:
+    """Let `--method name` add the term `build(...)`, such as a dataclass, to the loss.
+
+    It is given those of `weight`, `threshold`, `radius`, `strong_augment`, `warm_up_steps`,
+    `momentum` and `decay` that it names, as the built-in methods are.
+
+    Raises:
+        BadInput: If `name` is no word, or is that of a built-in method or augmentation.
+    """
+    _METHODS[_new(name)] = build
+
+
+def register_augmentation(name: str, augment: Augment) -> None:
+    """Let `--augment name` and `--strong-augment name` stand for `augment(x, key)`.
+
+    Raises:
+        BadInput: If `name` is no word, or is that of a built-in method or augmentation.
+    """
+    _AUGMENTATIONS[_new(name)] = augment
+
+
+def method_named(name: str) -> Callable[..., CostTerm]:
+    if name not in _METHODS:
+        raise _unknown("method", name, ["ladder", *_METHODS])
+    return _METHODS[name]
+
+
+def augmentation_named(setting: str, name: str) -> Augment:
+    if name not in _AUGMENTATIONS:
+        raise _unknown(setting, name, list(_AUGMENTATIONS))
+    return _AUGMENTATIONS[name]
+
+
+def _new(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9_][a-z0-9_-]*", name) or name in _BUILT_IN:
+        raise BadInput(f"{name!r} cannot be the name: use a new word of a-z, digits, - and _.")
+    return name
+
+
+def _unknown(setting: str, name: str, known: list[str]) -> BadInput:
+    return BadInput(
+        f"`{setting}`: there is no {name!r}. {suggest(name, known)} "
+        "One of your own needs `plugin` with the module that registers it."
+    )

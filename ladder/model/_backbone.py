@@ -1,0 +1,114 @@
+"""Any network of the user's, trained by the cost terms that a ladder takes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+
+import jax
+import jax.numpy as jnp
+
+from ladder.base import BadInput, BatchTree, ModelState, Params, UserRows, whole_number
+from ladder.model._costs import CostTerm, CrossEntropy, SquaredError
+from ladder.model._encoder import Pass, answers_from
+from ladder.model._forward import MODEL_KEY, Augment, ForwardPasses, Group
+from ladder.model._noise import subkey
+from ladder.model._objective import LossResult, checked_terms, required, starting_state, total_cost
+
+Apply = Callable[[Params, ModelState, jax.Array, jax.Array | None], tuple[jax.Array, ModelState]]
+
+
+class Backbone:
+    """Trains a Flax, Equinox or any other network by the methods that need no decoder.
+
+    The network is used as it is, with its own normalisation and dropout, and rows reach it as the
+    stream gives them. Dropout takes the place of the ladder's noise: each corrupted pass gets a
+    key of its own, and the clean passes of a step share one.
+
+    Args:
+        apply: `apply(params, state, x, key)` returns the logits, of shape (rows, outputs), and the
+            network's next state. The key is None when predicting.
+        num_outputs: The number of classes, or 1 to predict a number.
+        cost_terms: Parts of the loss besides the supervised cost, such as `FixMatch()`.
+        augment: `augment(x, key)` changes each batch of rows in training: the weak augmentation.
+
+    Attributes:
+        cost_terms: Every part of the loss, in order.
+
+    Example:
+        >>> model = Backbone(lambda w, state, x, key: (x @ w, state), 2)
+        >>> params, state = model.init(np.zeros((2, 2)))
+        >>> algorithm = GradientDescent(model.loss, params, optax.adam(0.1), state)
+        >>> stream = SemiSupervisedStream(np.eye(2), [0, 1])
+        >>> MainLoop(algorithm, stream, [FinishAfter(after_n_epochs=5)]).run()
+        >>> model.outputs(algorithm.params, algorithm.state, np.eye(2)).argmax(1).tolist()
+        [0, 1]
+    """
+
+    def __init__(
+        self,
+        apply: Apply,
+        num_outputs: int,
+        *,
+        cost_terms: Sequence[CostTerm] = (),
+        augment: Augment | None = None,
+    ) -> None:
+        self._apply, self._augment = apply, augment
+        self._num_outputs = whole_number("`num_outputs`", num_outputs, 1)
+        supervised = CrossEntropy() if num_outputs > 1 else SquaredError()
+        self.cost_terms = checked_terms([supervised], cost_terms)
+        self._predict = jax.jit(lambda *given: answers_from(self._run(*given, None)[0]))
+
+    def init(self, params: Params, state: ModelState = None) -> tuple[Params, ModelState]:
+        """The parameters, and a state that holds the network's own under `network`."""
+        own = {"network": state}
+        return params, starting_state(self.cost_terms, params, self._num_outputs, own)
+
+    def loss(
+        self, params: Params, state: ModelState, batch: BatchTree, key: jax.Array
+    ) -> LossResult:
+        """The loss of one step, in the form that `GradientDescent` takes.
+
+        The network's state follows one pass a step: of the unlabelled rows if a term teaches on
+        them, and otherwise of the labelled ones.
+
+        Raises:
+            BadInput: If the batch lacks a source, or `apply` returns anything else.
+        """
+        forward = _BackbonePasses(self._run, params, required(state), batch, key, self._augment)
+        cost, (following, metrics) = total_cost(self.cost_terms, forward, key)
+        on_all = any(term.labels_unlabeled_rows for term in self.cost_terms)
+        followed = forward.clean_unlabeled if on_all else forward.corrupted_labeled
+        return cost, (following | {"network": cast(_Pass, followed).state}, metrics)
+
+    def outputs(self, params: Params, state: ModelState, x: UserRows) -> jax.Array:
+        """Class probabilities of shape (rows, classes), or a single output as it is."""
+        return self._predict(params, required(state)["network"], jnp.asarray(x))
+
+    def _run(self, *given: Any) -> tuple[jax.Array, ModelState]:
+        wanted = (len(given[2]), self._num_outputs)
+        match self._apply(*given):
+            case (logits, state) if getattr(logits, "shape", None) == wanted:
+                return logits.astype(jnp.float32), state
+        raise BadInput(f"`apply` must return a pair: logits of shape {wanted}, and the state.")
+
+
+class _Pass(Pass):
+    def __init__(self, logits: jax.Array, state: ModelState) -> None:
+        super().__init__(h=[logits])
+        self.state = state
+
+
+class _BackbonePasses(ForwardPasses):
+    def __init__(self, apply: Apply, *step: Any) -> None:
+        self._apply = apply
+        super().__init__(*step)
+        self._clean_key = subkey(self.key, MODEL_KEY)
+
+    def _encode(self, params: Params, groups: Sequence[Group]) -> list[Pass]:
+        state = self.state["network"]
+        return [
+            _Pass(*self._apply(params, state, x, self._clean_key if key is None else key))
+            for x, key in groups
+        ]
+
+    def _noise_from(self, key: jax.Array) -> Sequence[jax.Array]:
+        return list(jax.random.split(key))

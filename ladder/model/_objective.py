@@ -1,0 +1,81 @@
+"""Adds cost terms up to a loss, whatever network makes the passes."""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ladder.base import BadInput, ModelState, Params, suggest
+from ladder.model._costs import Cost, CostTerm
+from ladder.model._forward import FIRST_TERM_KEY, PASS_NAMES, ForwardPasses
+from ladder.model._noise import subkey
+
+#: The total, then the next state and the figures to log.
+LossResult = tuple[jax.Array, tuple[ModelState, dict[str, jax.Array]]]
+
+_LOGGED_BY_THE_STEP = ("cost", "gradient_norm")
+
+
+def checked_terms(own: Sequence[CostTerm], given: Sequence[CostTerm]) -> tuple[CostTerm, ...]:
+    if isinstance(given, CostTerm):
+        raise BadInput(f"`cost_terms` must be a list, as in [{type(given).__name__}(...)].")
+    names = set(_LOGGED_BY_THE_STEP)
+    for term in (terms := (*own, *given)):
+        if not isinstance(term, CostTerm):
+            raise BadInput(f"{term!r} is not an instance of a subclass of ladder.model.CostTerm.")
+        if not isinstance(name := getattr(term, "name", None), str) or name in names:
+            raise BadInput(f"{type(term).__name__} needs a name of its own, not {name!r}.")
+        names.add(name)
+        for wanted in set(term.reads) - set(PASS_NAMES):
+            raise BadInput(
+                f"{name} reads {wanted!r}, which is no pass. {suggest(wanted, PASS_NAMES)}"
+            )
+    return terms
+
+
+def starting_state(
+    terms: Sequence[CostTerm], params: Params, num_outputs: int, own: ModelState
+) -> ModelState:
+    """The count of steps, the network's `own` entries and those of the terms."""
+    state = {"step": np.int32(0)} | own
+    for term in terms:
+        if taken := (more := term.initial_state_for(params, num_outputs)).keys() & state.keys():
+            raise BadInput(f"The state {min(taken)!r} of {term.name} needs another name.")
+        state |= more
+    return state
+
+
+def total_cost(terms: Sequence[CostTerm], forward: ForwardPasses, key: jax.Array) -> LossResult:
+    parts: list[jax.Array] = []
+    metrics: dict[str, jax.Array] = {}
+    changes = {"step": forward.step + 1}
+    for number, term in enumerate(terms):
+        forward.key = subkey(key, FIRST_TERM_KEY - number)
+        cost = _cost_of(term, forward)
+        parts.append(cost.value * cost.weight)
+        for name, value in ((term.name, cost.value), *cost.metrics.items()):
+            if name in (*metrics, *_LOGGED_BY_THE_STEP):
+                raise BadInput(f"The term {term.name} logs {name!r}, a name that is taken.")
+            metrics[name] = value
+        changes |= cost.state
+    following = {name: changes.get(name, old) for name, old in forward.state.items()}
+    return sum(parts[1:], parts[0]), (following, metrics)
+
+
+def required(state: ModelState) -> ModelState:
+    if state is None:
+        raise BadInput("The loss needs the state that `init` gave. Pass it to GradientDescent.")
+    return state
+
+
+def _cost_of(term: CostTerm, forward: ForwardPasses) -> Cost:
+    with jax.named_scope(term.name):
+        cost = term(forward)
+    if not isinstance(cost, Cost) or jnp.ndim(cost.value):
+        raise BadInput(f"The term {term.name} must return Cost(value), where value is one number.")
+    if unknown := cost.state.keys() - forward.state.keys():
+        raise BadInput(
+            f"The term {term.name} sets {min(unknown)!r}, which its initial_state lacks."
+        )
+    return cost
