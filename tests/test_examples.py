@@ -19,11 +19,15 @@ EXAMPLES = ROOT / "examples"
         ("equinox_model", 0.15),
         ("custom_extension", 0.15),
         ("custom_ladder", 0.35),
-        ("virtual_adversarial", 0.12),
+        ("custom_method", 0.12),
+        ("equinox_fixmatch", 0.12),
+        ("flax_fixmatch", 0.12),
         ("custom_block", 0.2),
     ],
 )
 def test_the_example_learns(name, limit, tmp_path, monkeypatch, capsys):
+    if name.startswith("flax"):
+        pytest.importorskip("flax", reason="needs the benchmark extra")
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
     assert float(capsys.readouterr().out.split()[-1]) < limit

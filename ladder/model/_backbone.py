@@ -55,7 +55,7 @@ class Backbone:
         self._num_outputs = whole_number("`num_outputs`", num_outputs, 1)
         supervised = CrossEntropy() if num_outputs > 1 else SquaredError()
         self.cost_terms = checked_terms([supervised], cost_terms)
-        self._predict = jax.jit(lambda *given: answers_from(self._run(*given, None)[0]))
+        self._predict = jax.jit(lambda p, state, x: answers_from(self._run(p, state, x, None)[0]))
 
     def init(self, params: Params, state: ModelState = None) -> tuple[Params, ModelState]:
         """The parameters, and a state that holds the network's own under `network`."""
@@ -83,9 +83,12 @@ class Backbone:
         """Class probabilities of shape (rows, classes), or a single output as it is."""
         return self._predict(params, required(state)["network"], jnp.asarray(x))
 
-    def _run(self, *given: Any) -> tuple[jax.Array, ModelState]:
-        wanted = (len(given[2]), self._num_outputs)
-        match self._apply(*given):
+    def _run(
+        self, params: Params, state: ModelState, x: jax.Array, key: jax.Array | None
+    ) -> tuple[jax.Array, ModelState]:
+        wanted = (len(x), self._num_outputs)
+        # Equinox spends a state that it is given, so each pass gets its own.
+        match self._apply(params, jax.tree.map(lambda leaf: leaf, state), x, key):
             case (logits, state) if getattr(logits, "shape", None) == wanted:
                 return logits.astype(jnp.float32), state
         raise BadInput(f"`apply` must return a pair: logits of shape {wanted}, and the state.")

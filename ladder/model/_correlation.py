@@ -5,6 +5,7 @@ speed. So a CPU gets formulations that are mostly matrix products, at stride 1 a
 an image at any stride.
 """
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -109,6 +110,7 @@ _unstrided.defvjp(_forward, _backward)
 def _on_cpu(x: jax.Array, kernel: jax.Array, margins: Margins) -> jax.Array:
     tall, wide, inputs, outputs = kernel.shape
     if tall * wide * inputs <= _FEW_INPUTS or tall == wide == 1:
+        x = _materialized(x) if tall * wide > 1 else x
         windows = _windows(_windows(x, wide, margins[1], 2), tall, margins[0], 1)
         return (_matrix(windows) @ _matrix(kernel)).reshape(*windows.shape[:3], outputs)
     # XLA takes one product per line of the output, so the images are laid side by side.
@@ -123,13 +125,19 @@ def _kernel_gradient_on_cpu(
     x: jax.Array, dy: jax.Array, shape: tuple[int, ...], margins: Margins
 ) -> jax.Array:
     tall, wide, inputs, outputs = shape
-    across = _windows(x, wide, margins[1], 2)
+    across = _windows(_materialized(x) if inputs < 8 else x, wide, margins[1], 2)
     if wide * inputs < 2 * outputs and inputs < 8:
         return (_matrix(_windows(across, tall, margins[0], 1)).T @ _matrix(dy)).reshape(shape)
     # Shifting x across and dy down copies each K times, where whole windows copy x K * K times.
     down = _windows(dy, tall, tall - 1 - margins[0], 1)
     products = (_matrix(across).T @ _matrix(down)).reshape(wide, inputs, tall, outputs)
     return products.transpose(2, 0, 1, 3)[::-1]
+
+
+def _materialized(x: jax.Array) -> jax.Array:
+    """The same values. Otherwise XLA draws an input's noise anew for each window that it is in."""
+    size = math.gcd(x.size, 16)  # A product is the one barrier that fusion respects on a CPU.
+    return (x.reshape(-1, size) @ jnp.eye(size, dtype=x.dtype)).reshape(x.shape)
 
 
 def _windows(x: jax.Array, size: int, margin: int, axis: int) -> jax.Array:

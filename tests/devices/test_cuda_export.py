@@ -7,7 +7,7 @@ import jax
 import pytest
 
 import ladder
-from ladder.config import parse_settings
+from ladder.config import parse_settings, settings_for_one_run
 from ladder.training._feed import Feed
 from tests.support import ROOT, trainer_of
 
@@ -48,6 +48,21 @@ def assert_products_in(precision, module):
 def test_ladders(kind, precision):
     settings = parse_settings(LADDERS[kind] | {"dataset": "digits", "precision": precision})
     assert_products_in(precision, exported(trainer_of(settings).loop).mlir_module())
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"encoder_layers": "wrn:10:1-10", "precision": "bfloat16"},
+        *({"method": each} for each in ("pi", "mean-teacher", "vat")),
+        *({"method": each, "strong_augment": "swap"} for each in ("freematch", "softmatch")),
+    ],
+    ids=lambda changes: changes.get("method", "fixmatch"),
+)
+def test_the_methods_in_usbs_settings(changes):
+    small = {"dataset": "digits", "unlabeled_samples": 1000, "encoder_layers": "10"}
+    loop = trainer_of(settings_for_one_run("cifar_40_wrn", small | changes)).loop
+    assert_products_in(changes.get("precision", "float32"), exported(loop).mlir_module())
 
 
 def test_self_training_is_a_step_of_its_own_with_fewer_products():

@@ -1,0 +1,81 @@
+import re
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import TINY, plan_of
+
+SMALL = (*TINY, "--num-epochs", 1, "--valid-set-size", 0)
+
+
+def test_a_comparison_shares_its_splits_resumes_and_ends_with_a_table_and_a_report(ladder):
+    grid = "--method", "ladder", "supervised", "ladder+pi", "--seed", 1, 2, "--run-dir", "grid"
+    ladder("train", *SMALL, *grid, "--max-iterations", 2)
+    assert "±" not in ladder.err and not Path("grid/report.html").exists()
+    results = ladder.json("resume", "grid")
+    errors = [each["test_error_percent"] for each in results if "=supervised" in each["run_dir"]]
+    figure = f"{np.mean(errors):.2f} ± {np.std(errors, ddof=1):.2f}"
+    assert re.search(r"^method +seeds +test error percent$", ladder.err, re.M)
+    assert re.search(rf"^supervised +2 +{figure}$", ladder.err, re.M)
+    assert f"<td>supervised</td><td>2</td><td>{figure}" in Path("grid/report.html").read_text(
+        "utf-8"
+    )
+
+    def costs(method):
+        log = Path(f"grid/seed=1_method={method}/log.jsonl").read_text()
+        return set(re.findall(r"train_(denoising|consistency)_cost", log))
+
+    assert costs("supervised") == set() and costs("pi+ladder") == {"denoising", "consistency"}
+    plain = ladder.json("train", *SMALL, "--run-dir", "plain")
+    assert plain["parameters_sha256"] in [each["parameters_sha256"] for each in results]
+
+
+def test_a_method_leaves_out_every_other_use_of_the_unlabelled_rows_and_keeps_the_split():
+    given = {"dataset": "digits", "encoder_layers": 10, "labeled_samples": 50, "num_epochs": 4}
+    given |= {"denoising_cost_x": "1,1", "pseudo_labels": 1, "propagation_rounds": 1}
+    alone, joined = (plan_of(given | {"method": each}) for each in ("vat", "vat+ladder"))
+    assert alone.config.network.denoising_cost_x == (0,) != joined.config.network.denoising_cost_x
+    assert not alone.config.methods.pseudo_labels + alone.config.methods.propagation_rounds
+    assert np.array_equal(alone.split.labeled, joined.split.labeled)
+
+
+def test_a_method_on_a_table_gets_an_estimate_of_its_own(ladder):
+    kinds = np.arange(80) % 2
+    table = pd.DataFrame(np.random.RandomState(0).randn(80, 3) + 4 * kinds[:, None])
+    table.add_prefix("x").assign(label=np.where(np.arange(80) < 30, kinds, -1)).to_csv(
+        "t.csv", index=False
+    )
+    flags = "--method", "freematch", "--encoder-layers", 2, "--num-epochs", 60, "--folds", 2
+    result = ladder.json("train", "--data", "t.csv", *flags, "--lr", 0.05, "--run-dir", "run")
+    assert list(result["learners"]) == ["freematch"] and result["estimated_error_percent"] < 20
+    assert tomllib.loads(Path("run/config.toml").read_text())["augment"] == "jitter"
+
+
+def test_a_plugins_method_and_augmentation_take_part(ladder):
+    Path("mine.py").write_text(
+        "from ladder import methods\n"
+        "methods.register_method('eager', lambda strong_augment=None:"
+        " methods.FixMatch(1, 0, strong_augment))\n"
+        "methods.register_augmentation('void', lambda x, key: x / 0)\n"
+    )
+    flags = "--plugin", "mine.py", "--method", "eager", "--strong-augment", "void"
+    assert ladder.json("train", *SMALL, *flags, status=3)["status"] == "diverged"
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--method fixmach", "Did you mean fixmatch?"),
+        ("--method pi+vat", "one with the ladder: fixmatch+ladder"),
+        ("--method vat+ladder --denoising-cost-x 0", "needs a denoising cost to join"),
+        ("--method pi --super-noise-std 0 --f-local-noise-std 0", "two random draws"),
+        ("--method fixmatch --strong-augment mask", "MaskSteps needs signals"),
+        ("--method vat --learners forest", "Put ladder among --learners"),
+    ],
+)
+def test_mistakes_are_refused_before_a_folder_is_made(ladder, flags, message):
+    assert message in ladder("train", *SMALL, *flags.split(), "--run-dir", "run", status=2)
+    assert not Path("run").exists()

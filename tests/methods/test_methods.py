@@ -1,0 +1,79 @@
+import json
+
+import jax
+import numpy as np
+import optax
+import pytest
+
+from ladder import BadInput, GradientDescent, Ladder, MainLoop, methods
+from ladder.data import SemiSupervisedStream
+from ladder.extensions import Checkpoint, FinishAfter
+from ladder.model import Backbone
+from tests.methods import usb_cases
+from tests.support import assert_same_state
+
+each_method = pytest.mark.parametrize("name", usb_cases.terms(None))
+
+
+@each_method
+def test_the_loss_its_gradient_and_the_thresholds_are_those_of_usb(name):
+    recorded = json.loads(usb_cases.RECORDED.read_text())[name]
+    for ours, theirs in zip(usb_cases.ours(name), recorded, strict=True):
+        assert ours.keys() == theirs.keys()
+        for key, value in theirs.items():
+            np.testing.assert_allclose(ours[key], value, rtol=0, atol=1e-5, err_msg=key)
+
+
+@pytest.mark.parametrize("name", ["mean-teacher", "freematch", "softmatch"])
+def test_teachers_and_thresholds_resume_exactly_beside_the_decoder(name, tmp_path):
+    x, y = np.random.RandomState(0).randn(24, 3), np.r_[0, 1, 0, 1, [-1] * 20]
+    model = Ladder((3,), "2", denoising_costs=(0, 1), cost_terms=[usb_cases.terms(None)[name]])
+
+    def trained(folder, steps):
+        params, state = model.init(0)
+        algorithm = GradientDescent(model.loss, params, optax.sgd(0.1), state)
+        saving = Checkpoint(tmp_path / folder, resume=True, check_program=False)
+        stream = SemiSupervisedStream(x, y, batch_size=8)
+        MainLoop(algorithm, stream, [saving, FinishAfter(after_n_batches=steps)]).run()
+        return algorithm
+
+    own = (paused := trained("parts", 2)).state.keys() - {"step", "statistics"}
+    assert_same_state(whole := trained("whole", 5), trained("parts", 5))
+    assert own
+    for entry in own:
+        before, after = (jax.tree.leaves(each.state[entry])[0] for each in (paused, whole))
+        assert not np.array_equal(before, after)
+
+
+def test_a_backbones_state_follows_one_pass_and_its_dropout_differs_only_when_corrupted():
+    def apply(params, state, x, key):
+        noise = 0 if key is None else jax.random.normal(key, x.shape)
+        return params * x + noise, {"passes": state["passes"] + 1, "mean": x.mean()}
+
+    batch = {"x_labeled": np.zeros((2, 2)), "y": np.arange(2), "x_unlabeled": np.ones((4, 2))}
+    terms = [methods.Pi(), methods.VAT(radius=0.0)]
+    for cost_terms, mean in (([], 0), (terms, 1)):
+        model = Backbone(apply, 2, cost_terms=cost_terms)
+        params, state = model.init(1.0, {"passes": 0, "mean": -1.0})
+        _, (state, metrics) = jax.jit(model.loss)(params, state, batch, jax.random.key(0))
+        assert state["network"] == {"passes": 1, "mean": mean}
+    assert metrics["consistency_cost"] > 0 and metrics["divergence"] == 0
+    np.testing.assert_allclose(model.outputs(params, state, np.ones((1, 2))), 0.5)
+
+
+def test_mistakes_are_named():
+    batch = {"x_labeled": np.zeros((2, 2)), "y": np.arange(2), "x_unlabeled": np.ones((4, 2))}
+
+    def loss(apply, **options):
+        model = Backbone(apply, 2, **options)
+        jax.eval_shape(model.loss, *model.init(1.0), batch, jax.random.key(0))
+
+    with pytest.raises(BadInput, match=r"a pair: logits of shape \(2, 2\)"):
+        loss(lambda params, state, x, key: x)
+    cut = methods.FixMatch(strong_augment=lambda x, key: x[1:])
+    with pytest.raises(BadInput, match=r"shape \(4, 2\), not \(3, 2\)"):
+        loss(lambda params, state, x, key: (x, state), cost_terms=[cut])
+    with pytest.raises(BadInput, match="`threshold` must be a number from 0 to 1"):
+        methods.FixMatch(threshold=95)
+    with pytest.raises(BadInput, match="SoftMatch needs classes"):
+        Ladder((2,), "1", cost_terms=[methods.SoftMatch()]).init(0)
