@@ -1,6 +1,6 @@
 """Kills a run with SIGKILL at random moments, and compares its end with an undisturbed run's.
 
-python experiments/kill_and_resume.py [--kills 50] [--seed 0]
+python experiments/kill_and_resume.py [--kills 50] [--seed 0] [FLAGS OF TRAIN]
 """
 
 import argparse
@@ -14,14 +14,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-FLAGS = (
-    "--preset",
-    "digits",
-    "--unlabeled-samples",
-    "1200",
-    "--num-epochs",
-    "100",
-)
+FLAGS = ("--preset", "digits", "--unlabeled-samples", "1200", "--num-epochs", "100")
 
 
 def start(flags: Sequence[str], folder: Path) -> subprocess.Popen[str]:
@@ -83,12 +76,12 @@ def survives_kills(flags: Sequence[str], root: Path, kills: int, seed: int) -> d
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
+    args, flags = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as root:
-        outcome = survives_kills(FLAGS, Path(root), args.kills, args.seed)
+        outcome = survives_kills([*FLAGS, *flags], Path(root), args.kills, args.seed)
     print(json.dumps(outcome))
     exact = outcome["same_parameters"] and outcome["same_log"]
     return 0 if exact and outcome["kills"] == args.kills and not outcome["leftovers"] else 1

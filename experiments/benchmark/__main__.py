@@ -44,7 +44,8 @@ OURS = "ladder"
 STEPS = {"mnist_100_full": 60, "mnist_100_conv_gamma": 3, "digits": 210}
 #: The loop alone, in epochs of 600 steps and of 14.
 LOOPS = {"loop": ("mnist_100_full", 3000), "loop_with_short_epochs": ("digits", 700)}
-PARTS = (*STEPS, *LOOPS, "five_steps", "long_run", *reading.SHAPES, *embedding.PARTS)
+FIXMATCH = {"fixmatch": ("mnist_100_methods", 100), "fixmatch_wrn": ("cifar_4k_wrn", 1)}
+PARTS = (*STEPS, *FIXMATCH, *LOOPS, "five_steps", "long_run", *reading.SHAPES, *embedding.PARTS)
 #: Each peer's name, and its mode of `torch.compile`.
 TORCH = {"eager": None, "compiled": "default", "cuda-graphs": "reduce-overhead"}
 PEERS = ("products", "jax", *TORCH)
@@ -94,6 +95,8 @@ def measure(
     if part == "long_run":
         return long_run.first_and_last(checkouts, rounds)
     scale = 20 if jax.default_backend() == "gpu" else 1
+    if part in FIXMATCH:
+        return measure_fixmatch(FIXMATCH[part][0], FIXMATCH[part][1] * scale, rounds)
     preset, steps = LOOPS.get(part) or (part, STEPS[part] * scale)
     with ExitStack() as stack:
         timers = {}
@@ -104,6 +107,18 @@ def measure(
             for name, run in peers_for(preset, peers).items():
                 timers[name] = partial(timed, run, max(2, steps // 3))
         return in_rounds(timers, rounds)
+
+
+def measure_fixmatch(preset: str, steps: int, rounds: int) -> dict[str, list[float]]:
+    import torch_fixmatch
+
+    theirs = torch_fixmatch.stepper(preset, "cuda" if jax.default_backend() == "gpu" else "cpu")
+    flags = ["--preset", preset, "--method", "fixmatch"]
+    if preset.startswith("cifar"):
+        write_random_images("cifar10", Path(os.environ["LADDER_DATA_PATH"]), 50_000)
+    with Command(ROOT, flags, steps, trivial=False) as command:
+        peer = partial(timed, theirs, max(1, steps // 3))
+        return in_rounds({OURS: command.seconds_per_step, "PyTorch, eager": peer}, rounds)
 
 
 def measure_reading(
@@ -177,7 +192,7 @@ def main() -> None:
         os.environ["LADDER_DATA_PATH"] = scratch
         write_random_images("mnist", Path(scratch), 60_000)
         with h5py.File(Path(scratch, "mnist.hdf5"), "r+") as file:
-            del file.attrs["ladder_data_format"]  # Any release reads a plain Fuel file.
+            del file.attrs["ladder_data_format"]  # Any commit reads a plain Fuel file.
         checkouts = {OURS: ROOT}
         if args.against:
             checkouts[f"ladder at {args.against}"] = unpack(args.against, Path(scratch, "earlier"))

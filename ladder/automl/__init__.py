@@ -1,6 +1,6 @@
 """From a data set to a model: folds, learners, their blend, its estimate, and one taught ladder."""
 
-from ladder.automl._calibration import calibrated, class_odds
+from ladder.automl._calibration import calibrated, class_odds, unlabeled_answers
 from ladder.automl._card import card_in_words, card_of
 from ladder.automl._choices import check_settings, choose_settings, pretrained_for
 from ladder.automl._estimate import Estimate

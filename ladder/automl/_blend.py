@@ -1,7 +1,7 @@
 """The learners' answers put together, with weights that the held-out labels choose."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -48,27 +48,19 @@ class Blend:
             # No learner can name a class that its fold hid altogether, so such rows judge none.
             seen = [np.isin(y, y[folds.assigned != fold]) for fold in range(folds.count)]
             rule, counts = for_classes, counts * np.all(seen, axis=0)
-        y, counts, assigned = y[held], counts[held], folds.assigned[held]
+        y, counts = y[held], counts[held]
 
-        def crossed(answers: np.ndarray) -> np.ndarray:
-            parts = assigned if folds.count > 1 else folds.subjects[held] % 2
-            mixed = np.zeros(answers.shape[1:])
-            for own in (parts == part for part in np.unique(parts)):
-                chosen = _pruned(rule(answers[:, ~own], y[~own], counts[~own]))
-                mixed[own] = pooled(answers[:, own], chosen)
-            return mixed
+        def mixed(answers: np.ndarray, own: np.ndarray) -> np.ndarray:
+            return pooled(answers[:, own], _pruned(rule(answers[:, ~own], y[~own], counts[~own])))
 
-        blend = cls(members, _pruned(rule(each, y, counts)), held_out := crossed(each), held_out)
-        if any(member.without_unlabeled is not member.held_out for member in members):
-            without = np.array([member.without_unlabeled for member in members])
-            blend = replace(blend, without_unlabeled=crossed(without))
+        held_out, without = cross_fitted(members, folds, mixed)
+        blend = cls(members, _pruned(rule(each, y, counts)), held_out, without)
         if each.shape[2] > 1 or not len(y):
             return blend
         # A conformal interval, which is wider where the learners disagree.
         errors, spread = abs(held_out[:, 0] - y), _disagreement(each, blend.weights)[:, 0]
         base = spread.mean() + errors.mean() / 2 + 1e-9
-        rank = min(len(y), math.ceil(_COVERAGE * (len(y) + 1)))
-        factor = max(float(np.sort(errors / (base + spread))[rank - 1]), 1e-6)
+        factor = max(conformal_quantile(errors / (base + spread), _COVERAGE), 1e-6)
         blend = replace(blend, margin=(factor * base, factor))
         return replace(blend, held_out=blend._outputs(held_out, each, blend.weights))
 
@@ -90,6 +82,32 @@ class Blend:
             return mixed if self.odds is None else _corrected(mixed, self.odds)
         half = self.margin[0] + self.margin[1] * _disagreement(each, weights)
         return np.hstack([mixed, np.log(half)])
+
+
+def cross_fitted(
+    members: Sequence[Member], folds: Folds, mixed: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The blend's held-out answers, and those without the unlabelled rows.
+
+    `mixed(answers, own)` gives those of the rows `own`, by weights that the other rows choose.
+    """
+    parts = folds.assigned[folds.held] if folds.count > 1 else folds.subjects[folds.held] % 2
+
+    def crossed(answers: np.ndarray) -> np.ndarray:
+        found = np.zeros(answers.shape[1:])
+        for own in (parts == part for part in np.unique(parts)):
+            found[own] = mixed(answers, own)
+        return found
+
+    held_out = crossed(np.array([member.held_out for member in members]))
+    if all(member.without_unlabeled is member.held_out for member in members):
+        return held_out, held_out
+    return held_out, crossed(np.array([member.without_unlabeled for member in members]))
+
+
+def conformal_quantile(scores: np.ndarray, share: float) -> float:
+    """A new score is at most this with probability `share`, if there are enough to tell."""
+    return float(np.sort(scores)[min(len(scores), math.ceil(share * (len(scores) + 1))) - 1])
 
 
 def _pruned(weights: np.ndarray) -> np.ndarray:

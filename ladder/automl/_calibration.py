@@ -1,11 +1,13 @@
 """What the held-out labels settle besides the weights: a number's scale, and a class's odds."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
 from ladder import learners
-from ladder.automl._blend import Blend
+from ladder.automl._blend import Blend, conformal_quantile
 from ladder.automl._folds import Folds
 from ladder.automl._members import Predict
 from ladder.automl._shift import (
@@ -73,6 +75,7 @@ def with_class_shares(
     blend: Blend, data: TrainingData, dataset: Dataset, folds: Folds, prior: tuple[str, ...]
 ) -> Blend:
     """Corrected for the classes' shares of new rows, where those are not the labels' shares."""
+    unlabeled = cache(partial(unlabeled_answers, blend.predict, data))
     if not prior:
         labels, count = data.y[folds.rows], effective_count(folds.subjects[folds.held])
         if not (dataset.preprocessor.classes and count and folds.scored.all()):
@@ -82,21 +85,23 @@ def with_class_shares(
             return blend
         if not _tells_classes_apart(labels[folds.held], blend.held_out):
             return blend
-        answers = _unlabeled_answers(blend.predict, data)
-        if not len(answers) or not shares_differ(labels, blend.held_out, answers, count):
+        if not len(unlabeled()) or not shares_differ(labels, blend.held_out, unlabeled(), count):
             return blend
-    return blend.with_odds(class_odds(blend.predict, data, dataset, prior))
+    return blend.with_odds(class_odds(unlabeled, data, dataset, prior))
 
 
 def class_odds(
-    predict: Predict, data: TrainingData, dataset: Dataset, prior: tuple[str, ...]
+    unlabeled: Callable[[], np.ndarray],
+    data: TrainingData,
+    dataset: Dataset,
+    prior: tuple[str, ...],
 ) -> np.ndarray:
     """How much commoner each class is among new rows than among the labels."""
     rows, classes = data.split.labeled, dataset.preprocessor.classes
     weights = None if dataset.weights is None else dataset.weights[rows]
     counts = np.bincount(data.y[rows], weights, len(classes)).clip(1e-3)
     if (wanted := stated_shares(prior, classes)) is None:
-        if not len(answers := _unlabeled_answers(predict, data)):
+        if not len(answers := unlabeled()):
             return np.ones(len(classes))
         wanted = likeliest_shares(answers, counts / counts.sum())
     return wanted * counts.sum() / counts
@@ -108,7 +113,7 @@ def _tells_classes_apart(labels: np.ndarray, answers: np.ndarray) -> bool:
     return bool(np.quantile(recalls, 0.1) >= _LEAST_RECALL)
 
 
-def _unlabeled_answers(predict: Predict, data: TrainingData) -> np.ndarray:
+def unlabeled_answers(predict: Predict, data: TrainingData) -> np.ndarray:
     pool = np.setdiff1d(data.split.train, data.split.labeled)
     rows = np.sort(np.random.RandomState(0).permutation(pool)[:_ROWS_FOR_SHARES])
     return predict(subset(data.x, rows)) if len(rows) else np.empty(0)
@@ -134,7 +139,6 @@ def calibrated(
             raise BadInput(
                 f"`min_recall` needs held-out labels of {task.names[place]!r}. Add some."
             )
-        needed = np.sort(np.delete(own * costs, place, 1).max(axis=1) / (own[:, place] + 1e-12))
-        rank = min(len(own), int(np.ceil(recall * (len(own) + 1))))
-        costs[place] = max(costs[place], 1.001 * needed[rank - 1])
+        needed = np.delete(own * costs, place, 1).max(axis=1) / (own[:, place] + 1e-12)
+        costs[place] = max(costs[place], 1.001 * conformal_quantile(needed, recall))
     return replace(task, costs=tuple(costs.tolist())) if np.ptp(costs) else task

@@ -81,7 +81,7 @@ def _refuse_what_cannot_be_exported(model: Model) -> None:
     outputs = ["tags" if isinstance(model.task, Tags) else "label", "probabilities"]
     outputs = outputs if preprocessor.outcomes else model.task.output_columns()
     faults = {
-        "are read as n-grams, or as an earlier release read them": [
+        "are read as n-grams, or in a stored form that has no graph": [
             each.column for each in preprocessor.contents if each.kind != Embedding.kind
         ],
         "have more digits than a float32 input holds": [

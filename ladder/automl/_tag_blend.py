@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ladder.automl._blend import Blend
+from ladder.automl._blend import Blend, conformal_quantile, cross_fitted
 from ladder.automl._folds import Folds
 from ladder.automl._members import Member
 from ladder.automl._shift import by_class
@@ -14,7 +14,7 @@ from ladder.automl._subjects import effective_count
 from ladder.automl._weights import for_tags, log_odds
 from ladder.base import BadInput
 from ladder.config import BlendSettings
-from ladder.tasks import Tags
+from ladder.tasks import Tags, sigmoid
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,18 +27,11 @@ class TagBlend(Blend):
     ) -> Self:
         each, held = np.array([member.held_out for member in members]), folds.held
         counts = (weights * effective_count(folds.subjects) / len(y))[held]
-        parts = folds.assigned[held] if folds.count > 1 else folds.subjects[held] % 2
 
-        def crossed(answers: np.ndarray) -> np.ndarray:
-            mixed = np.zeros(answers.shape[1:])
-            for own in (parts == part for part in np.unique(parts)):
-                chosen = for_tags(answers[:, ~own], y[held][~own], counts[~own])
-                mixed[own] = _mixed(answers[:, own], *chosen)
-            return mixed
+        def mixed(answers: np.ndarray, own: np.ndarray) -> np.ndarray:
+            return _mixed(answers[:, own], *for_tags(answers[:, ~own], y[held][~own], counts[~own]))
 
-        held_out = without = crossed(each)
-        if any(member.without_unlabeled is not member.held_out for member in members):
-            without = crossed(np.array([member.without_unlabeled for member in members]))
+        held_out, without = cross_fitted(members, folds, mixed)
         shared, offsets = for_tags(each, y[held], counts)
         return cls(members, shared, held_out, without, offsets=offsets)
 
@@ -56,13 +49,12 @@ def with_thresholds(
     for place, cost in by_class("error_costs", settings.error_costs, task.names).items():
         thresholds[place] = 1 / (1 + cost)
     for place, recall in by_class("min_recall", settings.min_recall, task.names).items():
-        if not len(own := np.sort(held_out[has[:, place], place])[::-1]):
+        if not len(own := held_out[has[:, place], place]):
             raise BadInput(f"`min_recall` needs held-out labels of {task.names[place]!r}.")
-        rank = min(len(own), int(np.ceil(recall * (len(own) + 1))))
-        thresholds[place] = min(thresholds[place], own[rank - 1])
+        thresholds[place] = min(thresholds[place], -conformal_quantile(-own, recall))
     always_one = bool(len(has) and has.any(axis=1).all())
     return replace(task, thresholds=tuple(thresholds.tolist()), always_one=always_one)
 
 
 def _mixed(each: np.ndarray, weights: np.ndarray, offsets: np.ndarray | float) -> np.ndarray:
-    return (1 + np.tanh((np.tensordot(weights, log_odds(each), 1) + offsets) / 2)) / 2
+    return sigmoid(np.tensordot(weights, log_odds(each), 1) + offsets)

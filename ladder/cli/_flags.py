@@ -5,7 +5,7 @@ import importlib
 import json
 import runpy
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +18,13 @@ from ladder.config import (
     expand,
     flag_for,
     overridden,
+    presets,
     read_config,
     read_preset,
 )
 
 Commands = Any  # argparse keeps the class private.
+Flags = argparse._ActionsContainer
 
 _OTHER_FLAGS = (
     "run_dir",
@@ -49,7 +51,7 @@ def add_command(
     return parser
 
 
-def add_json(parser: argparse.ArgumentParser) -> None:
+def add_json(parser: Flags) -> None:
     parser.add_argument("--json", action="store_true", help="write the result to standard output")
 
 
@@ -59,7 +61,7 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_plugin(parser: argparse.ArgumentParser) -> None:
+def add_plugin(parser: Flags) -> None:
     parser.add_argument(
         "--plugin",
         action="append",
@@ -69,8 +71,9 @@ def add_plugin(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_files(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--preset", help="start from a preset; `ladder presets` lists them")
+def add_files(parser: Flags) -> None:
+    about = "start from a preset; `ladder presets` lists them"
+    completes(parser.add_argument("--preset", help=about), presets)
     parser.add_argument("--config", type=Path, metavar="FILE", help="read settings from TOML")
 
 
@@ -81,16 +84,27 @@ def add_settings(
     for setting in filter(wanted, SETTINGS.values()):
         if setting.group not in groups:
             groups[setting.group] = parser.add_argument_group(setting.group.heading)
-        options: dict[str, Any] = {"metavar": "X", "nargs": "+" if sweep and setting.sweeps else 1}
-        if setting.default is False and not setting.sweeps:
-            options = {"action": "store_const", "const": ["true"]}
-        elif setting.default is False:
-            options["nargs"] = "*"  # Alone, the flag means True.
-        elif setting.name in ("ignore_columns", "column_type", "text_columns", "labels"):
-            options |= {"nargs": "+", "action": "extend"}
-        shown = sweep and setting.default not in (None, ()) and "const" not in options
-        default = f" (default: {setting.spell(setting.default)})" if shown else ""
-        groups[setting.group].add_argument(setting.flag, help=setting.help + default, **options)
+        add_setting(groups[setting.group], setting, sweep=sweep)
+
+
+def add_setting(group: Flags, setting: Setting, *, sweep: bool) -> None:
+    options: dict[str, Any] = {"metavar": "X", "nargs": "+" if sweep and setting.sweeps else 1}
+    if setting.default is False and not setting.sweeps:
+        options = {"action": "store_const", "const": ["true"]}
+    elif setting.default is False:
+        options["nargs"] = "*"  # Alone, the flag means True.
+    elif setting.name in ("ignore_columns", "column_type", "text_columns", "labels"):
+        options |= {"nargs": "+", "action": "extend"}
+    shown = sweep and setting.default not in (None, ()) and "const" not in options
+    default = f" (default: {setting.spell(setting.default)})" if shown else ""
+    flag = group.add_argument(setting.flag, help=setting.help + default, **options)
+    if words := getattr(setting.parser, "choices", None):
+        completes(flag, lambda: words)
+
+
+def completes(flag: argparse.Action, words: Callable[[], Iterable[str]]) -> None:
+    """What the shell offers as its value, in place of files."""
+    vars(flag)["completer"] = lambda **_: list(words())
 
 
 def runs_from(args: argparse.Namespace) -> list[dict[str, SettingValue]]:

@@ -8,8 +8,11 @@ import time
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+import argcomplete
+
 from ladder.base import VERSION, BadInput, logger, messages_reworded, suggest
 from ladder.cli import (
+    _completion,
     _data,
     _describe,
     _devices,
@@ -39,6 +42,7 @@ _COMMANDS = (
     _presets,
     _data,
     _devices,
+    _completion,
 )
 
 
@@ -78,7 +82,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str] | None) -> int:
     try:
-        args = build_parser().parse_args(argv, argparse.Namespace(started=time.monotonic()))
+        argcomplete.autocomplete(parser := build_parser())
+        args = parser.parse_args(argv, argparse.Namespace(started=time.monotonic()))
         return args.run(args)
     except BadInput as error:
         logger.error(" ".join([str(error), *getattr(error, "__notes__", ())]))

@@ -9,16 +9,29 @@ from ladder.cli import _flags
 from ladder.cli._running import launch
 from ladder.config import SETTINGS, RowSettings, group_of
 
+_FOR_DATA = (
+    *("label_column", "id_column", "ignore_columns", "group_column", "task"),
+    *("labels", "unlabeled_data", "test_data", "effort", "overwrite"),
+)
+
 
 def add_parser(commands: _flags.Commands) -> None:
     parser = _flags.add_command(commands, "train", run, "train a model, or a grid of them")
-    parser.usage = "ladder train [--preset P] [--config FILE] [flags] [-- NAME]"
-    parser.add_argument("name", nargs="?", metavar="NAME", help="trains into results/NAME0")
-    parser.add_argument("--run-dir", type=Path, metavar="DIR", help="use or carry on exactly DIR")
-    _flags.add_files(parser)
-    _flags.add_json(parser)
-    _flags.add_plugin(parser)
-    _flags.add_settings(parser, lambda setting: True, sweep=True)
+    parser.usage = (
+        "ladder train --data FILE --run-dir DIR [flags]\n"
+        "       ladder train [--preset P] [--config FILE] [flags] [-- NAME]"
+    )
+    own = parser.add_argument_group("your own data", "These are all that most runs need.")
+    _flags.add_setting(own, SETTINGS["data"], sweep=True)
+    own.add_argument("--run-dir", type=Path, metavar="DIR", help="use or carry on exactly DIR")
+    for name in _FOR_DATA:
+        _flags.add_setting(own, SETTINGS[name], sweep=True)
+    general = parser.add_argument_group("experiments and scripts")
+    general.add_argument("name", nargs="?", metavar="NAME", help="trains into results/NAME0")
+    _flags.add_files(general)
+    _flags.add_json(general)
+    _flags.add_plugin(general)
+    _flags.add_settings(parser, lambda each: each.name not in ("data", *_FOR_DATA), sweep=True)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -12,16 +12,13 @@ from ladder.config._files import (
     read_toml,
     settings_for_one_run,
 )
-from ladder.config._groups import (
+from ladder.config._launching import CadenceSettings, FileSettings, LaunchSettings, ReadOptions
+from ladder.config._recipe import (
     BlendSettings,
-    CadenceSettings,
-    FileSettings,
-    LaunchSettings,
     MethodSettings,
     NetworkSettings,
     PreprocessingSettings,
     ProcedureSettings,
-    ReadOptions,
     RowSettings,
     ScheduleSettings,
 )

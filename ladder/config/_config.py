@@ -5,16 +5,13 @@ from dataclasses import dataclass
 from typing import Self, TypeVar, get_type_hints
 
 from ladder.base import BadInput, Settings, SettingValue, suggest
-from ladder.config._groups import (
+from ladder.config._launching import CadenceSettings, FileSettings, LaunchSettings, ReadOptions
+from ladder.config._recipe import (
     BlendSettings,
-    CadenceSettings,
-    FileSettings,
-    LaunchSettings,
     MethodSettings,
     NetworkSettings,
     PreprocessingSettings,
     ProcedureSettings,
-    ReadOptions,
     RowSettings,
     ScheduleSettings,
 )

@@ -63,13 +63,14 @@ def real(maximum: float = math.inf, *, positive: bool = False) -> Parser:
     return parse
 
 
-def one_of(*choices: str) -> Parser:
-    def parse(value: SettingValue) -> str:
-        if value not in choices:
-            raise ValueError(f"one of {', '.join(choices)}")
-        return str(value)
+class OneOf:
+    def __init__(self, *choices: str) -> None:
+        self.choices = choices
 
-    return parse
+    def __call__(self, value: SettingValue) -> str:
+        if value not in self.choices:
+            raise ValueError(f"one of {', '.join(self.choices)}")
+        return str(value)
 
 
 def method(value: SettingValue) -> str:

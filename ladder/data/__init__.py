@@ -1,7 +1,8 @@
 """Data sets, schemes, streams and transformers in the manner of Fuel. Nothing here needs JAX."""
 
 from ladder.data._datasets import ArrayDataset, Dataset, Rows, digest_of, fingerprint_rows, take
-from ladder.data._hdf5 import FuelFile, H5PYDataset
+from ladder.data._h5py_dataset import H5PYDataset
+from ladder.data._hdf5 import FuelFile
 from ladder.data._hdf5_writer import write_hdf5
 from ladder.data._rows import ComputedRows, block_rows, blocks, sketch, stacked, subset
 from ladder.data._schemes import Scheme, SequentialScheme, ShuffledScheme, frozen_generator

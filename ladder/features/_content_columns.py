@@ -7,7 +7,7 @@ from pathlib import Path
 from ladder.base import logger
 from ladder.features._contents import cells_in
 from ladder.features._dates import looks_like_date
-from ladder.features._screening import are_people
+from ladder.features._people import are_people
 from ladder.io import IMAGE_SUFFIXES, Columns, RawChunk
 from ladder.pretrained import PretrainedNetworks
 

@@ -1,7 +1,5 @@
 """The user's data, made ready for learners: features, targets, and which rows belong together."""
 
-import hashlib
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,13 +9,14 @@ import numpy as np
 
 from ladder.base import BadInput, logger
 from ladder.config import InMemory, ReadOptions
-from ladder.data import Rows, blocks, digest_of, fingerprint_rows, stacked, take
+from ladder.data import Rows, digest_of, fingerprint_rows, stacked, take
 from ladder.features._coding import numbers_in
 from ladder.features._columns import find_columns
 from ladder.features._content_columns import find_contents
 from ladder.features._layout import compacted
 from ladder.features._preprocessor import Preprocessor
 from ladder.features._registry import fit_content, fit_featurizer
+from ladder.features._row_keys import row_keys
 from ladder.features._screening import screened, without_rare_categories
 from ladder.features._table import Arrays, Source, Table, chunks_of, read_table
 from ladder.io import Columns, Notices, ReadRequest, are_photos, cell_text, distinct
@@ -247,37 +246,8 @@ def _joined(
         unreadable = np.flatnonzero(np.isnan(features[:, 0])).tolist()
         features[unreadable] = 0
     more = [list(map(each.key, cells[each.column])) for each in preprocessor.contents]
-    keys = _row_keys(x, more)
+    keys = row_keys(x, more)
     return Dataset(features, targets, preprocessor, keys=keys, unreadable=tuple(unreadable))
-
-
-def _row_keys(x: Rows, contents: Sequence[Sequence[bytes]]) -> np.ndarray:
-    """The sum of a row's cells as whole numbers, each times an odd one that its column has."""
-    if hasattr(x, "indptr"):
-        matrix = x.tocoo().tocsr()  # type: ignore[attr-defined]
-        keys = np.zeros(x.shape[0], np.uint64)
-        rows = np.repeat(np.arange(len(keys)), np.diff(matrix.indptr))
-        np.add.at(keys, rows, _bits(matrix.data) * _factors(matrix.indices))
-    else:
-        factors = _factors(np.arange(math.prod(x.shape[1:])))
-        keys = np.concatenate([_bits(b.reshape(len(b), -1)) @ factors for b in blocks(x)])
-    if not contents:
-        return keys
-    every = zip(map(np.uint64.tobytes, keys), *contents, strict=True)
-    return np.frombuffer(b"".join(hashlib.sha256(b"".join(r)).digest()[:8] for r in every), "u8")
-
-
-def _bits(values: np.ndarray) -> np.ndarray:
-    """NaN and 0 each have several spellings, and a round number has only high bits."""
-    bits = np.fmin(np.add(values, 0.0, dtype=float), np.inf).view(np.uint64)
-    bits ^= bits >> np.uint64(32)
-    bits *= np.uint64(0x9E3779B97F4A7C15)
-    bits ^= bits >> np.uint64(29)
-    return bits
-
-
-def _factors(columns: np.ndarray) -> np.ndarray:
-    return _bits(columns + 1.5) | np.uint64(1)
 
 
 def _test_part(

@@ -1,14 +1,13 @@
 """What a model must not read or hold: subjects' ids, leaks of the label, and rare categories."""
 
-import re
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 
 from ladder.base import BadInput, listed, logger, suggest
 from ladder.config import ReadOptions
 from ladder.data import stacked, take
+from ladder.features._people import FEWEST_SUBJECTS, are_texts, heads_people, names_people
 from ladder.features._table import Table
 from ladder.io import Columns, distinct, loosely, match_names, spelling_key
 
@@ -16,20 +15,9 @@ from ladder.io import Columns, distinct, loosely, match_names, spelling_key
 FEWEST_ROWS, _FEWEST_IN_A_SMALL_TABLE = 10, 6
 #: Among so many categories, one of a dozen rows may well be a person.
 _MANY_CATEGORIES = 30
-_FEWEST_SUBJECTS, _FEWEST_NAMES, _MOST_COLUMNS, _ROWS_COMPARED = 5, 8, 2000, 20_000
+_MOST_COLUMNS, _ROWS_COMPARED = 2000, 20_000
 #: The types that a format declares. Any other is the user's word.
 _GUESSED = ("string", "declared")
-_PERSON = "patient|participant|person|customer|employee|respondent"
-_NAMES_A_PERSON = re.compile(
-    rf"id|e-?mail( address)?|((full|first|last|sur|user)\W?)?name|{_PERSON}"
-    rf"|({_PERSON}|subject|client|user|student|member|animal)\W?(id|name|no|nr|number|code)"
-)
-_NAMES_A_THING = re.compile(
-    "product|item|article|title|descri|query|text|dish|job|role|occupation|type|categ|status|class"
-    "|brand|model|city|state|country|region|site|store|branch|depart|company|school|species"
-)
-_WORD = r"[^\W\da-z][^\W\dA-Z]*\.?"
-_LOOKS_LIKE_A_PERSON = re.compile(rf"\S+@\S+\.\w+|{_WORD}((,? |-|'|){_WORD}){{1,4}}")
 
 
 def screened(
@@ -52,10 +40,10 @@ def screened(
             table, cells, labeled
         ):
             is_code = cells.dtype == object or (subjects is None and not (cells % 1 > 0).any())
-            if is_code and not _are_texts(cells):
+            if is_code and not are_texts(cells):
                 reasons[name] = "each of its values is wholly labelled or not, like a subject's id"
             subjects = _numbered(cells) if subjects is None else subjects
-        elif _names_people(name, cells, filled):
+        elif names_people(name, cells, filled):
             reasons[name] = "it seems to name people"
             subjects = _numbered(cells) if subjects is None and labeled.all() else subjects
     for name, reason in reasons.items():
@@ -106,16 +94,16 @@ def _suspects(table: Table, labeled: np.ndarray) -> list[str]:
     may_count = (first[1:] == first[:-1] + 1).all(axis=0)
     unclear = may_recur | may_count | np.isnan(others).all(axis=0)
     unclear[[at for chunk in table.chunks for at in chunk.texts]] = True
-    headers = (_NAMES_A_PERSON.fullmatch(loosely(name).replace("_", " ")) for name in table.names)
-    return [n for n, one, other in zip(table.names, unclear, headers, strict=True) if one or other]
+    return [n for n, own in zip(table.names, unclear, strict=True) if own or heads_people(n)]
 
 
 def _given_subjects(table: Table, options: ReadOptions) -> tuple[list[str], np.ndarray | None]:
     first, name = table.chunks[0], options.group_column
-    ids = np.array([i for chunk in table.chunks for i in chunk.ids or [""] * len(chunk)], object)
     if name is None or loosely(name) == loosely(first.options.id_column or ""):
-        recur = first.ids is not None and len(set(ids) - {""}) < (ids != "").sum()
-        return [], _numbered(ids) if recur else None
+        if first.ids is None:
+            return [], None
+        ids = np.array([i for each in table.chunks for i in each.ids or [""] * len(each)], object)
+        return [], _numbered(ids) if len(set(ids) - {""}) < (ids != "").sum() else None
     (place,) = match_names([name], table.names, first.origin)
     if place is None:
         advice = suggest(name, table.names) if table.names else "Give them as `id_column`."
@@ -137,7 +125,7 @@ def _divides_labels(cells: np.ndarray, labeled: np.ndarray, unlabeled: np.ndarra
     """Whether values recur among the labelled rows, and yet are next to none of the others'."""
     counts = Counter(cells[labeled][:_ROWS_COMPARED].tolist())
     recurring = sum(count for count in counts.values() if count > 1)
-    if len(counts) < _FEWEST_SUBJECTS or 2 * recurring < counts.total() or unlabeled.sum() < 20:
+    if len(counts) < FEWEST_SUBJECTS or 2 * recurring < counts.total() or unlabeled.sum() < 20:
         return False
     some = cells[unlabeled][:: 1 + unlabeled.sum() // _ROWS_COMPARED].tolist()
     return sum(cell in counts for cell in some) <= 0.1 * min(len(some), recurring)
@@ -151,34 +139,3 @@ def _rows_vary(table: Table, cells: np.ndarray, labeled: np.ndarray) -> bool:
     columns = (table.column(name)[rows].astype(str) for name in table.names[:50])
     varying = sum((each != each[firsts[places]])[later].mean() > 0.1 for each in columns)
     return varying >= min(2, max(1, len(table.names) - 1))
-
-
-def _are_texts(cells: np.ndarray) -> bool:
-    some = cells[:1000]
-    return cells.dtype == object and sum(len(cell.split()) for cell in some) > 4 * len(some)
-
-
-def are_people(name: str, values: Sequence[str]) -> bool:
-    """By the header; or, under one that says nothing else, by their capitals."""
-    header = loosely(name).replace("_", " ")
-    if _NAMES_A_THING.search(header):
-        return False
-    alike = [bool(_LOOKS_LIKE_A_PERSON.fullmatch(value[:80])) for value in values[:500]]
-    by_header = header != "name" and _NAMES_A_PERSON.fullmatch(header)
-    return bool(by_header) or sum(alike) >= 0.9 * len(alike)
-
-
-def _names_people(name: str, cells: np.ndarray, filled: np.ndarray) -> bool:
-    by_header = _NAMES_A_PERSON.fullmatch(loosely(name).replace("_", " "))
-    if cells.dtype != object and not by_header:
-        return False
-    values = distinct(cells := cells[filled])[0]
-    if len(values) > len(cells) / 2 or _are_texts(cells):
-        return False
-    if cells.dtype != object or (by_header and len(values) >= _FEWEST_SUBJECTS):
-        return len(values) >= _FEWEST_SUBJECTS
-    spaced = sum(" " in value or "@" in value for value in values) >= 0.9 * len(values)
-    is_telling = by_header or len(values) >= _FEWEST_NAMES or "@" in "".join(values[:1])
-    header = "name" if by_header else name
-    return bool(spaced and is_telling and len(values)) and are_people(header, values)
-    return len(values) >= 20 and spaced >= 0.9 * len(values) and are_people(name, values)

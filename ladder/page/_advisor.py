@@ -59,7 +59,7 @@ class Advisor(threading.Thread):
         self._changed, self._ending = threading.Condition(), threading.Event()
         self.learning: Learning | None = None
         self.picks: dict[int, str] = {}
-        self.verdict = Verdict(None, [], [], [])
+        self.verdict = Verdict(None, [], [])
         self.picked = self.judged = -1
         self.failure = ""
         self._first: list[int] | None = None
@@ -137,7 +137,7 @@ class Advisor(threading.Thread):
     def _judge(self, now: Snapshot) -> None:
         assert self.learning
         labels = self._labels(now)
-        self.verdict = self.learning.verdict(labels) if labels else Verdict(None, [], [], [])
+        self.verdict = self.learning.verdict(labels) if labels else Verdict(None, [], [])
         if self.verdict.point:
             self._record(self.verdict.point)
 

@@ -11,7 +11,6 @@ from ladder.automl import (
     choose_settings,
     cross_validate,
     random_order,
-    sentences,
     training_data,
 )
 from ladder.base import Settings, StateDict
@@ -48,7 +47,6 @@ class Verdict:
     """`fillable` is the share of the other rows that each of the `TARGET_ERRORS` allows."""
 
     point: StateDict | None
-    sentences: list[str]
     fillable: list[StateDict]
     doubts: list[tuple[int, str]]
 
@@ -104,10 +102,10 @@ class Learning:
         rows = fitted.data.split.labeled[judged[worst[:_DOUBTS]]].tolist()
         doubts = list(zip(rows, _guesses(task, answers[worst[:_DOUBTS]]), strict=True))
         if not estimate or not estimate.interval or estimate.held_out_labels < _FEWEST_HELD_OUT:
-            return Verdict(None, [], [], doubts)
+            return Verdict(None, [], doubts)
         point = {"labels": len(labels.rows), "metric": estimate.metric, "value": estimate.error}
         point |= dict(zip(("low", "high"), estimate.interval, strict=True))
-        return Verdict(point, sentences(estimate), self._fillable(fitted, labels), doubts)
+        return Verdict(point, self._fillable(fitted, labels), doubts)
 
     def alike(self, row: int, taken: Sequence[int], count: int) -> list[int]:
         own = take(self._dataset.features, np.array([row]))

@@ -74,7 +74,6 @@ class Session(ExitStack):
                 "failure": advisor.failure,
                 "estimate": verdict.point,
                 "history": self._history,
-                "sentences": verdict.sentences,
                 "fillable": verdict.fillable,
                 "finishing": self.finishing.state(),
             }
@@ -104,7 +103,7 @@ class Session(ExitStack):
             labels, doubts = self._labels(), self.advisor.verdict.doubts
             return [self._item(r, guess) for r, guess in doubts if labels.get(r, guess) != guess]
 
-    def label(self, changes: Sequence[SavedState]) -> list[StateDict]:
+    def label(self, changes: Sequence[SavedState]) -> None:
         """Each has a `row`, its new `label`, and what that `was`. A blank takes a label back."""
         with self._lock:
             given = dict(self._given)
@@ -120,7 +119,6 @@ class Session(ExitStack):
                 given.pop(row, None)
                 given |= {row: label} if label else {}
             self._store(given)
-            return [{"row": each["row"], "label": self._label_of(each["row"])} for each in changes]
 
     def add_class(self, typed: str) -> str:
         with self._lock:

@@ -5,7 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from ladder.automl import Model, Train, calibrated, class_odds, repeated, training_data
+from ladder.automl import (
+    Model,
+    Train,
+    calibrated,
+    class_odds,
+    repeated,
+    training_data,
+    unlabeled_answers,
+)
 from ladder.config import Config
 from ladder.features import Dataset
 from ladder.learners import Inference, LadderTrainer
@@ -20,7 +28,8 @@ def train_ladder(dataset: Dataset, config: Config, train: Train) -> Model:
     network = trainer.network(train(trainer, data))
     if prior := config.blend.class_prior:
         predict = partial(network.predict, inference=Inference.of(config))
-        network = network.shifted(np.log(class_odds(predict, data, dataset, prior)))
+        unlabeled = partial(unlabeled_answers, predict, data)
+        network = network.shifted(np.log(class_odds(unlabeled, data, dataset, prior)))
     if config.blend.error_costs:
         data = replace(data, task=calibrated(data.task, np.empty(0), np.empty(0), config.blend))
     return Model.of(dataset, config, data, whitening, network)

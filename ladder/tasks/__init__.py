@@ -5,5 +5,5 @@ from ladder.tasks._labels import PLACEHOLDERS, canonical_label, is_unlabeled, sa
 from ladder.tasks._registry import TASKS, find_task
 from ladder.tasks._regression import Regression
 from ladder.tasks._tags import MAX_TAGS, NO_TAG, Tags, f1_percent
-from ladder.tasks._task import Categorical, Task, softmax
+from ladder.tasks._task import Categorical, Task, sigmoid, softmax
 from ladder.tasks._whole_numbers import are_quantities, whole_labels

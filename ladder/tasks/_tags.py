@@ -11,7 +11,7 @@ import numpy as np
 from ladder.base import BadInput, Cell, SavedState, StateDict, listed, logger
 from ladder.io import Notices, RawChunk, cell_text, distinct, spelling_key, usual_spellings
 from ladder.tasks._labels import is_unlabeled, says_no_label
-from ladder.tasks._task import Categorical, rounded
+from ladder.tasks._task import Categorical, rounded, sigmoid
 
 if TYPE_CHECKING:
     from ladder.model import CostTerm
@@ -90,7 +90,7 @@ class Tags(Categorical):
         return targets[:, :-1].astype(np.int32)
 
     def answers(self, outputs: np.ndarray) -> np.ndarray:
-        return (1 + np.tanh(outputs.astype(float) / 2)) / 2
+        return sigmoid(outputs.astype(float))
 
     def decisions(self, answers: np.ndarray) -> np.ndarray:
         margins = answers - np.array(self.thresholds or 0.5)

@@ -127,6 +127,10 @@ def rounded(values: np.ndarray, digits: int = 7) -> np.ndarray:
     return np.round(values * 10**places) / 10**places
 
 
+def sigmoid(scores: np.ndarray) -> np.ndarray:
+    return (1 + np.tanh(scores / 2)) / 2
+
+
 def softmax(scores: np.ndarray) -> np.ndarray:
     shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return shares / shares.sum(axis=-1, keepdims=True)

@@ -1,24 +1,20 @@
-"""Every setting, defined once: the flag `--num-epochs` and the TOML key `num_epochs` alike.
+"""The settings of a recipe. Each is the flag `--num-epochs` and the key `num_epochs` alike.
 
 The order of the settings names the folders of a grid, so new ones go at the end of a group.
 """
 
 from dataclasses import dataclass
 
-from ladder.base import BadInput
 from ladder.config._setting import Group, Role, setting
 from ladder.config._values import (
     ListOf,
+    OneOf,
     boolean,
     class_share,
-    column_and_type,
     learner,
     method,
     numbers,
-    one_of,
     real,
-    seconds,
-    source,
     text,
     whole,
     words,
@@ -47,7 +43,7 @@ class NetworkSettings(Group):
         "noise on the input")
     f_local_noise_std: tuple[float, ...] = setting((0.3,), numbers,
         "noise on the layers; one, or a list whose first entry is unused")
-    zestbn: str = setting("bugfix", one_of("bugfix", "no"),
+    zestbn: str = setting("bugfix", OneOf("bugfix", "no"),
         "no leaves reconstructions unnormalised in the denoising cost")
     top_c: bool = setting(True, boolean,
         "whether the softmax layer has a scale")
@@ -74,11 +70,11 @@ class ScheduleSettings(Group):
     self_training: float = setting(0.0, real(1),
         "fraction of the epochs, at the end, in which the encoder learns its own answers on rows "
         "whose values drift between correlated inputs")
-    optimizer: str = setting("adam", one_of("adam", "sgd"),
+    optimizer: str = setting("adam", OneOf("adam", "sgd"),
         "adam, or sgd with Nesterov momentum 0.9")
     weight_decay: float = setting(0.0, real(),
         "add this multiple of each weight matrix and kernel to its gradient")
-    lr_schedule: str = setting("linear", one_of("linear", "cosine"),
+    lr_schedule: str = setting("linear", OneOf("linear", "cosine"),
         "linear follows --lrate-decay; cosine falls to a fifth of the rate, as FixMatch's does")
 
     @property
@@ -144,12 +140,12 @@ class ProcedureSettings(Group):
         "estimate the error; 0 holds none out")
     patience: int | None = setting(None, whole(1),
         "finish when the validation error has not improved for this many epochs")
-    weights: str | None = setting(None, one_of("last", "best", "average"),
+    weights: str | None = setting(None, OneOf("last", "best", "average"),
         "which weights model.h5 holds: last, best on validation (the default with --patience), or "
         "their average over the recent steps")
     init_from: str | None = setting(None, text,
         "start from the weights in this checkpoint, or in the newest of this run folder")
-    precision: str = setting("float32", one_of("float32", "bfloat16", "float16"),
+    precision: str = setting("float32", OneOf("float32", "bfloat16", "float16"),
         "type of the products: float32, bfloat16 or float16")
 
     @property
@@ -193,7 +189,7 @@ class BlendSettings(Group):
 
     heading, role = "the blend", Role.RECIPE
 
-    effort: str | None = setting(None, one_of("quick", "normal", "best"),
+    effort: str | None = setting(None, OneOf("quick", "normal", "best"),
         "time against accuracy, for the settings that --data chooses: quick, normal or best")
     learners: tuple[str, ...] = setting((), ListOf(learner),
         "kinds to blend: ladder, forest, boosting, linear, kernel, graph, learned-graph, mixture, "
@@ -211,137 +207,4 @@ class BlendSettings(Group):
     @property
     def has_ladder(self) -> bool:
         return "ladder" in self.learners or not self.learners
-
-
-@dataclass(frozen=True)
-class FileSettings(Group):
-    """Where the user's data are."""
-
-    heading, role = "your own files", Role.LOCATION
-
-    data: str | None = setting(None, source,
-        "train on this file, or folder of images or texts; settings left unset are chosen for it")
-    unlabeled_data: str | None = setting(None, source,
-        "a second file, all of whose rows are unlabelled")
-    test_data: str | None = setting(None, source,
-        "a labelled file to score the finished model on")
-    labels: tuple[str, ...] = setting((), ListOf(source, "\n"),
-        "files of more labels for --data, such as those that `suggest` wrote")
-
-    @property
-    def all(self) -> list[str | None]:
-        return [self.data, self.unlabeled_data, self.test_data, *self.labels]
-
-
-@dataclass(frozen=True)
-class ReadOptions(Group):
-    """What a file cannot say of itself."""
-
-    heading, role = "reading your own files", Role.READING
-
-    label_column: str | None = setting(None, text,
-        "the column of labels; by default, label")
-    id_column: str | None = setting(None, text,
-        "a column that is no feature, and is copied to the predictions")
-    ignore_columns: tuple[str, ...] = setting((), ListOf(text),
-        "columns to leave out")
-    input_shape: tuple[int, ...] | None = setting(None, ListOf(whole(1)),
-        "shape of one example, channels first: C,T for a signal or C,H,W for an image")
-    unlabeled_value: str | None = setting(None, text,
-        "the label that means no label, in place of -1")
-    keep_labels: tuple[str, ...] = setting((), ListOf(text),
-        "labels that are classes as spelt, though they look like no label or like another class")
-    decimal: str | None = setting(None, one_of(".", ","),
-        "the decimal mark, where a file leaves it in doubt")
-    encoding: str | None = setting(None, text,
-        "the encoding of every text file that is not UTF-8, in place of a guess")
-    sheet: str | None = setting(None, text,
-        "the sheet of a workbook")
-    column_type: tuple[str, ...] = setting((), ListOf(column_and_type),
-        "NAME=number, category, date or text, in place of a guess; date:dmy or date:mdy settles "
-        "which of day and month is first")
-    task: str | None = setting(None, one_of("classification", "regression", "tags"),
-        "classification, regression or tags; by default, the labels show which")
-    label_separator: str | None = setting(None, text,
-        "what stands between the tags of a row, in place of a guess")
-    pretrained: tuple[str, ...] = setting((), ListOf(text),
-        "the frozen networks to try on photos or free text: auto, larger, none, hub names, folders")
-    text_columns: tuple[str, ...] = setting((), ListOf(text),
-        "the columns of free text, in place of a guess")
-    group_column: str | None = setting(None, text,
-        "rows that share a value here are one subject, and are held out together; it is no feature")
-
-    @property
-    def column_types(self) -> dict[str, str]:
-        given = dict(each.rpartition("=")[::2] for each in self.column_type)
-        return given | dict.fromkeys(self.text_columns, "text")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        try:
-            "a".encode(self.encoding or "utf-8")
-        except LookupError:
-            raise BadInput(
-                f"`encoding={self.encoding}` is not known. Try utf-8, cp1252 or shift_jis."
-            ) from None
-        if len(self.input_shape or ()) > 3:
-            raise BadInput(
-                "`input_shape` takes channels,steps for signals or channels,height,width for "
-                f"images, not {self.input_shape}."
-            )
-
-
-@dataclass(frozen=True)
-class CadenceSettings(Group):
-    """How often a run saves and reports, and how much it puts up with."""
-
-    heading, role = "saving and reporting", Role.CADENCE
-
-    checkpoint_every: int | None = setting(None, whole(1),
-        "iterations between checkpoints; by default, one is saved each minute")
-    keep_checkpoints: int = setting(3, whole(1),
-        "how many checkpoints to keep, besides the best")
-    log_every: int = setting(1, whole(1),
-        "epochs between rows of the log, each with a validation")
-    valid_batch_size: int = setting(100, whole(1),
-        "rows in a batch when evaluating")
-    max_skipped: int = setting(0, whole(0, 2**31 - 1),
-        "skip up to this many non-finite batches before stopping")
-    pack_weights: bool = setting(False, boolean,
-        "put the pretrained network inside model.h5, for machines that cannot download it")
-
-
-@dataclass(frozen=True)
-class LaunchSettings(Group):
-    """Where one launch runs, and for how long."""
-
-    heading, role = "this launch only", Role.LAUNCH
-
-    max_iterations: int | None = setting(None, whole(1),
-        "pause at this iteration of the run")
-    time_limit: float | None = setting(None, seconds,
-        "pause after this long, such as 90, 15m or 4h, with exit status 75")
-    device: str | None = setting(None, text,
-        "auto, cpu, gpu, gpu:N or all; by default $DEVICE, or auto")
-    deterministic: bool = setting(False, boolean,
-        "make a GPU repeat its results bit for bit")
-    profile: bool = setting(False, boolean,
-        "print where the time went, and write a trace")
-    tensorboard: bool = setting(False, boolean,
-        "write the log for TensorBoard too")
-    coordinator: str | None = setting(None, text,
-        "HOST:PORT of rank 0, when several processes train together")
-    num_processes: int | None = setting(None, whole(1),
-        "how many processes train together")
-    rank: int | None = setting(None, whole(0),
-        "this process's number, from 0")
-    together: int | None = setting(None, whole(1),
-        "most seeds that train at once on a device; by default as many as fit, up to 32")
-    overwrite: bool = setting(False, boolean,
-        "if --run-dir holds a run with other data or settings, move that to earlier/ within it")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if len({part is None for part in (self.coordinator, self.num_processes, self.rank)}) > 1:
-            raise BadInput("`coordinator`, `num_processes` and `rank` go together; give all three.")
 # fmt: on
