@@ -10,7 +10,7 @@ from ladder.config import Role, group_of
 
 
 def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    about = "build and inspect HDF5 data sets"
+    about = "write an example table, or build and inspect HDF5 data sets"
     parser = commands.add_parser("data", help=about, description=about)
     actions = parser.add_subparsers(title="actions", dest="action", metavar="ACTION", required=True)
 
@@ -55,6 +55,18 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     info = action("info", "show the splits, sources, classes and columns of an HDF5 data set")
     info.add_argument("file", metavar="FILE", help="a file, or the name of a prepared data set")
     info.set_defaults(run=_info)
+
+    about = "write a real table with few labels, to try the commands on"
+    example = actions.add_parser("example", help=about, description=about)
+    example.add_argument("folder", type=Path, nargs="?", default=Path(), metavar="FOLDER")
+    example.set_defaults(run=_example)
+
+
+def _example(args: argparse.Namespace) -> int:
+    from ladder.datasets import write_example
+
+    logger.info("Wrote %s and %s.", *write_example(args.folder))
+    return 0
 
 
 def _prepare(args: argparse.Namespace) -> int:

@@ -40,7 +40,7 @@ class SemiSupervisedStream(Merge):
     Raises:
         BadInput: If no row has a label, or the labels are not class numbers.
 
-    Example:
+    Examples:
         >>> x, y = np.ones((50, 3)), np.r_[0, 1, [-1] * 48]
         >>> stream = SemiSupervisedStream(x, y, batch_size=20)
         >>> stream.num_batches(0)

@@ -52,7 +52,7 @@ class LadderClassifier(ClassifierMixin, LadderEstimator):
         n_features_in_: The size of the second axis of `X`.
         feature_names_in_: The names of its columns, if it had any.
 
-    Example:
+    Examples:
         >>> X = np.random.RandomState(0).randn(200, 2) + np.repeat([[-3, 0], [3, 0]], 100, axis=0)
         >>> y = np.where(np.arange(200) % 100 < 6, np.arange(200) // 100, -1)
         >>> model = LadderClassifier((8,), max_epochs=30, random_state=0).fit(X, y)

@@ -24,7 +24,7 @@ class LadderRegressor(RegressorMixin, LadderEstimator):
         n_features_in_: The size of the second axis of `X`.
         feature_names_in_: The names of its columns, if it had any.
 
-    Example:
+    Examples:
         >>> X = np.random.RandomState(0).randn(200, 2)
         >>> y = np.where(np.arange(200) < 40, 100 + 10 * X[:, 0], np.nan)
         >>> model = LadderRegressor((), max_epochs=40, config={"lr": 0.05}, random_state=0)

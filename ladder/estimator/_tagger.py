@@ -23,7 +23,7 @@ class LadderTagger(LadderEstimator):
         estimate_: What held-out labels say: `estimated_f1_percent`, its 95%
             `estimated_f1_interval`, and figures `by_tag`.
 
-    Example:
+    Examples:
         >>> X = np.random.RandomState(0).randn(200, 2)
         >>> y = [["east"] * int(a > 0) + ["north"] * int(b > 0) for a, b in X[:60]] + [None] * 140
         >>> model = LadderTagger(learners=["kernel"], random_state=0).fit(X, y)

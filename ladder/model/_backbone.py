@@ -33,7 +33,7 @@ class Backbone:
     Attributes:
         cost_terms: Every part of the loss, in order.
 
-    Example:
+    Examples:
         >>> model = Backbone(lambda w, state, x, key: (x @ w, state), 2)
         >>> params, state = model.init(np.zeros((2, 2)))
         >>> algorithm = GradientDescent(model.loss, params, optax.adam(0.1), state)

@@ -28,7 +28,7 @@ class Block(Layer):
             are themselves a function of one example, as an Equinox module is.
         activated: Whether the bias and the activation follow.
 
-    Example:
+    Examples:
         >>> def init(key, shape):
         ...     return jax.random.normal(key, (shape[-1], shape[-1])) / shape[-1] ** 0.5
         >>> residual = Block(init, lambda w, h: h + jnp.tanh(h @ w))

@@ -32,7 +32,7 @@ class Cost:
 class CostTerm(ABC):
     """A part of the loss of a `Ladder` or a `Backbone`. Give it a `name`, and define `__call__`.
 
-    Example:
+    Examples:
         >>> class Entropy(CostTerm):
         ...     name = "entropy"
         ...

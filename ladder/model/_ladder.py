@@ -100,7 +100,7 @@ class Ladder:
     Raises:
         BadInput: If the arguments do not fit each other. The message names the layer.
 
-    Example:
+    Examples:
         >>> x = np.random.RandomState(0).randn(200, 2) + np.repeat([[-3, 0], [3, 0]], 100, axis=0)
         >>> y = np.where(np.arange(200) % 100 < 6, np.arange(200) // 100, -1)
         >>> model = Ladder((2,), "8-2", denoising_costs=(1, 0.1, 0.1))

@@ -49,7 +49,7 @@ def train(
         Diverged: If a step was not finite.
         Interrupted: After a signal. In both cases the last good step has been saved.
 
-    Example:
+    Examples:
         >>> result = train(preset="digits", num_epochs=2, run_dir="runs/a", verbose=False)
         >>> result.status, result.iterations
         ('finished', 28)

@@ -17,7 +17,7 @@ class Extension(Listener):
 
     Each callback takes the `MainLoop` and returns nothing. An error in one stops the run.
 
-    Example:
+    Examples:
         >>> class Report(Extension):
         ...     def after_epoch(self, loop):
         ...         print(loop.epochs_done, loop.iterations_done)

@@ -67,7 +67,7 @@ class GradientDescent(TrainingAlgorithm):
         BadInput: If the device is absent, a parameter is no floating-point array, or the
             optimiser needs any other argument.
 
-    Example:
+    Examples:
         >>> def loss(w, state, batch, key):
         ...     return ((batch["x"] @ w - batch["y"]) ** 2).mean(), (state, {})
         >>> algorithm = GradientDescent(loss, np.zeros(2), optax.sgd(0.5))

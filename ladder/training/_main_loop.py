@@ -54,7 +54,7 @@ class MainLoop:
     Raises:
         BadInput: If an argument is of the wrong kind.
 
-    Example:
+    Examples:
         >>> def loss(w, state, batch, key):
         ...     return ((w - batch) ** 2).mean(), (state, {})
         >>> algorithm = GradientDescent(loss, 0.0, optax.sgd(0.25))

@@ -19,7 +19,7 @@ def named_leaves(tree: PyTree) -> dict[str, Leaf]:
     Raises:
         BadInput: If two leaves would get one name.
 
-    Example:
+    Examples:
         >>> named_leaves({"layer": {"w": 1.0}, "biases": [2.0, 3.0]})
         {'biases/0': 2.0, 'biases/1': 3.0, 'layer/w': 1.0}
     """

@@ -1,0 +1,30 @@
+"""A real table to try the commands on, from the copy that comes with scikit-learn."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ladder.base import BadInput
+from ladder.io import write_csv
+from ladder.storage import make_writable_folder, replacing
+
+_LABELS, _NEW_ROWS = 40, 150
+
+
+def write_example(folder: Path) -> list[Path]:
+    """The Wisconsin breast cancer data: most rows with few labels, and the rest with all."""
+    from sklearn.datasets import load_breast_cancer
+
+    paths = [folder / "biopsies.csv", folder / "new_biopsies.csv"]
+    for path in filter(Path.exists, paths):
+        raise BadInput(f"{path} exists, and may hold your labels. Name another folder.")
+    data, rng = load_breast_cancer(), np.random.RandomState(0)
+    order = rng.permutation(len(data.target))
+    labeled = {*order[:_NEW_ROWS], *rng.choice(order[_NEW_ROWS:], _LABELS, replace=False)}
+    names = [str(data.target_names[c]) if n in labeled else "" for n, c in enumerate(data.target)]
+    make_writable_folder(folder)
+    for path, rows in zip(paths, (order[_NEW_ROWS:], order[:_NEW_ROWS]), strict=True):
+        cells = [[f"B{n + 1:03}", *data.data[n].tolist(), names[n]] for n in rows.tolist()]
+        with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+            write_csv(file, [["id", *data.feature_names.tolist(), "diagnosis"], *cells])
+    return paths
