@@ -114,7 +114,7 @@ class MethodSettings(Group):
     threshold: float | None = setting(None, real(1),
         "the confidence that makes an answer a label in fixmatch, if not 0.95")
     vat_radius: float | None = setting(None, real(positive=True),
-        "length of vat's change to an input, if not 0.3 of the rows' spread")
+        "length of vat's change to an input, if not an eighth of the rows' spread")
     augment: str | None = setting(None, text,
         "a weak augmentation, after any --shift, --flip and --warp: jitter, or a --plugin's")
     strong_augment: str | None = setting(None, text,

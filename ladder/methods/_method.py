@@ -47,9 +47,12 @@ def squared_difference(logits: jax.Array, targets: jax.Array) -> jax.Array:
 
 
 def weak_and_strong(forward: ForwardPasses, strong: Augment | None) -> tuple[jax.Array, jax.Array]:
-    """The answers for a weak view, without gradient, and the logits for a strong one."""
-    weak_key, strong_key, noise_key = jax.random.split(forward.key, 3)
+    """The answers for a weak view, without gradient, and the logits for a strong one.
+
+    Neither gets the ladder's noise, which would drown an image that has been darkened.
+    """
+    weak_key, strong_key = jax.random.split(forward.key)
     x = forward.view(weak_key)
     x = changed_by(strong or strong_augmentation(x.shape[1:]), x, strong_key)
     answers = jax.nn.softmax(jax.lax.stop_gradient(forward.clean_unlabeled.logits))
-    return answers, forward.encode(x, noise_key).logits
+    return answers, forward.encode(x).logits

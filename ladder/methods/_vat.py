@@ -9,7 +9,7 @@ from ladder.methods._method import Method, warm_up
 from ladder.model import Cost, ForwardPasses, normal
 
 #: The usual radius, and the length of the probe, as shares of the rows' spread and of the radius.
-_RADIUS, _PROBE = 0.3, 0.05
+_RADIUS, _PROBE = 0.125, 0.05
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class VAT(Method):
     Attributes:
         weight: Of the divergence, once it has risen.
         warm_up_steps: Over which that weight rises from 0. USB gives it 40% of the run.
-        radius: In the input's units. By default it is 0.3 of the root mean square distance of
-            the batch's rows from their mean.
+        radius: In the input's units. By default it is an eighth of the root mean square distance
+            of the batch's rows from their mean, about as USB has it on CIFAR-10.
         entropy_weight: Of the entropy.
     """
 
