@@ -75,7 +75,7 @@ class Checkpoint(SimpleExtension):
             self._best_saved = loop.iterations_done
         write_file(files.numbered(self.folder, "iteration", loop.iterations_done), data)
         for old in files.checkpoints_in(self.folder, "iteration")[self._keep :]:
-            old.unlink(missing_ok=True)
+            storage.discard(old)
 
     def before_training(self, loop: MainLoop) -> None:
         # A state that cannot be saved should fail now, not after hours.

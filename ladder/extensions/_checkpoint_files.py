@@ -45,7 +45,7 @@ def save_after_error(folder: Path, loop: MainLoop) -> None:
     path = numbered(folder, "error", loop.iterations_done)
     storage.save(path, FORMAT, contents_of(loop, LogParts(folder)) | {"resumable": loop.resumable})
     for old in set(checkpoints_in(folder, "error")[_ERRORS_KEPT:]) - {path}:
-        old.unlink(missing_ok=True)
+        storage.discard(old)
     logger.info(f"Saved iteration {loop.iterations_done} as {path}.")
 
 

@@ -33,7 +33,10 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
             with opener(file) if opener else file as content:
                 yield content
     except PermissionError as error:
-        raise BadInput(f"Cannot read {path}: permission denied.") from error
+        raise BadInput(
+            f"Cannot read {path}: permission denied. If a program such as Excel has it open, "
+            "close it there."
+        ) from error
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise BadInput(f"{path} is damaged or cut short ({error}). Copy it again.") from error
 

@@ -23,7 +23,9 @@ class Cache:
         self._entries = None
         with self._given_up_on_failure():
             self._folder = cache_root() / "embeddings" / name
-            self._entries = diskcache.Cache(self._folder, size_limit=_MAX_BYTES)
+            # In two steps, so that one that fails to open is closed. Windows deletes no open file.
+            self._entries = entries = object.__new__(diskcache.Cache)
+            diskcache.Cache.__init__(entries, self._folder, size_limit=_MAX_BYTES)
 
     def get(self, key: bytes) -> np.ndarray | None:
         with self._given_up_on_failure():

@@ -12,6 +12,7 @@ from ladder.base import BadInput, logger
 from ladder.config import Config
 from ladder.runs._plan import Plan
 from ladder.runs._run_folder import RunFolder
+from ladder.storage import check_not_in_use
 
 _SIBLINGS_TRIED = 50
 _QUESTION = ("label_column", "sheet", "task")
@@ -20,11 +21,14 @@ _OF_A_RUN = ("checkpoints", "log.jsonl", "log.txt", "report.html")
 
 def make_way(folder: RunFolder) -> None:
     """Move a run to `earlier/1`, or the first number free. Its settings stay until replaced."""
+    last = folder.held_out, folder.model, folder.preprocessor
+    names = (*_OF_A_RUN, *(path.name for path in last), *migrations.FORMER_FOLDERS)
+    for name in (*names, folder.config.name):  # Or the run would end up in two places.
+        check_not_in_use(folder.path / name)
     places = (folder.path / "earlier" / str(number) for number in itertools.count(1))
     (place := next(place for place in places if not place.exists())).mkdir(parents=True)
     shutil.copy(folder.config, place)
-    last = folder.held_out, folder.model, folder.preprocessor
-    for name in (*_OF_A_RUN, *(path.name for path in last), *migrations.FORMER_FOLDERS):
+    for name in names:
         with suppress(FileNotFoundError):
             (folder.path / name).rename(place / name)
     logger.info(f"The run that was in {folder.path} is now in {place}.")
@@ -51,7 +55,7 @@ def comparison(plan: Plan, folder: RunFolder, now: Estimate) -> str:
 
 def _asks_alike(then: Config, now: Config) -> bool:
     return (
-        then.files.data == str(Path(now.files.data or "").absolute())
+        Path(then.files.data or "") == Path(now.files.data or "").absolute()
         and all(getattr(then.reading, name) == getattr(now.reading, name) for name in _QUESTION)
         and not (then.rows.labeled_samples or now.rows.labeled_samples)
     )

@@ -2,9 +2,9 @@
 
 import os
 import socket
-import tempfile
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -12,6 +12,18 @@ from ladder.base import BadInput
 from ladder.storage._lock import locked
 
 _PARTIAL = ".ladder-partial"
+#: Virus scanners, indexers and readers hold a file for a moment. Excel holds it for good.
+_SECONDS_BETWEEN_TRIES = (0.01, 0.04, 0.15, 0.3, 0.5)
+
+
+class InUse(PermissionError):
+    """Windows replaces no file that is open or read-only."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.filename} cannot be replaced: a program such as Excel has it open, or it is "
+            "read-only. Close it there, or make it writable"
+        )
 
 
 @contextmanager
@@ -23,14 +35,13 @@ def replacing(target: Path) -> Iterator[Path]:
         with locked(Path(f"{partial}.lock")):
             yield partial
             _flush(partial)
-            partial.replace(target)
+            _patiently(partial.replace, target)
     except OSError as error:
         if error.filename is None or str(error.filename).startswith(str(partial)):
             error.filename = str(target)
         raise
     finally:
-        with suppress(OSError):
-            partial.unlink()
+        discard(partial)
     with suppress(OSError):  # Some file systems cannot flush a folder.
         _flush(target.parent)
 
@@ -43,6 +54,24 @@ def write_file(target: Path, content: str | bytes) -> None:
     """
     with replacing(target) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def check_not_in_use(path: Path) -> None:
+    """Raise now the `InUse` that replacing or moving a file would raise after the work."""
+    try:
+        if (file := path.resolve()).is_file():
+            _patiently(file.rename, file)  # It changes nothing, and is refused just the same.
+    except InUse as error:
+        error.filename = str(path)
+        raise
+    except OSError:  # The write will say what is wrong.
+        return
+
+
+def discard(path: Path) -> None:
+    """Delete a file that does no harm if it stays, as on Windows it must while it is open."""
+    with suppress(OSError):
+        path.unlink()
 
 
 @contextmanager
@@ -58,27 +87,45 @@ def locked_folder(folder: Path) -> Iterator[None]:
         try:
             stack.enter_context(locked(folder / ".lock", patient=True))
         except TimeoutError:
+            holder = note.read_text("utf-8") if note.exists() else "a process"
             raise BadInput(
-                f"{folder} is in use by {note.read_text() if note.exists() else 'a process'}. "
+                f"{folder} is in use by {holder}. "
                 "Wait for that run to end, or choose another folder."
             ) from None
-        stack.callback(note.unlink, missing_ok=True)
-        note.write_text(f"process {os.getpid()} on {socket.gethostname()}")
+        stack.callback(discard, note)
+        note.write_text(f"process {os.getpid()} on {socket.gethostname()}", "utf-8")
         _remove_partial_files(folder)
         yield
 
 
 def make_writable_folder(folder: Path) -> None:
     """Create `folder` if need be, and prove that a file can be written there."""
+    # On Windows, `tempfile` answers a refusal by trying other names, billions of times.
+    probe = folder / f".{uuid.uuid4().hex[:8]}{_PARTIAL}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=folder, prefix=".", suffix=_PARTIAL, buffering=0) as probe:
-            probe.write(b"\0")
+        with probe.open("xb") as file:
+            file.write(b"\0")
     except OSError as error:
         raise BadInput(
             f"Cannot write to {folder}: {error.strerror}. "
             "Choose another folder, or fix its permissions or free space."
         ) from error
+    finally:
+        discard(probe)
+
+
+def _patiently(rename: Callable[[Path], Path], target: Path) -> None:
+    for pause in (0, *_SECONDS_BETWEEN_TRIES):
+        time.sleep(pause)
+        try:
+            rename(target)
+            return
+        except PermissionError as error:
+            if not hasattr(error, "winerror"):
+                raise
+            refusal = error
+    raise InUse(refusal.errno, refusal.strerror, str(target)) from refusal
 
 
 def _remove_partial_files(folder: Path) -> None:

@@ -5,17 +5,19 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ladder.base import BadInput
+from ladder.storage._files import check_not_in_use
 
 _TABLES = (".csv", ".xlsx", ".parquet", ".tsv", ".txt", ".xlsm", "")
 _OF_A_RUN = re.compile(
-    r"config\.toml|model\.h5|log\.(txt|jsonl)|labels\.csv|checkpoints|labelling|earlier|trained-on"
+    r"config\.toml|model\.h5|log\.(txt|jsonl)|labels\.csv|checkpoints|labelling|earlier|trained-on",
+    re.IGNORECASE,  # As the file systems of Windows and macOS do.
 )
 
 
 def check_output(
     output: Path | None, inputs: Iterable[str | Path | None], suffixes: Sequence[str] = _TABLES
 ) -> None:
-    """Refuse a file of any run, an unknown extension, and an input."""
+    """Refuse a file of any run, an unknown extension, an input, and one that is in use."""
     if output is None:
         return
     for path in (target := output.resolve(), *target.parents):
@@ -32,3 +34,4 @@ def check_output(
     read = [Path(path) for path in inputs if path and Path(path).exists() and output.exists()]
     if output.is_dir() or any(path.samefile(each) for path in read for each in (output, *within)):
         raise BadInput(f"{output} is a folder or one of the inputs. Name another file.")
+    check_not_in_use(output)
