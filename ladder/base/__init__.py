@@ -16,6 +16,7 @@ from ladder.base._messages import (
     transcript,
 )
 from ladder.base._overrides import overrides
+from ladder.base._shell import quoted
 from ladder.base._tables import format_table
 from ladder.base._threads import two_at_a_time
 from ladder.base._types import (
@@ -71,6 +72,7 @@ __all__ = [
     "overrides",
     "printer",
     "quietly",
+    "quoted",
     "reworded",
     "settings_renamed",
     "speaking_for",

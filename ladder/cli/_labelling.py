@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ladder.base import logger
+from ladder.base import logger, quoted
 from ladder.cli import _flags
 from ladder.config import Role
 
@@ -41,7 +40,7 @@ def suggest(args: argparse.Namespace) -> int:
     listing = suggest_table(run, args.n, random=args.random, find=args.find, classes=args.classes)
     hand_over(listing, run, args.output)
     if args.output:
-        files = shlex.join([*run.files.labels, str(args.output)])
+        files = " ".join(map(quoted, [*run.files.labels, args.output]))
         logger.info(f"Type the labels in, and then give `labels={files}` to `ladder train`.")
     return 0
 

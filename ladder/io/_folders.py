@@ -18,7 +18,9 @@ from ladder.io._pixels import images_chunk
 TEXT_SUFFIXES = (".txt", ".md")
 _FILES_IN_A_CHUNK, _MOST_LETTERS = 2000, 100_000
 _UNLABELED = ("unlabeled", "unlabelled")
-_OF_OTHER_PROGRAMS = re.compile(r"[.]|__MACOSX|__pycache__|@eaDir|@__thumb|[$]RECYCLE|#recycle")
+_OF_OTHER_PROGRAMS = re.compile(
+    r"[.]|__MACOSX|__pycache__|@eaDir|@__thumb|[$]RECYCLE|#recycle|System Volume Information"
+)
 _SPLIT = re.compile(
     r"(?:\w+[_ -])?(train|test|val|dev|eval)(?:ing|id|idation|uation)?[_ -]?(?:set|data|images)?\d*"
 )
@@ -73,7 +75,7 @@ def parquet_parts(folder: Path) -> list[Path]:
         return []
     if len({found[1] for f in parts if (found := _SPLIT.match(str(f.relative_to(folder))))}) > 1:
         raise BadInput(f"{folder} holds several splits. Name the file or folder of one.")
-    return sorted(parts, key=lambda file: (file.parent, len(file.name), file.name))
+    return sorted(parts, key=lambda file: (file.parent.parts, len(file.name), file.name))
 
 
 def _text(file: Path, request: ReadRequest) -> str:
@@ -135,6 +137,7 @@ def _files(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
 
 def _entries(folder: Path) -> list[Path]:
     try:
-        return sorted(e for e in folder.iterdir() if not _OF_OTHER_PROGRAMS.match(e.name))
+        names = sorted(entry.name for entry in folder.iterdir())  # Windows' paths ignore case.
     except OSError as error:
         raise BadInput(f"Cannot read {folder}: {error.strerror}.") from error
+    return [folder / name for name in names if not _OF_OTHER_PROGRAMS.match(name)]

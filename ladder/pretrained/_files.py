@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 
 import jax.numpy as jnp
@@ -68,7 +68,7 @@ class NetworkFiles:
     def with_files(self, needed: Iterable[str], optional: Iterable[str] = ()) -> Self:
         paths = {file: find_file(self.name, file, self.revision) for file in optional}
         for file in needed:
-            if PurePosixPath(file).is_absolute() or ".." in file:
+            if PureWindowsPath(file).anchor or ".." in file:  # A drive, or either slash.
                 raise BadInput(f"{self.name} names the file {file}, which is outside it.")
             paths[file] = fetch_file(self.name, file, self.revision)
         found = {file: path.read_bytes() for file, path in paths.items() if path}

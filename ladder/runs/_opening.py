@@ -71,7 +71,7 @@ def files_of(run: Path) -> list[str | Path | None]:
 def was_trained_on(run: Path, file: Path) -> bool:
     stored = _stored_run(RunFolder(run))
     data = stored.settings.get("data") if stored else None
-    return bool(data) and Path(data or "").resolve() == file.resolve()
+    return bool(data and Path(data).exists() and file.exists() and file.samefile(data))
 
 
 def score_run(model: Model, run: Path, part: str) -> Score:

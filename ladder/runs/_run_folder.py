@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ import tomli_w
 
 from ladder import migrations
 from ladder.automl import HeldOut, Model
-from ladder.base import BadInput, Settings, SettingValue, copied_to, only_messages_from
+from ladder.base import BadInput, Settings, SettingValue, copied_to, only_messages_from, quoted
 from ladder.config import (
     FORMAT_VERSION,
     IN_MEMORY,
@@ -86,7 +85,7 @@ class RunFolder:
 
     @property
     def quoted(self) -> str:
-        return shlex.quote(str(self.path))
+        return quoted(self.path)
 
     @property
     def has_progress(self) -> bool:
@@ -261,8 +260,8 @@ def carried_over(stored: StoredRun) -> dict[str, SettingValue]:
 
 def grid_in(path: Path) -> list[RunFolder]:
     """The runs of the grid at `path`, if one is there."""
-    configs = sorted(path.glob("*=*/config.toml")) or sorted(path.glob("run[0-9]*/config.toml"))
-    return [RunFolder(config.parent) for config in configs]
+    configs = [*path.glob("*=*/config.toml")] or path.glob("run[0-9]*/config.toml")
+    return [RunFolder(path / name) for name in sorted(config.parent.name for config in configs)]
 
 
 def run_folders(path: Path) -> list[RunFolder]:
