@@ -1,8 +1,11 @@
 """Parses the command line, and turns errors into messages and exit statuses."""
 
 import argparse
+import errno
+import io
 import os
 import signal
+import stat
 import sys
 import time
 from collections.abc import Sequence
@@ -76,6 +79,10 @@ def build_parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        # Windows would give a file or a pipe its code page, and turn a cell's \r\n into \r\r\n.
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors, newline="\n")
     with messages_reworded(with_flags):
         return _run(argv)
 
@@ -91,9 +98,15 @@ def _run(argv: Sequence[str] | None) -> int:
     except KeyboardInterrupt as interruption:
         logger.error("Interrupted. Anything since the last checkpoint is not saved.")
         return 128 + getattr(interruption, "signal", signal.SIGINT)
-    except BrokenPipeError:  # As when piped into `head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except OSError as error:
+        if _is_broken_pipe(error):  # As when piped into `head`.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
         logger.error(f"{error}. Files written earlier are intact; fix this and run again.")
         return 1
+
+
+def _is_broken_pipe(error: OSError) -> bool:
+    if sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None:
+        return stat.S_ISFIFO(os.fstat(1).st_mode)
+    return isinstance(error, BrokenPipeError)
