@@ -9,9 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import jax
+import platformdirs
 
 from ladder.base import BadInput
-from ladder.storage import make_writable_folder
+from ladder.storage import discard, make_writable_folder
 
 _MAX_BYTES = 1 << 30
 
@@ -19,9 +20,9 @@ _MAX_BYTES = 1 << 30
 def use_compilation_cache() -> Path | None:
     """Keep compiled programs from one process to the next, as the command does.
 
-    This sets JAX's options for the whole process. The folder is `$XDG_CACHE_HOME/ladder`, where
-    the least recently used entries beyond 1 GB are deleted, unless JAX's own options name another
-    or turn the cache off.
+    This sets JAX's options for the whole process. The folder is `ladder` in `$XDG_CACHE_HOME`, or
+    else in the system's place for a user's caches, unless JAX's own options name another or turn
+    the cache off. The least recently used entries beyond 1 GB are deleted from it.
 
     Returns:
         The folder, or None if there is no cache. One that cannot be written is no error.
@@ -56,7 +57,9 @@ def cache_root() -> Path:
 
 
 def _root() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ladder"
+    if chosen := os.environ.get("XDG_CACHE_HOME"):  # On Windows too.
+        return Path(chosen, "ladder")
+    return platformdirs.user_cache_path("ladder", appauthor=False)
 
 
 def _remove_torn_entries(folder: Path) -> None:
@@ -71,10 +74,11 @@ def _remove_torn_entries(folder: Path) -> None:
     started = time.time()
     for entry in folder.glob("*-cache"):
         try:
-            if entry.stat().st_ctime >= since:
+            status = entry.stat()
+            if max(status.st_ctime, status.st_mtime) >= since:  # Windows' ctime is the creation.
                 decompress_executable(entry.read_bytes())
         except Exception:  # Each of JAX's compressors has an error of its own.
-            entry.unlink(missing_ok=True)
+            discard(entry)
     with suppress(FileNotFoundError):
         stamp.touch()
         os.utime(stamp, (started, started))
@@ -86,12 +90,12 @@ def _remove_least_used(folder: Path) -> None:
         total = 0
         for entry in sorted(entries, key=lambda entry: -entries[entry].st_atime):
             if (total := total + entries[entry].st_size) > _MAX_BYTES:
-                entry.unlink()
+                discard(entry)
 
 
 def _processor_tag() -> str:
     """Hosts that share a home folder must not run code compiled for each other's processors."""
     features = platform.processor()
-    with suppress(OSError), Path("/proc/cpuinfo").open() as lines:
+    with suppress(OSError), Path("/proc/cpuinfo").open(encoding="utf-8") as lines:
         features = next((line for line in lines if line.startswith(("flags", "Features"))), "")
     return f"{platform.machine()}-{hashlib.sha256(features.encode()).hexdigest()[:8]}"

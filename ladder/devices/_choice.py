@@ -17,7 +17,8 @@ DeviceChoice = str | Device | Sequence[Device] | None
 _NVIDIA_FILES = ("/dev/nvidia0", "/dev/nvidiactl", "/dev/dxg")
 GPU_ADVICE = (
     'Install JAX\'s CUDA build with `pip install -U "jax[cuda13]"`, check that `nvidia-smi` '
-    "works, and that neither JAX_PLATFORMS nor CUDA_VISIBLE_DEVICES hides the card."
+    "works, and that neither JAX_PLATFORMS nor CUDA_VISIBLE_DEVICES hides the card. On Windows, "
+    "that takes WSL 2."
 )
 
 

@@ -27,13 +27,15 @@ def join_processes(coordinator: str, num_processes: int, rank: int) -> None:
         rank: This one's number, from 0.
 
     Raises:
-        BadInput: If the address or the rank is malformed.
+        BadInput: If the address or the rank is malformed, or the system is Windows.
     """
     host, _, port = coordinator.rpartition(":")
     if not host or not port.isdecimal():
         raise BadInput(f"The coordinator must be given as HOST:PORT, not {coordinator!r}.")
     if not 0 <= rank < num_processes:
         raise BadInput(f"With {num_processes} processes, the rank is 0 to {num_processes - 1}.")
+    if sys.platform == "win32":
+        raise BadInput("JAX joins no processes on Windows. Leave `coordinator` out, or use WSL 2.")
     # JAX's own service would swallow SIGTERM before the main loop saw it.
     jax.config.update("jax_enable_preemption_service", False)
     if num_processes > 1:
