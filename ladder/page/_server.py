@@ -1,6 +1,7 @@
 """The page's server. It answers only this machine, and only whoever has its address."""
 
 import html
+import mimetypes
 import secrets
 import socket
 import webbrowser
@@ -20,10 +21,17 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ladder.base import BadInput, SavedState, StateDict
 from ladder.io import jpeg_of
 from ladder.page._session import Session
-from ladder.storage import write_file
+from ladder.storage import InUse, write_file
 
 _USUAL_PORT, _HOSTS = 8642, ("127.0.0.1", "localhost", "[::1]")
 _LARGE, _SMALL, _MOST_BYTES = 1400, 320, 1 << 20
+#: Windows takes them from its registry, where a script is often plain text, which no browser runs.
+_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -57,6 +65,8 @@ def server_of(session: Session) -> uvicorn.Server:
 
 
 def _app(session: Session) -> ASGIApp:
+    for suffix, media_type in _TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     calls: dict[str, Callable[[SavedState], object]] = {
         "state": lambda _: session.state(),
         "next": lambda b: session.next_items(str(b["tab"]), [*map(int, b["held"])], b["count"] % 9),
@@ -99,6 +109,8 @@ def _endpoint(call: Callable[[SavedState], object]) -> Callable[[Request], Await
             return JSONResponse(await run_in_threadpool(call, await request.json()))
         except BadInput as error:
             return JSONResponse({"error": str(error)}, 409)
+        except InUse as error:
+            return JSONResponse({"error": f"{error}."}, 507)
         except OSError as error:
             return JSONResponse({"error": f"The disk refuses it: {error.strerror}."}, 507)
         except (LookupError, TypeError, ValueError, AttributeError):

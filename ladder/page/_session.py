@@ -46,6 +46,8 @@ class Session(ExitStack):
         self._leases: dict[int, tuple[str, float]] = {}
         self._order, self.version = random_order(len(self.items)).tolist(), 0
         with ExitStack() as opening:
+            with suppress(OSError):  # Windows heeds a mode only here. The lock reports a failure.
+                self.private.mkdir(0o700, parents=True)
             opening.enter_context(storage.locked_folder(self.private))
             self.private.chmod(0o700)
             self._open(classes)
