@@ -53,7 +53,7 @@ def kill_once(flags: Sequence[str], folder: Path, moment: str, rng: random.Rando
         wait_until(lambda: list(folder.glob("checkpoints/.*partial")), child)
     child.kill()
     child.communicate()
-    return child.returncode == -9
+    return child.returncode == (1 if sys.platform == "win32" else -9)
 
 
 def survives_kills(flags: Sequence[str], root: Path, kills: int, seed: int) -> dict[str, Any]:

@@ -1,5 +1,8 @@
 """Fixtures for the tests of data sets, readers and features."""
 
+import errno
+import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +48,30 @@ def save(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def held_open(monkeypatch):
+    """Holds a file as Windows does: it can be neither renamed, replaced nor deleted."""
+    monkeypatch.setattr("ladder.storage._files._SECONDS_BETWEEN_TRIES", [0.001])
+
+    @contextmanager
+    def hold(path):
+        def refusing(act):
+            def attempt(*paths, **options):
+                if not file.closed and path.resolve() in [Path(each).resolve() for each in paths]:
+                    (error := PermissionError(errno.EACCES, "Access is denied")).winerror = 5
+                    raise error
+                return act(*paths, **options)
+
+            return attempt
+
+        with path.open("rb") as file, monkeypatch.context() as patch:
+            for name in ("rename", "replace", "unlink") if sys.platform != "win32" else ():
+                patch.setattr(Path, name, refusing(getattr(Path, name)))
+            yield
+
+    return hold
 
 
 @pytest.fixture

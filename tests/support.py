@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -33,6 +34,10 @@ SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(
     not (SHARED / "datasets").is_dir(), reason="needs the real data in ../shared"
 )
+ON_WINDOWS = sys.platform == "win32"
+needs_signals = pytest.mark.skipif(ON_WINDOWS, reason="Windows sends no signal to one process")
+#: The exit status of a child after `kill()`.
+KILLED = 1 if ON_WINDOWS else -signal.SIGKILL
 
 #: The smallest run with every part of a ladder: 3 epochs of 4 iterations, with validation.
 TINY = (
@@ -161,7 +166,8 @@ def start_python(*words, **environment):
         [sys.executable, "-W", "error::DeprecationWarning", *map(str, words)],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        text=True,
+        encoding="utf-8",
+        errors="replace",
         env=os.environ
         | {"PYTHONPATH": os.pathsep.join([str(ROOT), *filter(None, [os.getenv("PYTHONPATH")])])}
         | environment,

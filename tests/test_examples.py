@@ -1,12 +1,11 @@
 import ast
 import json
 import runpy
-import signal
 
 import pytest
 
 from tests.release.surface import exported
-from tests.support import ROOT, finish, start_python, wait_for
+from tests.support import KILLED, ROOT, finish, start_python, wait_for
 
 EXAMPLES = ROOT / "examples"
 
@@ -36,7 +35,7 @@ def test_the_example_learns(name, limit, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
 def test_the_example_imports_public_names_alone(path):
     public = {name for name, _ in exported()}
-    imports = [n for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.ImportFrom)]
+    imports = [n for n in ast.walk(ast.parse(path.read_bytes())) if isinstance(n, ast.ImportFrom)]
     ours = {f"{n.module}.{a.name}" for n in imports if "ladder" in n.module for a in n.names}
     assert ours and ours <= public
 
@@ -51,7 +50,7 @@ def test_the_smallest_program_carries_on_after_a_kill(tmp_path, monkeypatch):
     child = start_python(program)
     wait_for(lambda: list(tmp_path.glob("runs/mine/iteration-00000[1-9]*.h5")), child)
     child.kill()
-    finish(child, -signal.SIGKILL)
+    finish(child, KILLED)
     resumed = finish(start_python(program))[0].splitlines()
     assert 1 < len(resumed) < len(straight)
     assert resumed == straight[-len(resumed) :]

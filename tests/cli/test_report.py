@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support import TINY
+from tests.support import ON_WINDOWS, TINY
 
 
 def test_a_finished_and_an_unfinished_run_are_compared(ladder):
@@ -14,7 +14,7 @@ def test_a_finished_and_an_unfinished_run_are_compared(ladder):
     with Path("going/log.jsonl").open("a") as log:
         log.write('{"iteration": 8, "tor')
     ladder("report", "done", "going")
-    page = Path("done/report.html").read_text()
+    page = Path("done/report.html").read_text("utf-8")
     assert f"{result['test_error_percent']:.2f}% of 397 test rows" in page
     assert "<td>2</td><td>in progress</td><td>1 of 3</td>" in page
     assert page.count("Confusion on the test rows") == 2
@@ -27,7 +27,7 @@ def test_an_unfinished_run_is_shown_with_the_weights_it_keeps(ladder, weights):
     result = ladder.json("train", *TINY, *words)
     Path("going/model.h5").unlink()
     ladder("report", "going")
-    page = Path("going/report.html").read_text()
+    page = Path("going/report.html").read_text("utf-8")
     assert f"{result['test_error_percent']:.2f}% of 397 test rows" in page
 
 
@@ -35,15 +35,16 @@ def test_users_text_stays_text_and_missing_data_leave_the_curves(ladder):
     names = np.array(["<b>bold</b>", "$x^{$"])
     np.savez("t.npz", x=np.arange(40.0).reshape(20, 2), y=names[np.arange(20) // 10])
     model = "--encoder-layers", 2, "--decoder-spec", "lin", "--denoising-cost-x", "1,0"
-    ladder("train", "--data", "t.npz", *model, "--num-epochs", 2, "--run-dir", "<i>$^{$")
-    ladder("report", "<i>$^{$", "<i>$^{$", "-o", "page.html", "--with-rows")
-    page = Path("page.html").read_text()
+    run = "$^{$" if ON_WINDOWS else "<i>$^{$"  # Windows forbids < in a name.
+    ladder("train", "--data", "t.npz", *model, "--num-epochs", 2, "--run-dir", run)
+    ladder("report", run, run, "-o", "page.html", "--with-rows")
+    page = Path("page.html").read_text("utf-8")
     assert "&lt;b&gt;bold" in page and "<b>" not in page and "<i>" not in page
     assert "What the decoder recovers" in page
 
     Path("t.npz").unlink()
-    ladder("report", "<i>$^{$", "-o", "page.html")
+    ladder("report", run, "-o", "page.html")
     assert "rows cannot be shown. Its data have changed or gone" in (
-        page := Path("page.html").read_text()
+        page := Path("page.html").read_text("utf-8")
     )
     assert 'alt="Training cost"' in page

@@ -8,7 +8,7 @@ import pytest
 from experiments.kill_and_resume import survives_kills
 from ladder.extensions import load_parameters
 from ladder.runs import open_model
-from tests.support import ROOT, TINY, finish, logged_metrics, start_python, wait_for
+from tests.support import ROOT, TINY, finish, logged_metrics, needs_signals, start_python, wait_for
 
 
 def test_pauses_change_nothing(ladder):
@@ -67,6 +67,7 @@ def test_init_from_starts_where_another_run_ended(ladder):
     assert new < 0.8 * old
 
 
+@needs_signals
 def test_a_running_job_keeps_a_second_out_and_saves_on_sigterm(ladder):
     words = "train", *TINY, "--num-epochs", 10**6, "--run-dir", "run", "--json"
     child = start_python(ROOT / "run.py", *words)
@@ -104,7 +105,7 @@ def test_a_grid_outlives_an_error_and_no_single_run_hides_it(ladder, monkeypatch
     monkeypatch.setattr("ladder.runs._launch.run", run)
     results = ladder.json("train", *TINY, "--run-dir", "grid", "--seed", 1, 2, status=1)
     assert [r["stop_reason"] for r in results] == ["MemoryError: seed 1", "MemoryError: seed 2"]
-    assert "grid/seed=1" in ladder("train", *TINY, "--run-dir", "grid", status=2)
+    assert str(Path("grid/seed=1")) in ladder("train", *TINY, "--run-dir", "grid", status=2)
 
 
 def test_the_versions_that_began_a_run_stay_on_record(ladder, monkeypatch):

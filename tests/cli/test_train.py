@@ -36,7 +36,7 @@ def test_a_run_learns_saves_and_evaluates_to_the_same_figures(ladder):
     model, x = open_model(folder / "model.h5"), load_named("digits").test_x
     np.testing.assert_allclose(model.answers(x[5:6]), model.answers(x)[5:6], atol=1e-6)
     again = ladder.json("train", "--config", folder / "config.toml", "--", "mine")
-    assert again == result | {"run_dir": "results/mine1"}
+    assert again == result | {"run_dir": str(Path("results/mine1"))}
 
 
 def test_the_decay_reaches_the_optimiser(ladder):
@@ -49,8 +49,8 @@ def test_the_decay_reaches_the_optimiser(ladder):
 def test_a_grid_ends_with_a_table_and_resumes_as_a_whole(ladder):
     paused = ladder.json("train", *TINY, "--seed", 1, 2, "--run-dir", "grid", "--max-iterations", 5)
     assert [(r["run_dir"], r["status"]) for r in paused] == [
-        ("grid/seed=1", "paused"),
-        ("grid/seed=2", "paused"),
+        (str(Path("grid/seed=1")), "paused"),
+        (str(Path("grid/seed=2")), "paused"),
     ]
     errors = [result["test_error_percent"] for result in ladder.json("resume", "grid")]
     assert f"test error: {np.mean(errors):.2f} ± {np.std(errors, ddof=1):.2f}%" in ladder.err

@@ -28,7 +28,7 @@ def test_the_settings_keep_the_order_that_names_a_grid_s_folders():
 
 def test_only_the_command_line_words_a_setting_as_a_flag():
     for path in set(ROOT.glob("ladder/**/*.py")) - set(ROOT.glob("ladder/c[lo]*/*.py")):
-        assert not [s.flag for s in SETTINGS.values() if s.flag in path.read_text()], path
+        assert not [s.flag for s in SETTINGS.values() if s.flag in path.read_text("utf-8")], path
     message = "Give `folds=0` or `run_dir`, `unlabeled_value='-'`, not `this` or `ladder data`."
     worded = "Give --folds 0 or --run-dir, --unlabeled-value='-', not `this` or `ladder data`."
     assert with_flags(message) == worded

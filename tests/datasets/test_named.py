@@ -2,6 +2,7 @@ import gzip
 import hashlib
 import http.server
 import io
+import os
 import tarfile
 import threading
 from functools import partial
@@ -145,7 +146,7 @@ def test_a_failed_download_leaves_nothing(data_folder, mirror, name, path, why):
 def test_fuels_own_files_are_found(data_folder, tmp_path, monkeypatch, pixels):
     sources = {"features": pixels[:, None], "targets": LABELS[:, None]}
     write_hdf5(tmp_path / "mnist.hdf5", sources, {"train": slice(8), "test": slice(8, 12)})
-    monkeypatch.setenv("FUEL_DATA_PATH", f"{tmp_path / 'absent'}:{tmp_path}")
+    monkeypatch.setenv("FUEL_DATA_PATH", f"{tmp_path / 'absent'}{os.pathsep}{tmp_path}")
     np.testing.assert_array_equal(load_named("mnist").test_x[:, 0], IMAGES[8:] / np.float32(255))
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from experiments import check_gpu, gpu_kit
 from ladder.devices import has_nvidia_card
-from tests.support import ROOT, finish, start_python
+from tests.support import ROOT, finish, needs_signals, start_python
 
 
 @pytest.mark.skipif(has_nvidia_card() or bool(shutil.which("nvidia-smi")), reason="there is a GPU")
@@ -22,7 +22,7 @@ def test_without_a_gpu_the_check_fails_and_says_so(tmp_path):
 
 
 def imported_by(path):
-    for node in ast.walk(ast.parse(path.read_text())):
+    for node in ast.walk(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -56,6 +56,7 @@ def test_a_stale_kit_is_found_before_any_part_runs(tmp_path, monkeypatch):
         check_gpu.Machine(tmp_path, rehearsal=True).unpack_the_kit()
 
 
+@needs_signals
 def test_a_part_that_hangs_keeps_its_figures_and_leaves_the_next_its_time(tmp_path, monkeypatch):
     output = tmp_path / "gpu.json"
 

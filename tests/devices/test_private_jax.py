@@ -11,7 +11,7 @@ def test_no_module_imports_one_at_its_top():
     imported = [
         f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".")
         for path in ROOT.glob("ladder/**/*.py")
-        for node in ast.parse(path.read_text()).body
+        for node in ast.parse(path.read_bytes()).body
         if isinstance(node, ast.Import | ast.ImportFrom)
         for alias in node.names
     ]

@@ -10,7 +10,7 @@ import pytest
 
 from ladder.devices._processes import share_of_cards
 from ladder.extensions import load_parameters
-from tests.support import ROOT, TINY, finish, start_python, wait_for
+from tests.support import ON_WINDOWS, ROOT, TINY, finish, start_python, wait_for
 
 TWENTY_STEPS = (*TINY, "--num-epochs", 5, "--lr", 0.002)
 
@@ -23,6 +23,8 @@ def assert_close_runs(one, other):
 
 @pytest.fixture
 def start_pair():
+    if ON_WINDOWS:
+        pytest.skip("JAX joins no processes on Windows")
     children = []
 
     def start(*words):

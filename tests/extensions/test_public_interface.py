@@ -17,7 +17,7 @@ def test_they_import_no_private_part_of_the_loop():
     used = {
         f"{node.module}.{alias.name}"
         for path in ROOT.glob("ladder/extensions/*.py")
-        for node in ast.walk(ast.parse(path.read_text()))
+        for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.ImportFrom)
         and node.module.startswith(("ladder.training", "ladder.devices"))
         for alias in node.names

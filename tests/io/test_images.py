@@ -73,7 +73,7 @@ def test_image_files_suit_a_model_trained_on_fractions(folder, streamed):
 def test_a_damaged_image_is_named(folder):
     path = folder / "train/cat/1.png"
     path.write_bytes(path.read_bytes()[:80])
-    with pytest.raises(BadInput, match=r"cat/1.png cannot be read"):
+    with pytest.raises(BadInput, match=r"cat.1.png cannot be read"):
         read_dataset(folder, ReadOptions())
 
 

@@ -44,6 +44,7 @@ def filled(source, name, guess="y"):
         ("texts/a.txt", "one of the inputs"),
         ("texts", "is a folder"),
         ("run/config.toml", "belongs to the run"),
+        ("run/Labels.CSV", "belongs to the run"),
         ("run/log.txt", "belongs to the run"),
         ("run/earlier/1/notes.csv", "belongs to the run"),
         ("x.html", "-o x.csv"),
@@ -54,7 +55,7 @@ def test_an_output_is_no_input_no_file_of_a_run_and_of_a_known_kind(save, name, 
     for folder in ("texts", "run"):
         Path(folder).mkdir()
     inputs = save("a\n1\n", "table.csv"), save("text", "texts/a.txt").parent
-    Path("link.csv").symlink_to("table.csv")
+    Path("link.csv").hardlink_to("table.csv")
     save("[run]\n", "run/config.toml")
     with pytest.raises(BadInput, match=message):
         check_output(Path(name), inputs)

@@ -83,7 +83,7 @@ def test_a_workbook_goes_from_no_label_to_a_filled_table_and_a_report(ladder):
     both = "survey.xlsx", "--labels", "first.xlsx", "second.xlsx"
     assert "--overwrite" in train(ladder, *both, status=2)
     log = train(ladder, *both, "--overwrite")
-    assert "21 labelled" in log and "The last round, in run/earlier/1" in log
+    assert "21 labelled" in log and f"The last round, in {Path('run/earlier/1')}" in log
     assert "already finished" in train(ladder, *both, "--overwrite")
 
     ladder("fill", "run", "-o", "filled.xlsx")
@@ -96,7 +96,7 @@ def test_a_workbook_goes_from_no_label_to_a_filled_table_and_a_report(ladder):
     assert (filled.kind == KINDS[TRUTH]).mean() > 0.95
 
     ladder("report", "run", "--with-rows")
-    page = Path("run/report.html").read_text()
+    page = Path("run/report.html").read_text("utf-8")
     assert "&lt;b&gt;bold" in page and "<b>" not in page and "<i>" not in page
     for part in ("Estimated error", "held-out rows", "rows kept", "Map of", "Important columns"):
         assert part in page
@@ -119,7 +119,7 @@ def test_new_labels_are_no_change_to_a_run_but_other_cells_are(ladder):
     assert printed(ladder, "fill", "run").label_source.value_counts()["given"] == 45
     assert "one of the inputs" in ladder("fill", "run", "-o", "survey.csv", status=2)
     ladder("report", "run", "--with-rows")
-    assert "Labels to doubt" in Path("run/report.html").read_text()
+    assert "Labels to doubt" in Path("run/report.html").read_text("utf-8")
     other = "--data", "survey.csv", "--label-column", "note", "--run-dir", "other"
     assert "The last round" not in ladder("train", *other, *QUICK)
     assert "from 30 labels; this" in train(ladder, "survey.csv", "--folds", 2, run="fewer_folds")
@@ -238,7 +238,7 @@ def test_numbers_are_doubted_filled_and_reported_too(ladder):
     assert abs(filled.kind - 2 * filled.width - 0.5).median() < 0.7
     assert (filled.lower < filled.kind).all() and len(library.suggest("run", 5)) == 5
     ladder("report", "run", "--with-rows")
-    assert "Held-out predictions and their intervals" in Path("run/report.html").read_text()
+    assert "Held-out predictions and their intervals" in Path("run/report.html").read_text("utf-8")
 
 
 def test_the_first_suggestions_reach_each_cluster_that_has_no_label():

@@ -1,11 +1,13 @@
 import http.client
 import json
+import mimetypes
 import random
 import threading
 import time
 from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, build_opener
 
 import pandas as pd
 import pytest
@@ -14,7 +16,7 @@ from ladder import BadInput
 from ladder.config import ReadOptions
 from ladder.features import read_dataset, read_table
 from ladder.page import Session
-from tests.support import ROOT, start_python
+from tests.support import ON_WINDOWS, ROOT, start_python
 
 
 def ask(url, path, body=None, **headers):
@@ -54,7 +56,7 @@ def test_only_this_machine_s_page_with_the_token_is_let_in(serve, table):
     ):
         assert ask(url, path)[0] == 404
     assert ask(url, "api/label", {"changes": [{"row": "x"}]})[0] == 400
-    assert Path("run/labelling").stat().st_mode & 0o077 == 0
+    assert ON_WINDOWS or Path("run/labelling").stat().st_mode & 0o077 == 0
 
 
 def test_the_file_s_own_labels_count_and_a_rename_reaches_them_without_writing_it(table, ladder):
@@ -102,6 +104,23 @@ def test_a_quarter_are_random_with_no_guess_and_the_rest_are_near_the_border(tab
     assert 9 <= len(random_ones) <= 11 and not any(item["guess"] for item in random_ones)
     picked = [abs(float(item["cells"][0]["text"])) for item in items[20:] if item["guess"]]
     assert len(picked) > 12 and sum(picked) / len(picked) < 0.3
+
+
+def test_a_script_is_served_as_one_whatever_the_system_calls_it(serve, table):
+    mimetypes.add_type("text/plain", ".js")
+    with build_opener(ProxyHandler({})).open(f"{serve()[1]}app.js") as script:
+        assert script.headers.get_content_type() == "text/javascript"
+
+
+def test_a_label_waits_while_excel_has_the_file_open(serve, table, held_open):
+    session, url = serve()
+    label(session, 0, session.add_class("up"))
+    change = {"changes": [{"row": 1, "label": "up", "was": ""}]}
+    with held_open(Path("run/labels.csv")):
+        status, answer = ask(url, "api/label", change)
+    assert status == 507 and b"labels.csv cannot be replaced" in answer
+    assert ask(url, "api/label", change)[0] == 200
+    assert pd.read_csv("run/labels.csv").row.tolist() == [1, 2]
 
 
 def test_a_kill_loses_no_label_that_was_confirmed(table):

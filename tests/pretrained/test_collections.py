@@ -41,7 +41,7 @@ def test_photos_of_mixed_sizes_train_and_an_unreadable_one_is_skipped(ladder, ne
     ladder("suggest", "run", "-n", 3, "-o", "next.csv")
     assert pd.read_csv("next.csv")["file"].str.startswith("unlabeled/").all()
     ladder("report", "run", "--with-rows")
-    assert Path("run/report.html").read_text().count('<img alt="row') == 20
+    assert Path("run/report.html").read_text("utf-8").count('<img alt="row') == 20
 
     ladder("export", "run", "-o", "model.onnx")
     photos = [Image.open(f"photos/{name}").convert("RGB").resize((8, 8)) for name in found.index]

@@ -27,7 +27,9 @@ def test_every_public_name_and_method_has_a_docstring():
 
 
 def test_the_reference_page_is_up_to_date():
-    assert reference.PAGE.read_text() == reference.page(), "python -m tests.release.reference"
+    assert reference.PAGE.read_text("utf-8") == reference.page(), (
+        "python -m tests.release.reference"
+    )
 
 
 @pytest.mark.parametrize("name", [k for k, v in PUBLIC.items() if ">>>" in (v.__doc__ or "")])

@@ -23,7 +23,7 @@ ROWS = 200
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
 def pages_with(language):
@@ -78,7 +78,7 @@ def shortened(words):
 
 @pages_with("sh")
 def test_the_commands_run(page, ladder, users_files):
-    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
         match shlex.split(line, comments=True):
             case ["ladder", *words] if "--coordinator" in words:  # tests/devices runs these.
@@ -88,7 +88,7 @@ def test_the_commands_run(page, ladder, users_files):
             case ["python", script, *_]:
                 assert (ROOT / script).exists()
             case ["make", target]:
-                assert f"\n{target}:" in (ROOT / "Makefile").read_text()
+                assert f"\n{target}:" in (ROOT / "Makefile").read_text("utf-8")
             case ["pip", "install", wanted]:
                 assert wanted.strip(".[]") in extras["optional-dependencies"]
             case words:
@@ -113,15 +113,15 @@ def test_the_configuration_files_are_valid(page, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / (path or page.name)
         assert target.exists()
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
 def test_every_setting_is_explained_and_every_preset_named_exists():
-    manual = "".join(page.read_text() for page in PAGES)
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
     assert [s.flag for s in SETTINGS.values() if not re.search(rf"{s.flag}(?![\w-])", manual)] == []
     assert set(re.findall(r"--preset ([a-z]\w+)", manual)) <= set(presets())

@@ -11,7 +11,7 @@ import pytest
 from ladder.extensions import load_parameters
 from ladder.model import Ladder
 from ladder.training import _cohort
-from tests.support import ROOT, TINY, finish, logged_metrics, start_python, wait_for
+from tests.support import ROOT, TINY, finish, logged_metrics, needs_signals, start_python, wait_for
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_on_a_cpu_each_seed_has_the_bits_and_the_log_that_it_has_alone(ladder):
     together = ladder.json(*words, "--seed", 1, 2, 3, "--run-dir", "grid")
     assert "[seed=2] Test error" in ladder.err
     assert together[1] == ladder.json(*words, "--seed", 2, "--run-dir", "two") | {
-        "run_dir": "grid/seed=2"
+        "run_dir": str(Path("grid/seed=2"))
     }
     assert logged_metrics(Path("two")) == logged_metrics(Path("grid/seed=2"))
     text = Path("grid/seed=2/log.txt").read_text()
@@ -78,6 +78,7 @@ def test_a_grid_spreads_over_the_devices(ladder, monkeypatch):
     assert sorted(result["device"] for result in results) == ["cpu:0", "cpu:0", "cpu:1", "cpu:1"]
 
 
+@needs_signals
 def test_a_signal_saves_every_seed_under_way_and_begins_no_more(ladder):
     words = "--seed", 1, 2, 3, 4, "--together", 2, "--num-epochs", 10**6, "--run-dir", "grid"
     child = start_python(ROOT / "run.py", "train", *TINY, *words, "--json")

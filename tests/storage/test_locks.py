@@ -1,6 +1,4 @@
 import errno
-import fcntl
-import signal
 import subprocess
 import sys
 
@@ -11,24 +9,26 @@ from ladder.storage import _lock, locked_folder, replacing, write_file
 from tests.support import ROOT
 
 KILLED = """
-import fcntl, os, signal, socket, sys
+import os, socket, sys
 from pathlib import Path
 folder, code, host = Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3]
 def unsupported(*_):
     raise OSError(code, "No locks")
-fcntl.flock = unsupported if code else fcntl.flock
+if code:
+    import fcntl
+    fcntl.flock = unsupported
 socket.gethostname = (lambda: host) if host else socket.gethostname
 from ladder.storage import _lock, locked_folder, replacing
 _lock._LEASE_SECONDS = 0.5
 with locked_folder(folder), replacing(folder / "out.csv") as partial:
     partial.write_text("half")
-    os.kill(os.getpid(), signal.SIGKILL)
+    os._exit(9)  # Like a kill, it cleans nothing up.
 """
 
 
 def kill_a_writer(folder, code=0, host=""):
     done = subprocess.run([sys.executable, "-c", KILLED, folder, str(code), host], cwd=ROOT)
-    assert done.returncode == -signal.SIGKILL and list(folder.glob(".out.csv*partial"))
+    assert done.returncode == 9 and list(folder.glob(".out.csv*partial"))
 
 
 @pytest.fixture(params=[0, errno.ENOSYS, errno.ENOLCK], ids=["flock", "ENOSYS", "ENOLCK"])
@@ -36,7 +36,8 @@ def code(request, monkeypatch):
     def unsupported(*_):
         raise OSError(request.param, "No locks")
 
-    monkeypatch.setattr(fcntl, "flock", unsupported if request.param else fcntl.flock)
+    if request.param:
+        monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", unsupported)
     monkeypatch.setattr(_lock, "_LEASE_SECONDS", 0.5)
     return request.param
 

@@ -92,7 +92,7 @@ def test_tags_go_through_every_command(ladder):
     filled = pd.DataFrame(library.fill("run", target_error=0.2))[120:].query("label != ''")
     assert len(filled) > 50 and (filled.label != cells[filled.index]).mean() < 0.2
     ladder("report", "run", "--with-rows")
-    assert "Estimated F1" in Path("run/report.html").read_text()
+    assert "Estimated F1" in Path("run/report.html").read_text("utf-8")
 
     ladder("export", "run", "-o", "model.onnx")
     inputs = {name: x[600:, [at]].astype("f") for at, name in enumerate("abcd")}

@@ -13,7 +13,8 @@ folder, pause_at = Path(sys.argv[1]), int(sys.argv[2])
 
 
 def wait_for_parent(_):
-    (folder / "waiting").touch()
+    (folder / "pid").write_text(str(os.getpid()))
+    (folder / "pid").replace(folder / "waiting")
     while not (folder / "go").exists():
         time.sleep(0.01)
 
