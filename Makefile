@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 PYTEST := pytest -n auto --maxprocesses 4 --dist worksteal -m "not gpu"
 
-.PHONY: demo test check-gpu gpu-kit test-gpu test-lowest test-newest lint
+.PHONY: demo test check-gpu gpu-kit test-gpu test-lowest test-newest lint docs
 
 demo: .venv/installed
 	$(BIN)/python experiments/demo.py
@@ -37,6 +37,9 @@ lint: .venv/installed-test .venv/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+docs: .venv/installed-docs
+	$(BIN)/zensical build --strict --clean
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -9,6 +9,7 @@ is not repeated, and with no tool named the script only prints the tables.
 None of these data played a part in choosing the defaults. Each set has three draws of labels, and
 the error is that on up to 3,000 other rows, whose features ladder sees. Every tool has its own
 defaults. Time is processor time to fit and predict, on one core where the system can pin it.
+Size is that of what a user would hand over, less ladder's pretrained network, which it downloads.
 """
 
 import argparse
@@ -79,10 +80,15 @@ def data_sets() -> Iterator[tuple[str, str, pd.DataFrame]]:
 
 
 def by_ladder(kind: str, known: pd.DataFrame, others: pd.DataFrame, scratch: Path) -> Answers:
-    import ladder
-    from ladder.devices import use_compilation_cache
+    import jax
 
-    use_compilation_cache()
+    import ladder
+
+    # Every run compiles and embeds anew, as a user's first does.
+    jax.clear_caches()
+    os.environ["XDG_CACHE_HOME"] = str(scratch / "cache")
+    os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
+
     logging.getLogger("ladder").setLevel(logging.ERROR)
     data = pd.concat([known, others])
     task = "regression" if kind == "numbers" else "classification"

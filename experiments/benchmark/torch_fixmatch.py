@@ -1,4 +1,7 @@
-"""A preset's FixMatch step in PyTorch, with torchvision's augmentation of Pillow images."""
+"""A preset's FixMatch step in PyTorch, with torchvision's augmentation of Pillow images.
+
+It is spared the ladder's noise and unit norms, which ours is not.
+"""
 
 from collections.abc import Callable
 
@@ -64,9 +67,6 @@ def stepper(preset: str, device: str) -> Callable[[int], None]:
         x = torch.stack([augment(image) for image in images[:rows]]).to(device) / 255
         return x.contiguous(memory_format=torch.channels_last)
 
-    def noisy(x: torch.Tensor) -> torch.Tensor:
-        return x + noise * torch.randn_like(x) if (noise := config.network.super_noise_std) else x
-
     modules = [each for word in config.network.encoder_layers for each in modules_for(word)]
     network = nn.Sequential(*modules[:-1]).to(device)
     network(batch(weak, 2))
@@ -81,8 +81,8 @@ def stepper(preset: str, device: str) -> Callable[[int], None]:
         for _ in range(steps):
             with torch.no_grad():
                 confidence, guesses = network(batch(weak, None)).softmax(1).max(1)
-            costs = F.cross_entropy(network(noisy(batch(strong, None))), guesses, reduction="none")
-            cost = F.cross_entropy(network(noisy(batch(weak, len(y)))), y)
+            costs = F.cross_entropy(network(batch(strong, None)), guesses, reduction="none")
+            cost = F.cross_entropy(network(batch(weak, len(y))), y)
             optimizer.zero_grad()
             (cost + (costs * (confidence >= 0.95)).mean()).backward()
             optimizer.step()

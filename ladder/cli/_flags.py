@@ -133,7 +133,7 @@ def with_flags(message: str) -> str:
         if name not in (*SETTINGS, *_OTHER_FLAGS):
             return None
         # After a space, a value such as -x would be taken for a flag.
-        joint = "=" if value and value.lstrip("'").startswith("-") else " "
+        joint = "=" if value and value.lstrip("'\"").startswith("-") else " "
         return flag_for(name) + ("" if value is None else joint + value)
 
     return reworded(message, word)

@@ -18,6 +18,7 @@ from ladder.base import (
     Settings,
     logger,
     only_messages_from,
+    quoted,
     speaking_for,
     transcript,
 )
@@ -87,7 +88,7 @@ class Launch(ExitStack):
             if len(runs) == 1 and (grid := grid_in(run_dir)):
                 raise BadInput(
                     f"{run_dir} holds a grid. For one of its runs, give that run's folder, such as "
-                    f"`run_dir={grid[0].path}`; for a new run, give another."
+                    f"`run_dir={quoted(grid[0].path)}`; for a new run, give another."
                 )
             stored = [self._open(folder) for folder in folders]
             jobs = list(map(self._job_in, folders, stored, runs))
@@ -264,8 +265,8 @@ def _explain_new_length(before: ScheduleSettings, job: Job) -> None:
     if now.self_training and switch != planned and done >= min(switch, planned):
         raise BadInput(
             f"`num_epochs={now.num_epochs}` would move the start of self-training, which the run "
-            f"has reached. For more of it, train a new run with `init_from={job.folder.path}` and "
-            "`self_training=1`."
+            f"has reached. For more of it, train a new run with "
+            f"`init_from={quoted(job.folder.path)}` and `self_training=1`."
         )
     start, end = (switch, now.num_epochs) if now.self_training and done >= switch else (0, switch)
     logger.info(

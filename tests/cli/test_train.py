@@ -53,7 +53,7 @@ def test_a_grid_ends_with_a_table_and_resumes_as_a_whole(ladder):
         (str(Path("grid/seed=2")), "paused"),
     ]
     errors = [result["test_error_percent"] for result in ladder.json("resume", "grid")]
-    assert f"test error: {np.mean(errors):.2f} ± {np.std(errors, ddof=1):.2f}%" in ladder.err
+    assert ladder.err.endswith(f" {np.mean(errors):.2f} ± {np.std(errors, ddof=1):.2f}\n")
 
 
 def test_with_no_validation_rows_it_says_so_once_and_prints_no_nan(ladder):

@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import re
 
 import jax
 import jax.numpy as jnp
@@ -9,8 +10,8 @@ import numpy as np
 import optax
 import pytest
 
-from tests.release import reference
-from tests.release.surface import exported, is_ours
+from tests.release.surface import MODULES, exported, is_ours
+from tests.support import ROOT
 
 PUBLIC = {name.rpartition(".")[2]: value for name, value in exported()}
 
@@ -26,10 +27,9 @@ def test_every_public_name_and_method_has_a_docstring():
     assert not bare
 
 
-def test_the_reference_page_is_up_to_date():
-    assert reference.PAGE.read_text("utf-8") == reference.page(), (
-        "python -m tests.release.reference"
-    )
+def test_the_reference_page_has_every_public_module():
+    page = (ROOT / "docs/reference/python.md").read_text("utf-8")
+    assert re.findall(r"^::: ladder(.*)", page, re.M) == list(MODULES)
 
 
 @pytest.mark.parametrize("name", [k for k, v in PUBLIC.items() if ">>>" in (v.__doc__ or "")])

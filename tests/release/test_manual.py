@@ -1,5 +1,6 @@
 """The manual's commands and programs run as written, on stand-in data and for a few steps."""
 
+import json
 import re
 import shlex
 import shutil
@@ -12,13 +13,14 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from ladder import __version__
 from ladder.cli._main import build_parser
 from ladder.config import SETTINGS, presets, read_config
 from ladder.datasets import _prepare
 from tests.support import ROOT
 from tests.tiny_networks import sentences
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 ROWS = 200
 
 
@@ -81,7 +83,8 @@ def test_the_commands_run(page, ladder, users_files):
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
         match shlex.split(line, comments=True):
-            case ["ladder", *words] if "--coordinator" in words:  # tests/devices runs these.
+            case ["ladder", *words] if {"--coordinator", "label", "--method"} & {*words}:
+                # tests/devices, tests/page and tests/cli/test_methods.py run such commands.
                 build_parser().parse_args(words)
             case ["ladder", *words] | ["python", "run.py", *words]:
                 ladder(*shortened(words))
@@ -111,8 +114,24 @@ def test_the_configuration_files_are_valid(page, tmp_path):
         assert read_config(tmp_path / "settings.toml")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
+def test_the_notebook_runs_and_its_interval_holds(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for cell in json.loads((ROOT / "examples/tutorial.ipynb").read_text("utf-8"))["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    low, high = names["model"].estimate_["estimated_error_interval"]
+    assert low <= names["error"] <= high < 30 and Path("filled.csv").exists()
+
+
+def test_the_version_is_the_same_everywhere():
+    assert f"\nversion: {__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert f"\n## {__version__}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ["README.md", "CONTRIBUTING.md", "data/README.md"])
+def test_links_outside_the_site_lead_somewhere(name):
+    page = ROOT / name
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / (path or page.name)
         assert target.exists()
