@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+INSTALL := python -m uv pip install --quiet
 PYTEST := pytest -n auto --maxprocesses 4 --dist worksteal -m "not gpu"
 
 .PHONY: demo test check-gpu gpu-kit test-gpu test-lowest test-newest lint docs
@@ -24,12 +25,13 @@ gpu-kit: .venv/installed-test
 test-lowest:
 	python3.11 -m venv --clear .venv-lowest
 	.venv-lowest/bin/python -m pip install --quiet uv
-	.venv-lowest/bin/python -m uv pip install --quiet --compile-bytecode --resolution lowest-direct --editable ".[test]"
+	.venv-lowest/bin/$(INSTALL) --resolution lowest-direct --editable ".[test]"
 	.venv-lowest/bin/$(PYTEST)
 
 test-newest:
 	python3.13 -m venv --clear .venv-newest
-	.venv-newest/bin/python -m pip install --quiet --editable ".[test]"
+	.venv-newest/bin/python -m pip install --quiet uv
+	.venv-newest/bin/$(INSTALL) --editable ".[test]"
 	.venv-newest/bin/$(PYTEST)
 
 lint: .venv/installed-test .venv/installed-lint
@@ -41,13 +43,14 @@ lint: .venv/installed-test .venv/installed-lint
 docs: .venv/installed-docs
 	$(BIN)/zensical build --strict --clean
 
-$(BIN)/python:
+$(BIN)/uv:
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
 
-.venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+.venv/installed: pyproject.toml | $(BIN)/uv
+	$(BIN)/$(INSTALL) --editable .
 	touch $@
 
-.venv/installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+.venv/installed-%: pyproject.toml | $(BIN)/uv
+	$(BIN)/$(INSTALL) --editable ".[$*]"
 	touch $@

@@ -1,5 +1,6 @@
 """Tests run on `$DEVICE` (by default the GPU, if there is one), beside two CPU devices."""
 
+import gc
 import os
 from importlib.metadata import version
 
@@ -10,6 +11,9 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # The workers already fill the co
 os.environ.setdefault("JAX_DEFAULT_MATMUL_PRECISION", "highest")
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# Noting pytest's deep stack for every traced operation takes a tenth of the time.
+os.environ.setdefault("JAX_TRACEBACK_IN_LOCATIONS_LIMIT", "0")
+gc.set_threshold(400_000)  # As the command does.
 
 
 def xla_flags():

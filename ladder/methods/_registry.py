@@ -34,7 +34,7 @@ _BUILT_IN = ("ladder", *_METHODS, *_AUGMENTATIONS)
 
 
 def register_method(name: str, build: Callable[..., CostTerm]) -> None:
-    """Let `--method name` add the term `build(...)`, such as a dataclass, to the loss.
+    """Let the setting `method=name` add the term `build(...)`, such as a dataclass.
 
     It is given those of `weight`, `threshold`, `radius`, `strong_augment`, `warm_up_steps`,
     `momentum` and `decay` that it names, as the built-in methods are.
@@ -46,7 +46,7 @@ def register_method(name: str, build: Callable[..., CostTerm]) -> None:
 
 
 def register_augmentation(name: str, augment: Augment) -> None:
-    """Let `--augment name` and `--strong-augment name` stand for `augment(x, key)`.
+    """Let `name`, as the setting `augment` or `strong_augment`, stand for `augment(x, key)`.
 
     Raises:
         BadInput: If `name` is no word, or is that of a built-in method or augmentation.
