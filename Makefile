@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-INSTALL := python -m uv pip install --quiet
+INSTALL := python -m uv pip install --quiet --compile-bytecode
 PYTEST := pytest -n auto --maxprocesses 4 --dist worksteal -m "not gpu"
 
 .PHONY: demo test check-gpu gpu-kit test-gpu test-lowest test-newest lint docs

@@ -53,7 +53,7 @@ def algorithm_named(name: str) -> Any:
     settings = {
         "algorithm": word,
         "num_classes": cases.CLASSES,
-        "ulb_loss_ratio": getattr(term, "weight", 0),
+        "ulb_loss_ratio": {"pi": 10, "mean-teacher": 50}.get(name, 1),
         "ent_loss_ratio": getattr(term, "fairness_weight", getattr(term, "entropy_weight", 0)),
         "p_cutoff": getattr(term, "threshold", 0),
         "vat_eps": cases.RADIUS,

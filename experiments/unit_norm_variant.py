@@ -2,7 +2,12 @@
 
     python experiments/unit_norm_variant.py --seed 1
 
-Their ladder differs from the paper's in more than flags can say, so it is built from the library.
+Their ladder differs from the paper's in more than flags can say, so it is built from the library:
+clean targets are fixed; a hidden estimate is multiplied by the clean deviation; the top has no
+noise, lateral link, cost or projection; the decoder is `sig`; and Adam has a rate of 0.001 and a
+weight decay of 0.0001, for 75,000 updates. Their ReLU scales are omitted, and prediction uses the
+statistics of 10,000 training rows in place of running ones.
+
 The labelled rows are those of `mnist_100_full` with the same seed. Run it again to resume.
 """
 

@@ -15,7 +15,7 @@ from ladder.automl._members import parts_of
 from ladder.base import BadInput, Settings, SettingValue
 from ladder.config import BlendSettings, Config, ProcedureSettings, group_of
 from ladder.features import Dataset, Preprocessor, check_whitening
-from ladder.learners import check_method, check_self_training, checked_ladder, steps_per_lesson
+from ladder.learners import check_self_training, checked_ladder, steps_per_lesson
 from ladder.tasks import Tags
 
 #: Wider rows are dense arrays too large for any learner but the ladder.
@@ -61,8 +61,7 @@ def check_settings(config: Config, preprocessor: Preprocessor) -> None:
                 f"`learners`: {name} takes at most {_MAX_FEATURES:,} features and {_MAX_CLASSES} "
                 "classes. Give `learners=ladder`."
             )
-    checked_ladder(config.network, config.methods, shape, task.num_outputs)
-    check_method(config, shape, task.num_outputs)
+    checked_ladder(config, shape, task.num_outputs)
     check_self_training(config.schedule, config.procedure, shape, task.num_outputs)
     if config.preprocessing.whiten_zca:
         check_whitening(config.preprocessing.whiten_zca, math.prod(shape))
@@ -81,6 +80,7 @@ def pretrained_for(given: Settings) -> tuple[str, ...]:
     if given.get("init_from"):
         return inherited_network(given).get("pretrained", ("none",))
     of_pixels = any(given.get(name) for name in _OF_PIXELS)
+    of_pixels |= "randaugment" in (given.get("augment"), given.get("strong_augment"))
     if of_pixels or _is_spelt_out(given) or is_convolutional(given.get("encoder_layers", ())):
         return ("none",)
     return ("larger",) if given.get("effort") == "best" else ("auto",)

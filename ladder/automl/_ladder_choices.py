@@ -146,7 +146,7 @@ def depth_implied(given: Settings) -> int:
 
 
 def is_convolutional(layers: tuple[str, ...]) -> bool:
-    return any(layer.startswith("conv") for layer in layers)
+    return any(layer.startswith(("conv", "wrn")) for layer in layers)
 
 
 def _input_noise(dataset: Dataset) -> float:

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     if config.files.data and not config.reading.input_shape:
         raise BadInput("describe reads no data. Give the shape of one example in --input-shape.")
     shape = config.reading.input_shape or named_shape(config.rows.dataset)[0]
-    layers = checked_ladder(config.network, config.methods, shape, None).describe()
+    layers = checked_ladder(config, shape, None).describe()
     logger.info(layer_table(layers))
     if args.json:
         _flags.print_json({"layers": layers})

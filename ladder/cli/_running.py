@@ -43,7 +43,7 @@ def launch(
 
     with (reader := DatasetReader()).reading_ahead(dataset):
         from ladder.devices import is_primary, use_compilation_cache
-        from ladder.runs import Launch, start_devices
+        from ladder.runs import Launch, grid_in, start_devices
         from ladder.training import handled_by, leave_at_once
 
         start_devices(group_of(LaunchSettings, settings))
@@ -67,8 +67,9 @@ def launch(
     is_complete = [result["status"] for result in results] == ["finished"] * len(jobs)
     if "method" in varying(list(configs.values())) and is_complete and is_primary():
         folders = [job.folder for job in jobs]
-        is_grid = all("method=" in each.path.name for each in folders)
-        place = folders[0].path.parent if is_grid else folders[0].path
+        grid = folders[0].path.parent
+        is_whole_grid = set(grid_in(grid)) == set(folders)
+        place = grid if is_whole_grid else folders[0].path
         write_report(folders, place / "report.html", with_rows=False)
     order = _EXIT_STATUSES_BEST_FIRST
     statuses = [result["exit_status"] for result in results]

@@ -1,6 +1,6 @@
 """Settings in groups, presets and configuration files. Nothing here needs JAX or NumPy."""
 
-from ladder.config._config import SETTINGS, Config, group_of, parse_settings, varying
+from ladder.config._config import OF_THE_LADDER, SETTINGS, Config, group_of, parse_settings, varying
 from ladder.config._files import (
     FORMAT_VERSION,
     Grid,

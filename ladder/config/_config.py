@@ -18,7 +18,7 @@ from ladder.config._recipe import (
 from ladder.config._setting import Group, Role, Setting, settings_of
 
 #: How a ladder uses the unlabelled rows. Another method goes without, unless it is joined to it.
-_OF_THE_LADDER = ("denoising_cost_x", "pseudo_labels", "propagation_rounds", "self_training")
+OF_THE_LADDER = ("denoising_cost_x", "pseudo_labels", "propagation_rounds", "self_training")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Config:
     def of(cls, settings: Settings) -> Self:
         """The given settings, and the defaults of the rest."""
         if not _uses_ladder(settings):
-            settings = {k: v for k, v in settings.items() if k not in _OF_THE_LADDER}
+            settings = {k: v for k, v in settings.items() if k not in OF_THE_LADDER}
         return cls(**{name: group_of(group, settings) for name, group in _GROUPS.items()})
 
     @property
@@ -93,7 +93,7 @@ def varying(runs: Sequence[Settings]) -> list[str]:
     return [
         name
         for name in SETTINGS
-        if len({run.get(name) for run in (ladders if name in _OF_THE_LADDER else runs)}) > 1
+        if len({run.get(name) for run in (ladders if name in OF_THE_LADDER else runs)}) > 1
     ]
 
 

@@ -3,15 +3,10 @@
 from typing import TYPE_CHECKING
 
 from ladder.base import lazy_exports
-from ladder.learners._ladder_settings import (
-    MAX_WHITENED_FEATURES,
-    checked_ladder,
-    encoder_for,
-    ladder_for,
-    without_decoder,
-)
+from ladder.learners._checks import MAX_WHITENED_FEATURES, checked_ladder
+from ladder.learners._ladder_settings import encoder_for, ladder_for, without_decoder
 from ladder.learners._ladder_trainer import LadderTrainer
-from ladder.learners._methods import check_method
+from ladder.learners._methods import unused_settings
 from ladder.learners._neighbours import (
     borrowed,
     local_whitening,

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ladder.base import BadInput, settings_renamed
-from ladder.config import MethodSettings, NetworkSettings
-from ladder.model import Augment, CostTerm, Dense, Ladder
+from ladder.config import NetworkSettings
+from ladder.model import Augment, CostTerm, Ladder
 
-MAX_WHITENED_FEATURES = 1024
 #: `Ladder`'s arguments, by the names that the original program gave them.
 _SETTING_NAMES = {
     "layers": "encoder_layers",
@@ -62,35 +61,3 @@ def without_decoder(network: NetworkSettings) -> NetworkSettings:
 def encoder_for(network: NetworkSettings, input_shape: tuple[int, ...]) -> Ladder:
     """The network as prediction needs it: with no decoder, which may be a plugin's."""
     return ladder_for(without_decoder(network), input_shape)
-
-
-def checked_ladder(
-    network: NetworkSettings,
-    methods: MethodSettings,
-    input_shape: tuple[int, ...],
-    num_outputs: int | None,
-) -> Ladder:
-    """The bare network, once it is known to suit the data and the methods."""
-    ladder = ladder_for(network, input_shape)
-    if num_outputs not in (None, found := ladder.architecture.num_outputs):
-        raise BadInput(
-            f"`encoder_layers` ends in {network.encoder_layers[-1]}, which has {found} outputs, "
-            f"but the data have {f'{num_outputs} classes' if num_outputs != 1 else 'one number'}. "
-            f"End it with a layer of {num_outputs}."
-        )
-    if found == 1 and (methods.pseudo_labels or methods.propagation_rounds):
-        raise BadInput("`pseudo_labels` and `propagation_rounds` need classes. Set them to 0.")
-    if methods.input_sparsity and not isinstance(ladder.architecture.layer(1), Dense):
-        raise BadInput("`input_sparsity` needs a fully connected first layer. Set it to 0.")
-    is_flat = len(input_shape) == 1 and isinstance(ladder.architecture.layer(1), Dense)
-    if methods.whiten_inputs and not (is_flat and input_shape[0] <= MAX_WHITENED_FEATURES):
-        raise BadInput(
-            f"`whiten_inputs` needs a table of at most {MAX_WHITENED_FEATURES} features, and a "
-            "fully connected first layer. Leave it out."
-        )
-    if (methods.shift or methods.flip or methods.warp) and len(input_shape) != 3:
-        raise BadInput(
-            f"`shift`, `flip` and `warp` need images, but an example has the shape {input_shape}. "
-            "Leave them out, or read the rows as images with `input_shape=C,H,W`."
-        )
-    return ladder

@@ -4,14 +4,15 @@ from pathlib import Path
 
 from ladder.base import BadInput, NamedArrays, logger
 from ladder.extensions import load_parameters
-from ladder.training import Extension, MainLoop
+from ladder.model import Ladder
+from ladder.training import Extension, MainLoop, named_leaves
 
 
 class StartFrom(Extension):
     """A resumed run keeps its own weights."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, ladder: Ladder) -> None:
+        self._path, self._ladder = path, ladder
 
     def before_training(self, loop: MainLoop) -> None:
         if not loop.iterations_done:
@@ -20,9 +21,18 @@ class StartFrom(Extension):
             for name in weights.keys() & own.keys():
                 if (weights[name].shape[-1:], getattr(own[name], "shape", ())[-1:]) == ((2,), (1,)):
                     weights[name] = weights[name][..., :1]
-            loop.algorithm.load_weights(weights)
-            if "average" in (state := loop.algorithm.state):
-                loop.algorithm.state = state | {"average": loop.algorithm.params}
+            # Another method may have more of a decoder, or less.
+            decoder = named_leaves({k: v for k, v in own.items() if k.startswith("g_")})
+            weights = {k: v for k, v in weights.items() if k in decoder or not k.startswith("g_")}
+            loop.algorithm.load_weights(decoder | weights)
+            params, state = loop.algorithm.params, loop.algorithm.state
+            # Averages and teachers start from those weights too.
+            for term in self._ladder.cost_terms:
+                fresh = term.initial_state_for(params, self._ladder.architecture.num_outputs)
+                state["objective"] |= {
+                    k: fresh[k] for k in fresh.keys() & state["objective"].keys()
+                }
+            loop.algorithm.state = state | ({"average": params} if "average" in state else {})
             logger.info(f"Starting from the weights in {self._path}.")
 
 

@@ -6,7 +6,7 @@ import jax
 import optax
 
 from ladder.base import Params, PyTree
-from ladder.methods._method import Method, squared_difference, warm_up
+from ladder.methods._method import Method, squared_difference, warm_up, weight_for
 from ladder.model import Cost, ForwardPasses
 
 
@@ -19,22 +19,23 @@ class MeanTeacher(Method):
         teacher = decay * teacher + (1 - decay) * weights
         cost = mean over rows and classes of (p - q)^2
 
-    The teacher is `state["teacher"]`. As in USB, the weight rises in a line.
+    The teacher is `state["teacher"]`, which also serves as the parameters to predict with. As in
+    USB, the weight rises in a line.
 
     Attributes:
-        weight: Of the cost, once it has risen.
+        weight: Of the cost, once it has risen. By default it is 50, or 1 for a number.
         warm_up_steps: Over which the weight rises from 0. USB gives it 40% of the run.
         decay: The teacher follows about the last `1 / (1 - decay)` steps.
     """
 
     name, reads, needs_classes = "consistency_cost", ("corrupted_unlabeled",), False
 
-    weight: float = 50.0
+    weight: float | None = None
     warm_up_steps: float = 0
     decay: float = 0.999
 
     def initial_state_for(self, params: Params, num_outputs: int) -> dict[str, PyTree]:
-        return {"teacher": params}
+        return super().initial_state_for(params, num_outputs) | {"teacher": params}
 
     def __call__(self, forward: ForwardPasses) -> Cost:
         weights = jax.lax.stop_gradient(forward.params)
@@ -44,5 +45,7 @@ class MeanTeacher(Method):
         alike = jax.tree.map(lambda own, other: own.astype(other.dtype), teacher, weights)
         taught = forward.encode(forward.view(view_key), noise_key, params=alike)
         cost = squared_difference(forward.corrupted_unlabeled.logits, taught.logits)
-        weight = self.weight * warm_up(forward.step, self.warm_up_steps)
-        return Cost(cost, weight, state={"teacher": teacher})
+        weight = weight_for(taught.logits, self.weight, 50)
+        return Cost(
+            cost, weight * warm_up(forward.step, self.warm_up_steps), state={"teacher": teacher}
+        )

@@ -41,6 +41,11 @@ def warm_up(step: jax.Array, steps: float) -> jax.Array | float:
     return jnp.minimum(step / steps, 1) if steps else 1.0
 
 
+def weight_for(logits: jax.Array, given: float | None, for_classes: float) -> float:
+    """The papers' weights make up for the small differences of probabilities. Numbers need none."""
+    return given if given is not None else for_classes if logits.shape[1] > 1 else 1.0
+
+
 def squared_difference(logits: jax.Array, targets: jax.Array) -> jax.Array:
     """Of the answers for two sets of logits. No gradient reaches the targets."""
     return jnp.square(answers_from(logits) - jax.lax.stop_gradient(answers_from(targets))).mean()

@@ -29,7 +29,7 @@ class Jitter:
 class SwapCells:
     """A strong augmentation of tables: some values are another row's (Yoon et al. 2020).
 
-    Every value is thus one that its column really has.
+    Every value is thus one that its feature really takes.
 
     Attributes:
         share: Of the values.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import jax
 
-from ladder.methods._method import Method, squared_difference, warm_up
+from ladder.methods._method import Method, squared_difference, warm_up, weight_for
 from ladder.model import Cost, ForwardPasses
 
 
@@ -19,17 +19,18 @@ class Pi(Method):
     As in USB and not in the paper, no gradient reaches `q`, and the weight rises in a line.
 
     Attributes:
-        weight: Of the cost, once it has risen.
+        weight: Of the cost, once it has risen. By default it is 10, or 1 for a number.
         warm_up_steps: Over which the weight rises from 0. USB gives it 40% of the run.
     """
 
     name, reads, needs_classes = "consistency_cost", ("corrupted_unlabeled",), False
 
-    weight: float = 10.0
+    weight: float | None = None
     warm_up_steps: float = 0
 
     def __call__(self, forward: ForwardPasses) -> Cost:
         view_key, noise_key = jax.random.split(forward.key)
         other = forward.encode(forward.view(view_key), noise_key)
         cost = squared_difference(forward.corrupted_unlabeled.logits, other.logits)
-        return Cost(cost, self.weight * warm_up(forward.step, self.warm_up_steps))
+        weight = weight_for(other.logits, self.weight, 10)
+        return Cost(cost, weight * warm_up(forward.step, self.warm_up_steps))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import jax.numpy as jnp
 import numpy as np
+import optax
 
 from ladder.base import Params, PyTree
 from ladder.methods._method import Method, weak_and_strong
@@ -47,10 +48,10 @@ class SoftMatch(Method):
         answers, logits = weak_and_strong(forward, self.strong_augment)
         old, rate = forward.state, 1 - self.momentum
         first_rate = jnp.where(forward.step == 0, 1, rate)  # The first batch starts this average.
-        mean_answer = old["mean_answer"] + first_rate * (answers.mean(axis=0) - old["mean_answer"])
+        mean_answer = optax.incremental_update(answers.mean(axis=0), old["mean_answer"], first_rate)
         aligned = balanced(answers, mean_answer, 1.0).max(axis=1)
         found = {"confidence": aligned.mean(), "confidence_variance": aligned.var(ddof=1)}
-        state = {name: old[name] + rate * (value - old[name]) for name, value in found.items()}
+        state = optax.incremental_update(found, {name: old[name] for name in found}, rate)
 
         shortfall = jnp.minimum(aligned - state["confidence"], 0) * self.deviations
         weights = jnp.exp(-jnp.square(shortfall) / (2 * state["confidence_variance"] + 1e-30))

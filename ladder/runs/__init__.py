@@ -6,5 +6,5 @@ from ladder.runs._evaluation import labeled_answers, parts_in, rows_of, score_fi
 from ladder.runs._launch import Job, Launch, start_devices
 from ladder.runs._opening import data_of, files_of, open_model, score_run, was_trained_on
 from ladder.runs._result import Result
-from ladder.runs._run_folder import RunFolder, StoredRun, run_folders
+from ladder.runs._run_folder import RunFolder, StoredRun, grid_in, run_folders
 from ladder.runs._train import fit_model, train

@@ -1,7 +1,6 @@
 """The runs of one command: each is checked and given its folder before the first one starts."""
 
 import logging
-import re
 import time
 import traceback
 from collections.abc import Iterator, Sequence
@@ -22,7 +21,7 @@ from ladder.base import (
     speaking_for,
     transcript,
 )
-from ladder.config import SETTINGS, Config, LaunchSettings, ScheduleSettings, group_of, varying
+from ladder.config import Config, LaunchSettings, ScheduleSettings, group_of
 from ladder.datasets import DatasetReader
 from ladder.devices import (
     choose_devices,
@@ -33,6 +32,7 @@ from ladder.devices import (
 )
 from ladder.extensions import checkpoints_in, newest_good
 from ladder.learners import learning_rate, starting_weights
+from ladder.runs._distinct import distinct_runs, folder_names
 from ladder.runs._grid import Enlist, run_grid
 from ladder.runs._plan import Plan, check_without_data, checked, new_plan, plan_for
 from ladder.runs._result import TIME_LIMIT_EXIT, Outcome, Result
@@ -78,11 +78,12 @@ class Launch(ExitStack):
 
     def new_jobs(self, runs: Sequence[Settings], run_dir: Path | None, name: str) -> list[Job]:
         """Jobs for `train`, one for each set of given settings."""
+        runs = distinct_runs(runs)
         if run_dir is None:
             plans = [_checked(new_plan(given, self._reader)) for given in runs]
             jobs = [Job(plan, RunFolder.claim_next(name)) for plan in plans]
         else:
-            folders = [RunFolder(run_dir / label) for label in _subfolder_names(runs)]
+            folders = [RunFolder(run_dir / label) for label in folder_names(runs)]
             if len(runs) > 1 and RunFolder(run_dir).config.exists():
                 raise BadInput(f"{run_dir} holds a single run. Give the grid another `run_dir`.")
             if len(runs) == 1 and (grid := grid_in(run_dir)):
@@ -244,13 +245,6 @@ def _checked(plan: Plan, *, resuming: bool = False) -> Plan:
         with only_messages_from(logging.ERROR):  # Its warnings come when it is scored.
             next(preprocessor.read(path, with_labels=True, options=plan.config.reading), None)
     return plan
-
-
-def _subfolder_names(runs: Sequence[Settings]) -> list[str]:
-    names = varying(runs)
-    labels = ["_".join(f"{n}={SETTINGS[n].spell(run.get(n))}" for n in names) for run in runs]
-    safe = [re.sub(r"[^\w=.,+-]", "+", label) for label in labels]
-    return [label if len(label) < 200 else f"run{n}" for n, label in enumerate(safe)]
 
 
 def _explain_new_length(before: ScheduleSettings, job: Job) -> None:

@@ -63,4 +63,4 @@ def check_without_data(config: Config) -> None:
     for name, value in of_files.items():
         if value:
             raise BadInput(f"`{name}` describes your own file, so it needs `data`.")
-    checked_ladder(config.network, config.methods, *named_shape(config.rows.dataset))
+    checked_ladder(config, *named_shape(config.rows.dataset))

@@ -11,6 +11,7 @@ from ladder.automl import Model, describe_estimate
 from ladder.base import BadInput, Settings, SettingValue, logger, quietly
 from ladder.config import LaunchSettings, group_of, overridden, parse_settings, settings_for_one_run
 from ladder.datasets import DatasetReader
+from ladder.runs._distinct import distinct_runs
 from ladder.runs._launch import Launch, start_devices
 from ladder.runs._monitor import Monitor
 from ladder.runs._plan import new_plan
@@ -75,7 +76,7 @@ def fit_model(
         launch = Launch(time.monotonic(), extensions=extensions, verbose=verbose)
         return cast(Model, _run_one(launch, given, run_dir, "").model)
     start_devices(group_of(LaunchSettings, given))
-    plan = new_plan(given, DatasetReader())
+    plan = new_plan(distinct_runs([given])[0], DatasetReader())
     model = trained(plan, Monitor(plan, extensions, verbose=verbose))
     if model.estimate:
         logger.info(describe_estimate(model.estimate))

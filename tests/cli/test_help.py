@@ -15,7 +15,7 @@ def test_help_opens_with_the_flags_for_a_users_own_data():
 
 def test_the_shell_completes_commands_flags_and_values(ladder):
     def first(line):
-        return CompletionFinder(build_parser(), append_space=False).rl_complete(line, 0)
+        return CompletionFinder(build_parser(), append_space=False).rl_complete(line, 0).split()[-1]
 
     assert first("pred") == "predict" and first("train --eff") == "--effort"
     assert first("train --effort q") == "quick"

@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import TINY, plan_of
+from ladder.config import expand
+from ladder.extensions import FinishAfter, load_parameters
+from ladder.runs._distinct import distinct_runs, folder_names
+from tests.support import TINY, plan_of, trainer_of
 
 SMALL = (*TINY, "--num-epochs", 1, "--valid-set-size", 0)
 
@@ -42,6 +45,25 @@ def test_a_method_leaves_out_every_other_use_of_the_unlabelled_rows_and_keeps_th
     assert np.array_equal(alone.split.labeled, joined.split.labeled)
 
 
+def test_a_setting_that_a_method_does_not_read_makes_no_more_runs_of_it():
+    grid = {"method": ["ladder", "fixmatch"], "pseudo_labels": [0, 1], "threshold": [0.5, 0.9]}
+    runs = distinct_runs(expand(grid | {"vat_radius": [2]}))
+    assert folder_names(runs) == [
+        *(f"pseudo_labels={each}_method=ladder" for each in (0, 1)),
+        *(f"method=fixmatch_threshold={each}" for each in (0.5, 0.9)),
+    ]
+    assert not any("vat_radius" in run for run in runs)
+
+
+def test_a_teacher_starts_from_the_weights_that_the_run_starts_from(ladder):
+    ladder("train", *SMALL, "--run-dir", "first", "--seed", 2)
+    given = {"dataset": "digits", "encoder_layers": 10, "method": "mean-teacher"}
+    given |= {"init_from": "first", "num_epochs": 100}
+    (trainer := trainer_of(given)).fit([FinishAfter(after_n_batches=1)])
+    teacher = trainer.loop.algorithm.state["objective"]["teacher"]["f_1_W"]
+    np.testing.assert_allclose(teacher, load_parameters("first")["f_1_W"], atol=1e-6)
+
+
 def test_a_method_on_a_table_gets_an_estimate_of_its_own(ladder):
     kinds = np.arange(80) % 2
     table = pd.DataFrame(np.random.RandomState(0).randn(80, 3) + 4 * kinds[:, None])
@@ -70,7 +92,8 @@ def test_a_plugins_method_and_augmentation_take_part(ladder):
     [
         ("--method fixmach", "Did you mean fixmatch?"),
         ("--method pi+vat", "one with the ladder: fixmatch+ladder"),
-        ("--method vat+ladder --denoising-cost-x 0", "needs a denoising cost to join"),
+        ("--method vat+ladder --denoising-cost-x 0", "needs a denoising cost"),
+        ("--method ladder vat --denoising-cost-x 0", "only the supervised baseline"),
         ("--method pi --super-noise-std 0 --f-local-noise-std 0", "two random draws"),
         ("--method fixmatch --strong-augment mask", "MaskSteps needs signals"),
         ("--method vat --learners forest", "Put ladder among --learners"),

@@ -46,7 +46,7 @@ def test_each_preset_yields_a_cost(name):
     """`experiments/paper_presets.py` trains them all; here they are traced, which takes no time."""
     config = Config.of(expand(read_preset(name))[0])
     shape, classes = named_shape(config.rows.dataset)
-    model = checked_ladder(config.network, config.methods, shape, classes)
+    model = checked_ladder(config, shape, classes)
     x = np.zeros((2, *shape), np.float32)
     batch = {"x_labeled": x, "y": np.arange(2), "x_unlabeled": x}
     _, (_, costs) = jax.eval_shape(model.loss, *model.init(0), batch, jax.random.key(0))

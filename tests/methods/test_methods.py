@@ -61,6 +61,16 @@ def test_a_backbones_state_follows_one_pass_and_its_dropout_differs_only_when_co
     np.testing.assert_allclose(model.outputs(params, state, np.ones((1, 2))), 0.5)
 
 
+@pytest.mark.parametrize("term", [methods.Pi(), methods.MeanTeacher()])
+def test_for_a_number_the_consistency_cost_has_a_weight_of_one(term):
+    batch = {"x_labeled": np.zeros((2, 1)), "y": np.zeros(2), "x_unlabeled": np.c_[[0.0, 9.0]]}
+    model = Backbone(
+        lambda w, s, x, key: (w * x, s), 1, cost_terms=[term], augment=methods.Jitter()
+    )
+    loss, (_, metrics) = jax.jit(model.loss)(*model.init(1.0), batch, jax.random.key(0))
+    assert loss == metrics["consistency_cost"] > 0
+
+
 def test_mistakes_are_named():
     batch = {"x_labeled": np.zeros((2, 2)), "y": np.arange(2), "x_unlabeled": np.ones((4, 2))}
 

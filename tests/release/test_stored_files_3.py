@@ -1,4 +1,4 @@
-"""Models of format 3, a paused run and a folder of the page, as their release wrote them."""
+"""Models of format 3, paused runs and a folder of the page, as their release wrote them."""
 
 import io
 import shutil
@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from ladder.page import Session
+from tests.support import logged_metrics
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +26,16 @@ def test_a_model_predicts_as_it_did(ladder, name):
 def test_a_paused_fit_carries_on(ladder):
     assert ladder.json("resume", "paused")["iterations"] == 200
     assert "at iteration 70" in ladder.err
+
+
+@pytest.mark.parametrize(
+    ("method", "cost"),
+    [("mean-teacher", 1.382695), ("freematch", 1.335982), ("softmatch", 1.350613)],
+)
+def test_a_paused_method_carries_on_with_its_teacher_or_thresholds(ladder, method, cost):
+    ladder("resume", folder := Path("methods", method))
+    assert "at iteration 5" in ladder.err
+    assert logged_metrics(folder)[-1]["train_cost"] == pytest.approx(cost, rel=1e-4)
 
 
 def test_the_page_finds_its_labels_and_classes():
