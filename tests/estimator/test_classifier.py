@@ -156,7 +156,8 @@ def test_every_preset_is_planned_as_the_command_plans_it(name, monkeypatch):
         raise Planned(plan.config)
 
     monkeypatch.setattr("ladder.runs._train.trained", stop)
-    wanted = Config.of(expand(read_preset(name))[0] | {"seed": 0})
+    # Only VAT reads its radius, and no preset trains by that.
+    wanted = Config.of(expand(read_preset(name))[0] | {"seed": 0, "vat_radius": None})
     X = np.random.RandomState(0).rand(20, math.prod(named_shape(wanted.rows.dataset)[0]))
     with pytest.raises(Planned) as planned:
         LadderClassifier(preset=name, random_state=0).fit(X, np.arange(20) % 10)

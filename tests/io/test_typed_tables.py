@@ -1,4 +1,5 @@
 import io
+import json
 import re
 from datetime import date, timedelta
 
@@ -214,7 +215,7 @@ def test_integers_of_128_bits_are_numbers(read):
     big = pl.Series([2**100, 2**101, 3 * 2**100], dtype=pl.Int128)
     frame = pl.DataFrame({"a": big, "label": pl.Series([0, 1, None], dtype=pl.Int128)})
     frame.write_parquet(file := io.BytesIO())
-    for content in (file.getvalue(), frame.write_ndjson()):
+    for content in (file.getvalue(), "\n".join(map(json.dumps, frame.to_dicts()))):
         found = read(content)
         assert found.features[:, 0] == pytest.approx([-(1.5**0.5), 0, 1.5**0.5], abs=1e-5)
         assert found.labels.tolist() == [0, 1, -1]

@@ -63,6 +63,9 @@ def test_a_table_goes_from_no_class_to_a_model_by_the_keyboard(page, serve, tabl
     expect(page.locator("#labelled")).to_have_text(str(len(saved())))
     expect(page.locator("#activity")).to_have_text("Up to date.")
     page.keyboard.press("d")
+    expect(page.locator("#about")).to_contain_text("· Labelled")
+    if shown(page) != wrong:  # The picks vary with timing, and one at the border may come first.
+        answer(page, lambda _: "s")
     expect(page.locator("#about")).to_contain_text(f"Row {wrong + 1} · Labelled")
     page.keyboard.press("Enter")
     expect(page.locator("#saved")).to_have_text(f"Saved row {wrong + 1}: {table[wrong]}")

@@ -83,7 +83,9 @@ def test_the_commands_run(page, ladder, users_files):
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
         match shlex.split(line, comments=True):
-            case ["ladder", *words] if {"--coordinator", "label", "--method"} & {*words}:
+            case ["ladder", *words] if words[0] == "label" or {"--coordinator", "--method"} & {
+                *words
+            }:
                 # tests/devices, tests/page and tests/cli/test_methods.py run such commands.
                 build_parser().parse_args(words)
             case ["ladder", *words] | ["python", "run.py", *words]:
