@@ -3,6 +3,7 @@
 import io
 import json
 import socket
+from contextlib import ExitStack
 from pathlib import Path
 
 import diskcache
@@ -61,7 +62,9 @@ def test_the_labels_choose_a_network_and_only_that_one_embeds_the_pool(
     table(40)
     said = ladder("train", "--data", "texts.csv", *QUICK)
     assert f"is read by {networks['ENGLISH']}" in said
-    counts = sorted(len(diskcache.Cache(f)) for f in Path("embeddings").iterdir())
+    with ExitStack() as stack:
+        caches = [stack.enter_context(diskcache.Cache(f)) for f in Path("embeddings").iterdir()]
+        counts = sorted(map(len, caches))
     assert counts[0] <= 42 and counts[1] > 190
 
 
