@@ -12,9 +12,10 @@ def distinct_runs(combinations: Sequence[Settings]) -> list[Settings]:
     """Without the settings that a run's method does not read, or the runs that then repeat."""
     runs: dict[str, Settings] = {}
     for given in combinations:
+        unused = _unused(given)
         # The costs stay, as they also say how many layers every method's network has.
-        dropped = _unused(given) - {"denoising_cost_x"}
-        used = {name: value for name, value in given.items() if name not in _unused(given)}
+        dropped = unused - {"denoising_cost_x"}
+        used = {name: value for name, value in given.items() if name not in unused}
         runs.setdefault(repr(used), {k: v for k, v in given.items() if k not in dropped})
     if idle := [
         f"`{name}`" for name in combinations[0] if not any(name in r for r in runs.values())
@@ -26,8 +27,8 @@ def distinct_runs(combinations: Sequence[Settings]) -> list[Settings]:
 def folder_names(runs: Sequence[Settings]) -> list[str]:
     names = varying(runs)
     labels = [
-        "_".join(f"{n}={SETTINGS[n].spell(run.get(n))}" for n in names if n not in _unused(run))
-        for run in runs
+        "_".join(f"{n}={SETTINGS[n].spell(run.get(n))}" for n in names if n not in unused)
+        for run, unused in zip(runs, map(_unused, runs), strict=True)
     ]
     safe = [re.sub(r"[^\w=.,+-]", "+", label) for label in labels]
     return [label if len(label) < 200 else f"run{n}" for n, label in enumerate(safe)]
