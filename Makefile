@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 INSTALL := python -m uv pip install --quiet --compile-bytecode
+PINNED := --constraints constraints.txt --build-constraints constraints.txt
 PYTEST := pytest -n auto --maxprocesses 4 --dist worksteal -m "not gpu"
 
-.PHONY: demo test check-gpu gpu-kit test-gpu test-lowest test-newest lint docs
+.PHONY: demo test check-gpu gpu-kit test-gpu test-lowest test-newest constraints lint docs
 
 demo: .venv/installed
 	$(BIN)/python experiments/demo.py
@@ -34,6 +35,13 @@ test-newest:
 	.venv-newest/bin/$(INSTALL) --editable ".[test]"
 	.venv-newest/bin/$(PYTEST)
 
+# The benchmark's peers and CUDA are left out, as their versions depend on the machine's driver.
+constraints: | $(BIN)/uv
+	printf '%s\n' uv hatchling editables | $(BIN)/uv pip compile - pyproject.toml --quiet \
+		--extra test --extra lint --extra docs --universal --python-version 3.11 \
+		$(if $(ONLY),--upgrade-package $(ONLY),--upgrade) --no-annotate \
+		--custom-compile-command "make constraints" --output-file constraints.txt
+
 lint: .venv/installed-test .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -45,12 +53,12 @@ docs: .venv/installed-docs
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 
-.venv/installed: pyproject.toml | $(BIN)/uv
-	$(BIN)/$(INSTALL) --editable .
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/$(INSTALL) $(PINNED) --editable .
 	touch $@
 
-.venv/installed-%: pyproject.toml | $(BIN)/uv
-	$(BIN)/$(INSTALL) --editable ".[$*]"
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/$(INSTALL) $(PINNED) --editable ".[$*]"
 	touch $@

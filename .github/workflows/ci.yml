@@ -35,5 +35,5 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - run: python -m pip install --editable ".[test]"
+      - run: python -m pip install --constraint constraints.txt --editable ".[test]"
       - run: python -m pytest -n auto -m "not gpu"

@@ -2,7 +2,6 @@
 
 import re
 import zipfile
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -39,7 +38,8 @@ def read_workbook(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
             book = CalamineWorkbook.from_filelike(file)
         name = _choose_sheet(book, path, request)
         _refuse_formulas_without_values(path, name)
-        sheet = book.get_sheet_by_name(_surveyed_xlsx(path, name))
+        is_ods = name in merged
+        sheet = book.get_sheet_by_name(_surveyed_xlsx(path, name), load_merged_cells=not is_ods)
     except PasswordError:
         raise BadInput(f"{path} has a password. Save it without one.") from None
     except (CalamineError, SyntaxError) as error:
@@ -47,7 +47,7 @@ def read_workbook(path: Path, request: ReadRequest) -> Iterator[RawChunk]:
     if request.sheet:
         request.sheet.path, request.sheet.title = path, name
     cells = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or merged[name]:
+    for (top, left), (bottom, _) in merged[name] if is_ods else sheet.merged_cell_ranges:
         for row in cells[top + 1 : bottom + 1]:  # The value goes to every row that it spans.
             row[left : left + 1] = cells[top][left : left + 1]
     rows: list[Row] = [(n, row * (row.count("") < len(row))) for n, row in enumerate(cells, 1)]
@@ -76,7 +76,8 @@ def _choose_sheet(book: "CalamineWorkbook", path: Path, request: ReadRequest) ->
 
     def merit(name: str) -> tuple[bool, bool]:
         """Whether a sheet has the shape of a table, and whether it has the expected header."""
-        head = book.get_sheet_by_name(_surveyed_xlsx(path, name)).to_python(nrows=HEAD_ROWS)
+        sheet = book.get_sheet_by_name(_surveyed_xlsx(path, name), load_merged_cells=False)
+        head = sheet.to_python(nrows=HEAD_ROWS)
         wide_rows = sum(sum(not is_blank(cell) for cell in row) > 1 for row in head)
         return wide_rows > 1, find_header(head, request)[1] > len(request.columns or ()) // 2
 
@@ -117,12 +118,13 @@ def _survey_ods(path: Path) -> dict[str, Merged]:
     """Each sheet's merged cells, which calamine gives for Excel's formats only."""
     from lxml import etree
 
-    merged: dict[str, Merged] = defaultdict(list)
+    merged: dict[str, Merged] = {}
     top = height = width = filled = 0
     with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
         tags = f"{_ODS}table", f"{_ODS}table-row"
         for _, row in etree.iterparse(archive.open("content.xml"), tag=tags):
             name = next(row.iterancestors(tags[0]), row).get(f"{_ODS}name")
+            ranges = merged.setdefault(name, [])
             if row.tag == tags[0]:
                 _refuse_stray_cell(path, name, height, width, filled)
                 top = height = width = filled = 0
@@ -133,7 +135,7 @@ def _survey_ods(path: Path) -> dict[str, Merged]:
                 if len(cell):
                     height, width, filled = top, max(width, left), filled + 1
                 if (span := int(cell.get(f"{_ODS}number-rows-spanned", 1))) > 1:
-                    merged[name].append(((top - 1, left - 1), (top + span - 2, left - 1)))
+                    ranges.append(((top - 1, left - 1), (top + span - 2, left - 1)))
             row.clear()
     return merged
 
