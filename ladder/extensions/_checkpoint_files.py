@@ -7,8 +7,7 @@ from ladder import storage
 from ladder.base import BadInput, SavedState, StateDict, logger
 from ladder.devices import is_primary
 from ladder.extensions._log_parts import LogParts
-from ladder.migrations import upgraded_checkpoint
-from ladder.storage import library_versions
+from ladder.storage import library_versions, upgraded_checkpoint
 from ladder.training import MainLoop
 
 FORMAT = storage.Format("ladder-checkpoint", 2)

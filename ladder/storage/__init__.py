@@ -1,5 +1,6 @@
 """Versioned, checksummed files that a kill never leaves half written, and locks on folders."""
 
+from ladder.storage._checkpoint_upgrade import upgraded_checkpoint
 from ladder.storage._container import Damaged, Format, decode, encode, load, save
 from ladder.storage._files import (
     InUse,

@@ -13,7 +13,7 @@ import jax
 
 from ladder.base import BadInput, BatchTree, SavedState, StateDict, logger, whole_number
 from ladder.devices import from_every_process
-from ladder.migrations import upgraded_checkpoint
+from ladder.storage import upgraded_checkpoint
 from ladder.training._algorithm import TrainingAlgorithm
 from ladder.training._callbacks import Callbacks, listed_extensions
 from ladder.training._feed import Feed, StreamLike, as_stream
