@@ -34,7 +34,10 @@ class CrossValidation(NamedTuple):
 
 
 def fit(dataset: Dataset, config: Config, train: Train = train_plainly) -> Model:
-    """`train` runs the main loop of the network that `config` describes."""
+    """Cross-validate the learners, blend them, and distil the blend into one network.
+
+    `train` runs each main loop: that of any ladder among the learners, and then the student's.
+    """
     data, whitening = training_data(dataset, config)
     data, blend, estimate, held_out = cross_validate(dataset, data, config, train)
     preprocessor = replace(dataset.preprocessor, task=data.task)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ladder.automl._blend import Blend
-from ladder.automl._members import EFFORTS, Train, train_plainly
+from ladder.automl._members import EFFORTS, Train
 from ladder.config import Config, MethodSettings, ProcedureSettings
 from ladder.data import sketch, stacked, subset, take
 from ladder.datasets import Split
@@ -47,7 +47,7 @@ def teach(
     start = next((member.network for member in blend.members if member.network), None)
     steps = steps_per_lesson(len(data.split.train), config.schedule.batch_size)
     if start:
-        config, train = _after_a_ladder(config, len(data.split.train), steps), train_plainly
+        config = _after_a_ladder(config, len(data.split.train), steps)
     pool = rng.permutation(np.setdiff1d(data.split.train, data.split.labeled))
     checked = pool[: min(_CHECKED_ROWS, len(pool) // 10)]
     real = np.r_[rng.permutation(data.split.labeled), pool[len(checked) :]][:_REAL_ROWS]
@@ -83,7 +83,11 @@ def teach(
         split=Split(rows, rows, rows[:0]),
     )
     student = Student(lessons, answers[taught], config, steps, lags, start and start.params)
-    network = student.network(train(student, data))
+    weights = train(student, data)
+    if start and not student.loop.iterations_done:
+        # The run paused before the student's first step, so one fold's network stands in for it.
+        return start, lag(start)
+    network = student.network(weights)
     behind = lag(network)
     if blend.margin and error:  # Its intervals are the blend's, and its errors are larger.
         network = network.shifted(np.array([0, math.log(math.hypot(error, behind) / error)]))

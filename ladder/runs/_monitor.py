@@ -1,4 +1,4 @@
-"""Runs the main loop of a plan's network, watches it, and says how far it went."""
+"""Runs the main loops of a plan, watches them, and says how far they went."""
 
 import hashlib
 import math
@@ -19,6 +19,7 @@ from ladder.extensions import (
     NanGuard,
     Printing,
     ProgressBar,
+    TimeLimit,
     Timing,
     TrackTheBest,
     TrainingDataMonitoring,
@@ -42,14 +43,21 @@ _STEPS_BETWEEN_PRINTED_ROWS = 200
 
 
 class Monitor:
-    """A `Train`.
+    """Runs each main loop of a plan, as a `Train`.
+
+    The first loop trains the network that the settings describe. If that is a ladder in folds, a
+    second loop distils the folds' networks into one. It starts only once the first has finished.
 
     Args:
+        extensions: The user's, for the first loop.
+        folder_extensions: Gives those that save and limit a loop, from the number of iterations
+            that the run took before it.
         best: The checkpoint that holds the best weights, if any does.
         enlist: Makes the algorithm share the step of its cohort.
-    """
 
-    trainer: LadderTrainer | None = None
+    Attributes:
+        unfinished_loop: The loop that is running, or that an exception has ended.
+    """
 
     def __init__(
         self,
@@ -57,11 +65,15 @@ class Monitor:
         extensions: Sequence[Extension],
         *,
         verbose: bool,
+        folder_extensions: Callable[[int], Sequence[Extension]] = lambda earlier: (),
         best: Path | None = None,
         enlist: Callable[[GradientDescent], None] | None = None,
     ) -> None:
         self._plan, self._extensions, self._verbose = plan, extensions, verbose
         self._best, self._enlist, procedure = best, enlist, plan.config.procedure
+        self._folder_extensions = folder_extensions
+        self._trainers: list[LadderTrainer] = []
+        self.unfinished_loop: MainLoop | None = None
         self._weights = procedure.weights or ("best" if procedure.patience else "last")
         self._tracker: TrackTheBest | None = None
         if procedure.patience:
@@ -70,11 +82,70 @@ class Monitor:
             self._tracker = TrackTheBest(plan.valid_error)
 
     def __call__(self, trainer: LadderTrainer, data: TrainingData) -> Params | None:
-        self.trainer, config, own_data = trainer, trainer.config, not self._plan.dataset.is_built_in
-        with kept_off_the_terminal(logger, own_data):
+        if self._trainers:
+            self._distil(trainer, data)
+            return None
+        with kept_off_the_terminal(logger, not self._plan.dataset.is_built_in):
             _introduce(self._plan, trainer)
         if self._enlist:
             self._enlist(trainer.loop.algorithm)
+        self._fit(trainer, data, self._tracker, self._extensions)
+        return self._best_weights(trainer) if self._weights == "best" else None
+
+    @property
+    def finished(self) -> bool:
+        trainer = self._trainers[-1]
+        waiting = [e for e in trainer.loop.extensions if isinstance(e, FinishIfNoImprovementAfter)]
+        return trainer.finished or any(each.exhausted for each in waiting)
+
+    @property
+    def out_of_time(self) -> bool:
+        extensions = self._trainers[-1].loop.extensions
+        return any(each.expired for each in extensions if isinstance(each, TimeLimit))
+
+    def progress(self, status: str, exit_status: int = 0, kept: Params | None = None) -> Progress:
+        """Say how far the run went, with a digest of the weights `kept`, or else of the last."""
+        first, last = self._trainers[0].loop, self._trainers[-1].loop
+        weights, digest = jax.device_get(kept or last.algorithm.params), hashlib.sha256()
+        for name, array in sorted(named_leaves(weights).items()):
+            digest.update(name.encode())
+            digest.update(np.ascontiguousarray(array).tobytes())
+        return Progress(
+            status,
+            first.stop_reason if status == "finished" else last.stop_reason,
+            exit_status,
+            self._iterations_done,
+            first.epochs_done,
+            digest.hexdigest(),
+            last.algorithm.device,
+            self._weights if status in ("finished", "paused") else None,
+        )
+
+    @property
+    def _iterations_done(self) -> int:
+        return sum(trainer.loop.iterations_done for trainer in self._trainers)
+
+    def _distil(self, student: LadderTrainer, data: TrainingData) -> None:
+        if not self.finished:
+            return
+        steps = student.config.schedule.num_epochs * student.steps_per_epoch
+        logger.info(f"Distilling the folds' networks into one, for {steps:,} more iterations.")
+        if self._extensions:
+            # They may count steps or own a folder, and a second loop would start both afresh.
+            logger.warning(
+                "Your `extensions` saw the folds' networks train, and are not called while those "
+                "are distilled into one. With `folds=0`, they see the network that is kept."
+            )
+        self._fit(student, data, tracker=None, users_extensions=())
+
+    def _fit(
+        self,
+        trainer: LadderTrainer,
+        data: TrainingData,
+        tracker: TrackTheBest | None,
+        users_extensions: Sequence[Extension],
+    ) -> None:
+        config = trainer.config
         # If the result depends on the rows of the log, no cadence may thin them.
         every = 1 if config.procedure.needs_validation else config.cadence.log_every
         when: Trigger = {"every_n_epochs": every, "after_n_epochs": config.schedule.num_epochs}
@@ -83,42 +154,20 @@ class Monitor:
             TrainingDataMonitoring(**when),
             _Progress(lambda: _records(trainer, data, self._plan.dataset.labels), **when),
             Timing(**when),
-            *filter(None, [self._tracker]),
+            *filter(None, [tracker]),
         ]
         if self._verbose:
             every *= math.ceil(_STEPS_BETWEEN_PRINTED_ROWS / (every * trainer.steps_per_epoch))
-            kind = _Logging if own_data else Printing
+            kind = Printing if self._plan.dataset.is_built_in else _Logging
             own += [
                 kind(latest_only=True, every_n_epochs=every, after_training=True),
                 ProgressBar(),
             ]
-        trainer.fit([*own, *self._extensions])
-        return self._best_weights(trainer) if self._weights == "best" else None
-
-    @property
-    def finished(self) -> bool:
-        assert self.trainer is not None
-        waiting = [
-            e for e in self.trainer.loop.extensions if isinstance(e, FinishIfNoImprovementAfter)
-        ]
-        return self.trainer.finished or any(each.exhausted for each in waiting)
-
-    def progress(self, status: str, exit_status: int = 0) -> Progress:
-        assert self.trainer is not None
-        loop, digest = self.trainer.loop, hashlib.sha256()
-        for name, array in sorted(named_leaves(jax.device_get(loop.algorithm.params)).items()):
-            digest.update(name.encode())
-            digest.update(np.ascontiguousarray(array).tobytes())
-        return Progress(
-            status,
-            loop.stop_reason,
-            exit_status,
-            loop.iterations_done,
-            loop.epochs_done,
-            digest.hexdigest(),
-            loop.algorithm.device,
-            self._weights if status in ("finished", "paused") else None,
-        )
+        own += self._folder_extensions(self._iterations_done)
+        self._trainers.append(trainer)
+        self.unfinished_loop = trainer.loop
+        trainer.fit([*own, *users_extensions])
+        self.unfinished_loop = None
 
     def _best_weights(self, trainer: LadderTrainer) -> Params | None:
         self._weights, own = "last", trainer.loop.algorithm.params

@@ -20,11 +20,11 @@ class Result:
             `interrupted`, `diverged` and `failed`.
         stop_reason: Why, in words.
         exit_status: What the command exits with.
-        iterations: Steps taken, over all resumptions.
-        epochs: Whole epochs.
+        iterations: Steps taken, over all resumptions, with those that distil a ladder's folds.
+        epochs: Whole epochs of the network that the settings describe.
         test_error_percent: On the test rows.
         valid_error_percent: On the validation rows.
-        parameters_sha256: A digest of the last weights.
+        parameters_sha256: A digest of the distilled model's weights, or of an experiment's last.
         device: Where they were.
         weights: Which the model holds: `last`, `best` or `average`.
         estimated_error_percent: For the rows without a label, unless the labels cannot tell.

@@ -2,21 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from ladder.automl import Model, contradiction, describe_estimate, fit
 from ladder.base import kept_off_the_terminal, logger
 from ladder.devices import choose_devices, device_name, is_primary
-from ladder.extensions import (
-    Checkpoint,
-    FinishAfter,
-    Profile,
-    SaveLog,
-    SaveOnError,
-    TensorBoard,
-    TimeLimit,
-)
 from ladder.runs._evaluation import rows_of, score, score_file
 from ladder.runs._experiment import train_ladder
+from ladder.runs._folder_extensions import folder_extensions
 from ladder.runs._grid import Enlist
 from ladder.runs._monitor import Monitor
 from ladder.runs._plan import Plan
@@ -24,8 +17,6 @@ from ladder.runs._result import TIME_LIMIT_EXIT, Outcome, result_for
 from ladder.runs._rounds import comparison
 from ladder.runs._run_folder import RunFolder
 from ladder.training import Diverged, Extension, Interrupted
-
-_SECONDS_BETWEEN_CHECKPOINTS = 60
 
 
 def run(
@@ -44,8 +35,14 @@ def run(
             model.save(folder.model)
         return _report(plan, folder, model)
 
-    own, best = folder_extensions(plan, folder, started), folder.checkpoints / "best.h5"
-    monitor = Monitor(plan, [*own, *extensions], verbose=verbose, best=best, enlist=enlist)
+    monitor = Monitor(
+        plan,
+        extensions,
+        verbose=verbose,
+        folder_extensions=partial(folder_extensions, plan, folder, started),
+        best=folder.checkpoints / "best.h5",
+        enlist=enlist,
+    )
     devices = ", ".join(map(device_name, choose_devices(plan.config.launch.device)))
     logger.info(f"Training in {folder.path} on {devices}.")
     try:
@@ -58,14 +55,14 @@ def run(
         progress = replace(monitor.progress("diverged", 3), stop_reason=str(error))
         return Outcome(result_for(folder.path, progress), error=error)
     except Interrupted as interruption:
-        if not (monitor.trainer and monitor.trainer.loop.stop_reason):
-            raise  # Outside the loop, or the user would not wait for a save.
+        if not (monitor.unfinished_loop and monitor.unfinished_loop.stop_reason):
+            raise  # Outside a loop, or the user would not wait for a save.
         logger.info(f"`{folder.resume_command}` carries on too.")
         progress = monitor.progress("interrupted", 128 + interruption.signal)
         return Outcome(result_for(folder.path, progress), error=interruption)
 
     progress = model.progress
-    if progress.status == "paused" and any(e.expired for e in own if isinstance(e, TimeLimit)):
+    if progress.status == "paused" and monitor.out_of_time:
         model = replace(model, progress=replace(progress, exit_status=TIME_LIMIT_EXIT))
     if is_primary():
         if model.held_out and not plan.dataset.is_built_in:
@@ -82,34 +79,9 @@ def run(
 def trained(plan: Plan, monitor: Monitor) -> Model:
     train = train_ladder if plan.config.is_experiment else fit
     model = train(plan.dataset, plan.config, monitor)
-    return replace(model, progress=monitor.progress("finished" if monitor.finished else "paused"))
-
-
-def folder_extensions(plan: Plan, folder: RunFolder, started: float) -> list[Extension]:
-    """`started` is the command's start on the monotonic clock."""
-    cadence, launch = plan.config.cadence, plan.config.launch
-    extensions = [
-        SaveLog(folder.log),
-        Checkpoint(
-            folder.checkpoints,
-            resume=True,
-            keep=cadence.keep_checkpoints,
-            keep_best=plan.valid_error if len(plan.split.valid) else None,
-            check_program=False,  # The folder's settings tell, and some of them may change.
-            every_n_batches=cadence.checkpoint_every,
-            every_n_seconds=None if cadence.checkpoint_every else _SECONDS_BETWEEN_CHECKPOINTS,
-        ),
-        SaveOnError(folder.checkpoints),
-    ]
-    if launch.max_iterations:
-        extensions.append(FinishAfter(after_n_batches=launch.max_iterations))
-    if launch.time_limit is not None:
-        extensions.append(TimeLimit(launch.time_limit, since=started))
-    if launch.profile:
-        extensions.append(Profile(folder.path / "profile"))
-    if launch.tensorboard:
-        extensions.append(TensorBoard(folder.path / "tensorboard"))
-    return extensions
+    distilled = None if plan.config.is_experiment else model.network.params
+    status = "finished" if monitor.finished else "paused"
+    return replace(model, progress=monitor.progress(status, kept=distilled))
 
 
 def _report(plan: Plan, folder: RunFolder, model: Model) -> Outcome:

@@ -37,7 +37,8 @@ def train(
         config: A TOML file or a dict of settings, which override the preset's.
         run_dir: The run's folder. Calling again carries the run on, or reports it if finished.
         name: Without `run_dir`, the run goes into `results/<name>0`, or the first number free.
-        extensions: Your own, for the run's main loop.
+        extensions: Your own, for the main loop of the network that the settings describe. They are
+            not called while a ladder's folds are distilled, and a warning says so.
         verbose: False prints nothing. Warnings are then Python's own.
         settings: The command's flags, with underscores. They override the rest. A pandas or
             Polars frame serves for a file, and an estimator for the name of a learner.

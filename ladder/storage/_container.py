@@ -56,7 +56,8 @@ def encode(kind: Format, contents: Mapping[str, Any]) -> bytes:
         file.attrs["sha256"] = np.bytes_(_checksum(text, arrays))
         file["contents"] = np.frombuffer(text, np.uint8)
         for name, array in arrays.items():
-            file[name] = array
+            # Unlike assignment, this puts no time stamp on the groups, so the bytes repeat.
+            file.create_dataset(name, data=array)
     return buffer.getvalue()
 
 

@@ -1,3 +1,6 @@
+import io
+
+import h5py
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -16,6 +19,11 @@ def test_values_come_back_with_their_types(tmp_path):
     for name, array in arrays.items():
         assert loaded["arrays"][name].dtype == array.dtype
         np.testing.assert_array_equal(loaded["arrays"][name], array)
+
+
+def test_a_file_holds_no_time_so_the_same_contents_give_the_same_bytes():
+    with h5py.File(io.BytesIO(storage.encode(KIND, {"a": {"b": np.ones(2)}}))) as file:
+        assert not any(h5py.h5g.get_objinfo(file[name].id).mtime for name in ("/", "a", "a/b"))
 
 
 def test_no_flipped_byte_changes_a_value_unnoticed(tmp_path):
