@@ -1,5 +1,6 @@
 """What a model file says of itself, for someone who has only that."""
 
+from ladder.automl._licences import terms_of
 from ladder.automl._model import Model
 from ladder.automl._summary import describe_estimate
 from ladder.base import StateDict, format_table, listed
@@ -26,6 +27,7 @@ def card_of(model: Model) -> StateDict:
         "input_shape": list(preprocessor.layout.shape),
         "networks": [
             {"name": e.name, "revision": e.revision, "sha256": e.sha256, "packed": bool(e.packed)}
+            | ({"licence": e.network.files.licence} if e.packed else {})
             for e in preprocessor.embeddings
         ],
         **(model.estimate.to_json() if model.estimate else {}),
@@ -44,11 +46,13 @@ def card_in_words(model: Model) -> str:
         lines += [f"It reads these {len(rows)} columns:", format_table(rows[:_MOST_COLUMNS_SHOWN])]
     else:
         lines.append(f"It reads {preprocessor.layout.describe()}.")
-    lines += [
-        f"It {'holds' if each['packed'] else 'needs'} the network {each['name']} (revision "
-        f"{each['revision'] or 'unknown'}, SHA-256 {each['sha256']})."
-        for each in card["networks"]
-    ]
+    for each in card["networks"]:
+        revision = each["revision"] or "unknown"
+        network = f"the network {each['name']} (revision {revision}, SHA-256 {each['sha256']})"
+        if each["packed"]:
+            lines.append(f"It holds {network}, with its weights. {terms_of(each['licence'])}")
+        else:
+            lines.append(f"It needs {network}.")
     estimate = model.estimate
     lines.append(describe_estimate(estimate) if estimate else "It has no estimate of its error.")
     return "\n".join(lines)

@@ -7,6 +7,7 @@ from typing import cast
 
 import numpy as np
 
+from ladder.automl._licences import name_licences
 from ladder.automl._model import Model
 from ladder.automl._onnx_check import largest_gap
 from ladder.automl._onnx_features import features, kind_of, used_columns
@@ -54,6 +55,8 @@ def export_onnx(model: Model, path: Path) -> None:
         graph.output("probabilities", answers.cast(np.float32), np.float32, len(names))
     about = {"format_version": "2", "ladder": VERSION, "classes": json.dumps(preprocessor.outcomes)}
     for each in preprocessor.embeddings:
+        about[f"network:{each.column}"] = each.name
+        about[f"licence:{each.column}"] = each.network.files.licence or "unknown"
         if isinstance(each.network, TextNetwork):
             about[f"tokenizer:{each.column}"] = tokenizer_file(each.network)
     gap = largest_gap(model, content := graph.to_bytes(about))
@@ -65,6 +68,7 @@ def export_onnx(model: Model, path: Path) -> None:
     make_writable_folder(path.parent)
     write_file(path, content)
     logger.info(f"Wrote {path}. On made-up rows, it is within {gap:.1g} of the model.")
+    name_licences(preprocessor, path)
 
 
 def _refuse_what_cannot_be_exported(model: Model) -> None:

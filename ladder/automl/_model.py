@@ -11,6 +11,7 @@ import numpy as np
 from ladder import storage
 from ladder.automl._estimate import Estimate
 from ladder.automl._held_out import HeldOut
+from ladder.automl._licences import name_licences
 from ladder.automl._novelty import MOST_FEATURES, MOST_ROWS, Novelty
 from ladder.base import BadInput, SavedState, Settings, StateDict
 from ladder.config import Config, NetworkSettings, parse_settings
@@ -121,6 +122,8 @@ class Model:
 
     def save(self, path: Path) -> None:
         storage.write_file(path, self.to_bytes())
+        if self.config.cadence.pack_weights:
+            name_licences(self.preprocessor, path)
 
     def to_bytes(self) -> bytes:
         network = self.network

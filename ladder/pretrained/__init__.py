@@ -1,8 +1,8 @@
 """Frozen networks that turn photos and texts into vectors."""
 
 from ladder.pretrained._choice import CHOICES, PretrainedNetworks, network_from
-from ladder.pretrained._files import WEIGHTS, NetworkFiles
-from ladder.pretrained._hub import Unavailable
+from ladder.pretrained._files import NetworkFiles
+from ladder.pretrained._hub import WEIGHTS, DownloadFailed, Unavailable
 from ladder.pretrained._network import Network
 from ladder.pretrained._photos import PhotoNetwork
 from ladder.pretrained._sentences import Head

@@ -1,6 +1,6 @@
 """A pretrained network's files: from a folder, from the hub, or from inside a model file.
 
-Only settings, a vocabulary and safetensors weights are ever fetched, and none of them is code.
+Only settings, a vocabulary, safetensors weights and the model card are fetched. None is code.
 """
 
 import hashlib
@@ -16,9 +16,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from ladder.base import BadInput
-from ladder.pretrained._hub import fetch_file, find_file, require_libraries
+from ladder.pretrained._hub import SHARD_INDEX, WEIGHTS, fetch_file, find_file, require_libraries
+from ladder.pretrained._model_card import licence_in
 
-WEIGHTS, _SHARDS = "model.safetensors", "model.safetensors.index.json"
+#: The name of the licence travels among the files, but is no part of the network or its digest.
+_LICENCE = "licence.txt"
 TEXT_TYPES = ("bert", "mpnet", "roberta", "xlm-roberta")
 _OF_TEXTS = (
     *("modules.json", "sentence_bert_config.json"),
@@ -35,6 +37,8 @@ class NetworkFiles:
     #: The hub's commit; None for a folder.
     revision: str | None
     contents: Mapping[str, bytes]
+    #: The model card is not among the contents, as that of a tuned network may quote its data.
+    card: str = ""
 
     @classmethod
     def fetch(cls, name: str, revision: str | None = None) -> Self:
@@ -53,8 +57,8 @@ class NetworkFiles:
                 f"photos, and {', '.join(TEXT_TYPES)} for text."
             )
         if not find_file(own.name, WEIGHTS, own.revision):
-            own = own.with_files([], [_SHARDS])
-        return own.with_files(own._shards())
+            own = own.with_files([], [SHARD_INDEX])
+        return own.with_files(own._shards())._with_card()
 
     @classmethod
     def begun(cls, name: str, revision: str | None = None) -> Self:
@@ -78,11 +82,16 @@ class NetworkFiles:
     def family(self) -> str | None:
         return self.settings("config.json").get("model_type")
 
+    @property
+    def licence(self) -> str | None:
+        """The licence that the network's model card names, if it names one."""
+        return self.contents.get(_LICENCE, b"").decode() or None
+
     @cached_property
     def sha256(self) -> str:
         """Of all the files' contents, in the order of their names."""
         digest = hashlib.sha256()
-        for file in sorted(self.contents):
+        for file in sorted(self.contents.keys() - {_LICENCE}):
             digest.update(self.contents[file])
         return digest.hexdigest()
 
@@ -108,8 +117,15 @@ class NetworkFiles:
                     found[name] = array.astype(np.float32, copy=False)
         return found
 
+    def _with_card(self) -> Self:
+        if not (path := find_file(self.name, "README.md", self.revision)):
+            return self
+        notice = {_LICENCE: licence.encode()} if (licence := licence_in(path)) else {}
+        card = path.read_text("utf-8", errors="replace")
+        return replace(self, contents={**self.contents, **notice}, card=card)
+
     def _shards(self) -> list[str]:
-        return sorted(set(self.settings(_SHARDS).get("weight_map", {}).values())) or [WEIGHTS]
+        return sorted(set(self.settings(SHARD_INDEX).get("weight_map", {}).values())) or [WEIGHTS]
 
     def _parsed(self, file: str, parse: Callable[[bytes], Any]) -> Any:
         try:

@@ -1,10 +1,12 @@
 """What a network's files ask for around its encoder, as Sentence Transformers reads them."""
 
+import hashlib
 import re
 from typing import NamedTuple
 
 from ladder.base import BadInput, StateDict
 from ladder.pretrained._files import NetworkFiles
+from ladder.pretrained._hub import WEIGHTS
 
 #: By their older flags, in the order in which several are joined.
 _POOLING = {
@@ -17,6 +19,13 @@ _POOLING = {
 }
 _MODES = ("cls", "max", "mean", "mean_sqrt_len_tokens")
 _ACTIVATIONS = ("Identity", "Tanh")
+_E5 = r"e5-(small|base|large)(-v2)?"
+#: The SHA-256 of the weights of intfloat/e5-small-v2, e5-base-v2 and e5-large-v2.
+_E5_WEIGHTS = (
+    "45bfa60070649aae2244fbc9d508537779b93b6f353c17b0f95ceccb1c5116c1",
+    "d0d559c47d5f71b1d280b13b62a2657f3e3bc70c0786f9ab91a36545e6a8f693",
+    "d741c1a688a6169af0ecb5a047c44645cd992c31e1bf431269f98bba9ae2911a",
+)
 
 
 class Head(NamedTuple):
@@ -43,7 +52,7 @@ def head_of(files: NetworkFiles) -> Head:
     for mode in (modes := (modes,) if isinstance(modes, str) else tuple(modes)):
         if mode not in _MODES:
             raise refuse(f"the pooling {mode!r}")
-    if usual_prompt(files) and not pooling.get("include_prompt", True):
+    if not pooling.get("include_prompt", True) and usual_prompt(files):
         raise refuse("a prompt that is left out of the pooling")
     layers = []
     for folder in (folder for kind, folder in modules if kind == "Dense"):
@@ -60,7 +69,18 @@ def usual_prompt(files: NetworkFiles) -> str:
     settings = files.settings("config_sentence_transformers.json")
     if name := settings.get("default_prompt_name"):
         return settings["prompts"][name]
-    return "query: " * bool(re.search(r"(^|[/\\-])e5-(small|base|large)(-v2)?$", files.name))
+    return "query: " if _is_e5(files) else ""
+
+
+def _is_e5(files: NetworkFiles) -> bool:
+    """Tell E5 by its name, its card's title or its weights, since a folder may have any name."""
+    in_a_snapshot = r"[/\\]snapshots[/\\]\w+"
+    names = files.name, str(files.settings("config.json").get("_name_or_path"))
+    return (
+        any(re.search(rf"(^|[/\\_-]){_E5}({in_a_snapshot})?/?$", name, re.I) for name in names)
+        or bool(re.search(rf"^#+ (multilingual-)?{_E5}\s*$", files.card, re.I | re.M))
+        or hashlib.sha256(files.contents.get(WEIGHTS, b"")).hexdigest() in _E5_WEIGHTS
+    )
 
 
 def longest_text(files: NetworkFiles, positions: int) -> int:

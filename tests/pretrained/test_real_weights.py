@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ladder.pretrained import NetworkFiles, Unavailable, _choice, network_from
+from ladder.pretrained import DownloadFailed, NetworkFiles, Unavailable, _choice, network_from
 
 pytestmark = pytest.mark.real_weights
 
@@ -22,7 +22,7 @@ def photo():
 def fetched(name):
     try:
         return network_from(NetworkFiles.fetch(name))
-    except Unavailable as error:
+    except (Unavailable, DownloadFailed) as error:
         pytest.skip(str(error))
 
 
@@ -35,7 +35,7 @@ def test_the_vectors_are_the_makers(name, tmp_path):
     with np.load(Path(__file__).with_name("reference.npz")) as reference:
         expected = reference[name] / np.linalg.norm(reference[name], axis=1, keepdims=True)
     assert (found * expected).sum(axis=1).min() > 0.9999
-    assert len(network.files.revision) == 40
+    assert len(network.files.revision) == 40 and network.files.licence == "apache-2.0"
 
 
 @pytest.mark.parametrize(
@@ -53,3 +53,11 @@ def test_the_vectors_are_the_makers(name, tmp_path):
 def test_the_language_chooses_the_network(text, is_english):
     fetched(_choice.ENGLISH[0])
     assert _choice.is_english([text]) == is_english
+
+
+def test_e5_is_known_by_its_weights_in_a_folder_of_any_name(tmp_path):
+    files = fetched(_choice.ENGLISH[0]).files
+    for file, content in files.contents.items():
+        (tmp_path / file).parent.mkdir(exist_ok=True)
+        (tmp_path / file).write_bytes(content)
+    assert network_from(NetworkFiles.fetch(str(tmp_path))).prompt == "query: "
