@@ -29,11 +29,7 @@ from xml.etree import ElementTree
 ROOT = Path(__file__).parents[1]
 KIT = ROOT / "gpu-kit"
 PROBE = "import jax; d = jax.devices()[0]; print(d.platform, d.device_kind)"
-MISSING = """
-from importlib import metadata
-from experiments.gpu_kit import canonicalize_name, required
-print(*sorted(set(required()) - {canonicalize_name(d.name) for d in metadata.distributions()}))
-"""
+UNMET = "import sys, experiments.gpu_kit as kit; print(*kit.unmet(sys.argv[1]), sep=', ')"
 #: For ten epochs of `mnist_100_full`, and so for all of it.
 MAX_ERROR_PERCENT = 2.6
 #: What a paused run needs to start, save and evaluate.
@@ -59,6 +55,8 @@ class Machine:
         self.deadline = time.monotonic() + 120
         self.env = dict(os.environ, PYTHONUNBUFFERED="1", DEVICE="cpu" if rehearsal else "gpu")
         self.env |= {"JAX_PLATFORMS": "cpu"} if rehearsal else {}
+        # The machine's own plugins may not work with the kit's pytest, or may raise warnings.
+        self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         self._children: list[subprocess.Popen[str]] = []
 
     def unpack_the_kit(self) -> None:
@@ -67,8 +65,12 @@ class Machine:
         paths = [ROOT, self.scratch / "site", *filter(None, [self.env.get("PYTHONPATH")])]
         self.env["PYTHONPATH"] = os.pathsep.join(map(str, paths))
         self.env |= {"LADDER_DATA_PATH": str(KIT), "HF_HUB_OFFLINE": "1"}
-        missing = self.run("-c", MISSING).strip()
-        require(not missing, f"neither this Python nor the kit has {missing}; see gpu_machine.txt")
+        unmet = self.run("-c", UNMET, self.scratch / "site").strip()
+        require(
+            not unmet,
+            f"neither this Python nor the kit has {unmet}. Put the output of this machine's "
+            "`pip list --format=freeze` in experiments/gpu_machine.txt, and make the kit again",
+        )
 
     def install(self) -> None:
         extras = ["test"] if self.rehearsal else ["test", "benchmark", "cuda"]
@@ -126,8 +128,10 @@ class Machine:
 
 def tests(machine: Machine, *chosen: str, may_skip: bool = True) -> Figures:
     report, workers = machine.scratch / "tests.xml", min(8, os.cpu_count() or 1)
-    words = "-m", "pytest", "-q", "-n", workers, "--junitxml", report, *chosen
+    report.unlink(missing_ok=True)
+    words = "-m", "pytest", "-q", "-p", "xdist.plugin", "-n", workers, "--junitxml", report, *chosen
     print(machine.run(*words, statuses=(0, 1)))
+    require(report.exists(), "pytest did not start")
     suite = ElementTree.parse(report).getroot()[0]
     counts = {name: int(suite.attrib[name]) for name in ("tests", "failures", "errors", "skipped")}
     yield counts

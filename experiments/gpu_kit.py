@@ -2,8 +2,8 @@
 
     python experiments/gpu_kit.py [--mnist FOLDER_OF_IDX_FILES] [--python 3.12]
 
-That is MNIST, and whatever `pyproject.toml` requires that `gpu_machine.txt` does not list, in the
-versions installed here, for x86-64 Linux.
+That is MNIST, and whatever `pyproject.toml` requires that `gpu_machine.txt` does not list in a
+fitting version. Packages come in the versions installed here, for x86-64 Linux.
 """
 
 import argparse
@@ -14,7 +14,7 @@ import sys
 import tarfile
 import tempfile
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from importlib import metadata
 from pathlib import Path
 
@@ -26,37 +26,67 @@ KIT = ROOT / "gpu-kit"
 PACKAGES = KIT / "packages.tar.xz"
 MAX_BYTES = 64 << 20
 EXTRAS = ("images", "onnx", "page", "pretrained", "tensorboard")
-TEST_TOOLS = ("equinox", "pandas", "pytest", "pytest-xdist")
+TEST_TOOLS = ("equinox", "hypothesis", "pandas", "pytest", "pytest-xdist")
 PLATFORMS = [f"manylinux_2_{minor}_x86_64" for minor in range(17, 35)] + ["manylinux2014_x86_64"]
 
 
-def required() -> list[str]:
-    """The packages that the checks import."""
+def required() -> list[Requirement]:
+    """Return what `pyproject.toml` requires of the packages that the checks import."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    extras = [line for extra in EXTRAS for line in project["optional-dependencies"][extra]]
-    names = _names([*project["dependencies"], *extras, *TEST_TOOLS])
-    return sorted(set(names) - {project["name"]})
+    extras = project["optional-dependencies"]
+    product = _applying([*project["dependencies"], *(line for x in EXTRAS for line in extras[x])])
+    tools = [each for each in _applying(extras["test"]) if each.name in TEST_TOOLS]
+    return [each for each in product + tools if each.name != project["name"]]
 
 
-def on_the_machine() -> set[str]:
+def on_the_machine() -> dict[str, str | None]:
+    """Return each package of the machine with its version, or None where that is not known."""
     lines = Path(__file__).with_name("gpu_machine.txt").read_text().splitlines()
-    return set(_names(line for line in lines if line and not line.startswith("#")))
+    entries = (line.partition("==") for line in lines if line and not line.startswith("#"))
+    return {canonicalize_name(name): version or None for name, _, version in entries}
 
 
 def to_bring() -> set[str]:
-    """What is required and not on the machine, with what that requires in its turn."""
-    present, wanted, found = on_the_machine(), required(), set()
+    """Return what the machine may not have in a fitting version, and what that requires in turn."""
+    machine, wanted, bringing = on_the_machine(), required(), set()
     while wanted:
-        if (name := wanted.pop()) not in present | found:
-            found.add(name)
-            wanted += _names(metadata.requires(name) or ())
-    return found
+        name = canonicalize_name((requirement := wanted.pop()).name)
+        if name not in bringing and not _can_rely_on(machine, requirement):
+            bringing.add(name)
+            wanted += _applying(metadata.requires(name) or ())
+    return bringing
 
 
-def _names(requirements: Iterable[str]) -> Iterator[str]:
-    for each in map(Requirement, requirements):
-        if each.marker is None or each.marker.evaluate({"extra": ""}):
-            yield canonicalize_name(each.name)
+def unmet(site: str) -> list[str]:
+    """Return what the checks, or the kit's packages in `site`, require and this Python lacks."""
+    kit = metadata.distributions(path=[site])
+    wanted = required() + _applying(line for each in kit for line in each.requires or ())
+    faults = set()
+    for requirement in wanted:
+        try:
+            version = metadata.version(requirement.name)
+        except metadata.PackageNotFoundError:
+            faults.add(requirement.name)
+            continue
+        if not requirement.specifier.contains(version, prereleases=True):
+            faults.add(f"{requirement.name}{requirement.specifier} (there is {version})")
+    return sorted(faults)
+
+
+def _can_rely_on(machine: Mapping[str, str | None], requirement: Requirement) -> bool:
+    if (name := canonicalize_name(requirement.name)) not in machine:
+        return False
+    if version := machine[name]:
+        return requirement.specifier.contains(version, prereleases=True)
+    # Compiled packages are too large to bring on a doubt. The check verifies them as it starts.
+    is_compiled = "Root-Is-Purelib: false" in (metadata.distribution(name).read_text("WHEEL") or "")
+    return is_compiled or not requirement.specifier
+
+
+def _applying(lines: Iterable[str]) -> list[Requirement]:
+    """Parse requirements, less those of extras and of other systems."""
+    parsed = map(Requirement, lines)
+    return [each for each in parsed if not each.marker or each.marker.evaluate({"extra": ""})]
 
 
 def gather_packages(python: str) -> None:

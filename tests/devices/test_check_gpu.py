@@ -1,5 +1,6 @@
 import ast
 import json
+import os
 import shutil
 import sys
 import tarfile
@@ -8,6 +9,7 @@ from functools import partial
 from importlib import metadata
 
 import pytest
+from packaging.requirements import Requirement
 
 from experiments import check_gpu, gpu_kit
 from ladder.devices import has_nvidia_card
@@ -31,7 +33,8 @@ def imported_by(path):
 
 def test_whatever_the_product_imports_is_on_the_machine_or_in_the_kit():
     modules = {name for path in ROOT.glob("ladder/**/*.py") for name in imported_by(path)}
-    homes, there = metadata.packages_distributions(), gpu_kit.on_the_machine() | gpu_kit.to_bring()
+    homes = metadata.packages_distributions()
+    there = gpu_kit.on_the_machine().keys() | gpu_kit.to_bring()
     assert "jax" in modules
     assert not [
         name
@@ -41,19 +44,46 @@ def test_whatever_the_product_imports_is_on_the_machine_or_in_the_kit():
 
 
 def test_the_kit_brings_what_its_packages_need_and_nothing_that_is_there(monkeypatch):
-    monkeypatch.setattr(gpu_kit, "required", lambda: ["jax", "pytest"])
-    monkeypatch.setattr(gpu_kit, "on_the_machine", lambda: {"jax", "packaging"})
+    monkeypatch.setattr(gpu_kit, "required", lambda: [Requirement("jax"), Requirement("pytest")])
+    monkeypatch.setattr(gpu_kit, "on_the_machine", lambda: {"jax": None, "packaging": "99"})
     assert {"pytest", "pluggy"} <= gpu_kit.to_bring()
     assert not {"jax", "numpy", "packaging"} & gpu_kit.to_bring()
 
 
-def test_a_stale_kit_is_found_before_any_part_runs(tmp_path, monkeypatch):
-    tarfile.open(tmp_path / "packages.tar.xz", "w:xz").close()
+@pytest.mark.parametrize(("version", "is_brought"), [("3.20", True), (None, True), ("99", False)])
+def test_the_kit_brings_a_package_that_may_be_too_old_there(monkeypatch, version, is_brought):
+    machine = gpu_kit.on_the_machine() | {"filelock": version}
+    monkeypatch.setattr(gpu_kit, "on_the_machine", lambda: machine)
+    assert ("filelock" in gpu_kit.to_bring()) == is_brought
+
+
+def pretend_installed(site, name, version, *more_metadata):
+    (folder := site / f"{name}-{version}.dist-info").mkdir(parents=True)
+    lines = "Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", *more_metadata
+    (folder / "METADATA").write_text("\n".join(lines))
+    return folder
+
+
+def test_a_missing_or_old_package_is_found_before_any_part_runs(tmp_path, monkeypatch):
+    pretend_installed(tmp_path / "packed", "filelock", "3.20", "Requires-Dist: new-dependency")
+    with tarfile.open(tmp_path / "packages.tar.xz", "w:xz") as archive:
+        archive.add(tmp_path / "packed", ".")
     monkeypatch.setattr(check_gpu, "KIT", tmp_path)
-    asking = check_gpu.MISSING.replace("required())", "[*required(), 'new-dependency'])")
-    monkeypatch.setattr(check_gpu, "MISSING", asking)
-    with pytest.raises(check_gpu.Failed, match="the kit has new-dependency;"):
+    with pytest.raises(check_gpu.Failed, match=r"has filelock>=.*there is 3.20\), new-dependency"):
         check_gpu.Machine(tmp_path, rehearsal=True).unpack_the_kit()
+
+
+@needs_signals
+def test_a_broken_pytest_plugin_of_the_machine_is_not_loaded(tmp_path, monkeypatch):
+    plugin = pretend_installed(tmp_path / "site", "broken", "1")
+    (plugin / "entry_points.txt").write_text("[pytest11]\nbroken = no_such_module\n")
+    (tmp_path / "test_one.py").write_text("def test_one(worker_id):\n    assert worker_id == 'gw0'")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
+    monkeypatch.setattr(os, "cpu_count", lambda: 1)
+    (counts,) = check_gpu.tests(
+        check_gpu.Machine(tmp_path, rehearsal=True), tmp_path / "test_one.py"
+    )
+    assert counts == {"tests": 1, "failures": 0, "errors": 0, "skipped": 0}
 
 
 @needs_signals
