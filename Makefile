@@ -23,14 +23,15 @@ test-gpu:
 gpu-kit: .venv/installed-test
 	$(BIN)/python experiments/gpu_kit.py $(if $(MNIST),--mnist $(MNIST))
 
+# Where pyenv provides the Pythons, its shims run only the version that is selected.
 test-lowest:
-	python3.11 -m venv --clear .venv-lowest
+	PYENV_VERSION=3.11 python3.11 -m venv --clear .venv-lowest
 	.venv-lowest/bin/python -m pip install --quiet uv
 	.venv-lowest/bin/$(INSTALL) --resolution lowest-direct --editable ".[test]"
 	.venv-lowest/bin/$(PYTEST)
 
 test-newest:
-	python3.13 -m venv --clear .venv-newest
+	PYENV_VERSION=3.13 python3.13 -m venv --clear .venv-newest
 	.venv-newest/bin/python -m pip install --quiet uv
 	.venv-newest/bin/$(INSTALL) --editable ".[test]"
 	.venv-newest/bin/$(PYTEST)
