@@ -22,7 +22,7 @@ def tune_memory() -> None:
         return
     libc = ctypes.CDLL(None)
     trim_threshold, mmap_max, arena_max = -1, -4, -8
-    for option, value in ((arena_max, 1), (mmap_max, 0), (trim_threshold, 2**31 - 1)):
+    for option, value in ((arena_max, 1), (mmap_max, 0), (trim_threshold, -1)):
         libc.mallopt(option, value)
     # The heap grows at once, so that the advice covers it. Untouched, it costs no memory.
     libc.malloc.restype = ctypes.c_void_p

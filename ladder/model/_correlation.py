@@ -2,7 +2,7 @@
 
 XLA's CPU kernels for a convolution's gradients run at a small fraction of its matrix products'
 speed. So a CPU gets formulations that are mostly matrix products, at stride 1 and for
-an image at any stride.
+an image at any stride. Every other device gets XLA's own convolution.
 """
 
 import math
@@ -12,10 +12,15 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 
-Margins = tuple[int, int]
+from ladder.model import _winograd as winograd
+from ladder.model._chunks import Pair
+from ladder.model._strided import as_matrix, correlate_windows
+from ladder.model._winograd import Margins
 
 # Up to this many inputs under the kernel, copying out every window costs less than it saves.
 _FEW_INPUTS = 36
+# From this many channels on, a window's cells are long enough to be copied quickly.
+_MANY_CHANNELS = 16
 
 
 def correlate(
@@ -28,10 +33,13 @@ def correlate(
 ) -> jax.Array:
     """Correlate, after putting `spread - 1` zeros between the cells of `x` and padding it."""
     if stride > 1 and spread == 1 and x.ndim == 4:
+        # Folding multiplies by zeros, unless the kernel is a whole number of strides.
+        is_wasteful = len(kernel) % stride and x.shape[-1] >= _MANY_CHANNELS
+        on_cpu = correlate_windows if is_wasteful else _by_folding
         return jax.lax.platform_dependent(
             x,
             kernel,
-            cpu=partial(_by_folding, padding=padding, stride=stride),
+            cpu=lambda x, kernel: on_cpu(x, kernel, tuple(padding), stride),
             default=partial(_by_xla, padding=padding, stride=stride),
         )
     if stride > 1 or spread > 1:
@@ -86,33 +94,30 @@ def _unstrided(x: jax.Array, kernel: jax.Array, margins: Margins) -> jax.Array:
     )
 
 
-Pair = tuple[jax.Array, jax.Array]
-
-
 def _forward(x: jax.Array, kernel: jax.Array, margins: Margins) -> tuple[jax.Array, Pair]:
     return _unstrided(x, kernel, margins), (x, kernel)
 
 
 def _backward(margins: Margins, operands: Pair, dy: jax.Array) -> Pair:
     x, kernel = operands
-    opposite = (kernel.shape[0] - 1 - margins[0], kernel.shape[1] - 1 - margins[1])
-    transposed = jax.linear_transpose(lambda k: _by_xla(x, k, [(m, m) for m in margins]), kernel)
-    dkernel = jax.lax.platform_dependent(
-        cpu=lambda: _kernel_gradient_on_cpu(x, dy, kernel.shape, margins),
-        default=lambda: transposed(dy)[0],
+    by_xla = partial(_by_xla, padding=[(margin, margin) for margin in margins])
+    return jax.lax.platform_dependent(
+        cpu=lambda: _gradients_on_cpu(x, kernel, dy, margins),
+        default=lambda: jax.vjp(by_xla, x, kernel)[1](dy),
     )
-    return _unstrided(dy, kernel[::-1, ::-1].swapaxes(2, 3), opposite), dkernel
 
 
 _unstrided.defvjp(_forward, _backward)
 
 
 def _on_cpu(x: jax.Array, kernel: jax.Array, margins: Margins) -> jax.Array:
+    if winograd.suits(x, kernel, margins):
+        return winograd.correlate(x, kernel, margins)
     tall, wide, inputs, outputs = kernel.shape
     if tall * wide * inputs <= _FEW_INPUTS or tall == wide == 1:
         x = _materialized(x) if tall * wide > 1 else x
         windows = _windows(_windows(x, wide, margins[1], 2), tall, margins[0], 1)
-        return (_matrix(windows) @ _matrix(kernel)).reshape(*windows.shape[:3], outputs)
+        return (as_matrix(windows) @ as_matrix(kernel)).reshape(*windows.shape[:3], outputs)
     # XLA takes one product per line of the output, so the images are laid side by side.
     x = _padded(x, margins[1], 2)
     rows, height, width, _ = x.shape
@@ -121,16 +126,24 @@ def _on_cpu(x: jax.Array, kernel: jax.Array, margins: Margins) -> jax.Array:
     return y.reshape(-1, rows, width, outputs)[:, :, : width - wide + 1].swapaxes(0, 1)
 
 
+def _gradients_on_cpu(x: jax.Array, kernel: jax.Array, dy: jax.Array, margins: Margins) -> Pair:
+    if winograd.suits(x, kernel, margins):
+        return winograd.gradients(x, kernel, dy, margins)
+    opposite = (kernel.shape[0] - 1 - margins[0], kernel.shape[1] - 1 - margins[1])
+    dx = _on_cpu(dy, kernel[::-1, ::-1].swapaxes(2, 3), opposite)
+    return dx, _kernel_gradient_on_cpu(x, dy, kernel.shape, margins)
+
+
 def _kernel_gradient_on_cpu(
     x: jax.Array, dy: jax.Array, shape: tuple[int, ...], margins: Margins
 ) -> jax.Array:
     tall, wide, inputs, outputs = shape
     across = _windows(_materialized(x) if inputs < 8 else x, wide, margins[1], 2)
     if wide * inputs < 2 * outputs and inputs < 8:
-        return (_matrix(_windows(across, tall, margins[0], 1)).T @ _matrix(dy)).reshape(shape)
+        return (as_matrix(_windows(across, tall, margins[0], 1)).T @ as_matrix(dy)).reshape(shape)
     # Shifting x across and dy down copies each K times, where whole windows copy x K * K times.
     down = _windows(dy, tall, tall - 1 - margins[0], 1)
-    products = (_matrix(across).T @ _matrix(down)).reshape(wide, inputs, tall, outputs)
+    products = (as_matrix(across).T @ as_matrix(down)).reshape(wide, inputs, tall, outputs)
     return products.transpose(2, 0, 1, 3)[::-1]
 
 
@@ -150,7 +163,3 @@ def _windows(x: jax.Array, size: int, margin: int, axis: int) -> jax.Array:
 
 def _padded(x: jax.Array, margin: int, axis: int) -> jax.Array:
     return jnp.pad(x, [(margin, margin) if each == axis else (0, 0) for each in range(x.ndim)])
-
-
-def _matrix(x: jax.Array) -> jax.Array:
-    return x.reshape(-1, x.shape[-1])

@@ -1,6 +1,7 @@
 """Batch normalisation over every axis but the last. It is jitted, to be traced once a shape."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import jax
@@ -30,8 +31,10 @@ broadcast.defvjp(lambda v, shape: (broadcast(v, shape), None), lambda _, __, g: 
 
 def moments(x: jax.Array) -> tuple[jax.Array, jax.Array]:
     """The mean and the biased variance of each unit or channel."""
-    mean = column_mean(x)
-    return mean, column_mean(jnp.square(x - mean))
+    total, count = column_sum(x), math.prod(x.shape[:-1])
+    # Were this `x - mean`, XLA would share it with the caller's, and write it to memory to do so.
+    centred = x + total / -count
+    return total / count, column_mean(jnp.square(centred))
 
 
 @jax.custom_vjp
@@ -59,3 +62,36 @@ def _backward(result: Pair, cotangents: Pair) -> tuple[jax.Array]:
 
 
 normalize.defvjp(_forward, _backward)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(3,))
+def normalize_and_activate(
+    x: jax.Array, gain: jax.Array, bias: jax.Array, activation: Callable[[jax.Array], jax.Array]
+) -> jax.Array:
+    """`activation(normalize(x) * gain + bias)`, with a gradient that keeps only its input."""
+    return _activated_forward(x, gain, bias, activation)[0]
+
+
+@partial(jax.jit, static_argnums=3)
+def _activated_forward(
+    x: jax.Array, gain: jax.Array, bias: jax.Array, activation: Callable[[jax.Array], jax.Array]
+) -> tuple[jax.Array, tuple[jax.Array, ...]]:
+    mean, variance = moments(x)
+    scale = jax.lax.rsqrt(variance + EPSILON)
+    return activation((x - mean) * (scale * gain) + bias), (x, gain, bias, mean, scale)
+
+
+@partial(jax.jit, static_argnums=0)
+def _activated_backward(
+    activation: Callable[[jax.Array], jax.Array], saved: tuple[jax.Array, ...], dh: jax.Array
+) -> tuple[jax.Array, jax.Array, jax.Array]:
+    x, gain, bias, mean, scale = saved
+    centred = x - mean
+    (dy,) = jax.vjp(activation, centred * (scale * gain) + bias)[1](dh)
+    dbias, dgain = column_sum(dy), column_sum(dy * centred) * scale
+    count = math.prod(x.shape[:-1])
+    dx = scale * gain * (dy - dbias / count - centred * (scale * dgain / count))
+    return dx, dgain, dbias
+
+
+normalize_and_activate.defvjp(lambda *a: _activated_forward(*a), _activated_backward)

@@ -13,8 +13,10 @@ from ladder.model._activations import ACTIVATIONS
 from ladder.model._correlation import correlate
 from ladder.model._layers import Layer, Normalize, Weights, by_the_batch, normal_matrix
 from ladder.model._layout import Shape
+from ladder.model._normalization import normalize_and_activate
 
 _STEM = 16
+_ACTIVATION = ACTIVATIONS["leakyrelu"]
 
 
 @dataclass(frozen=True)
@@ -38,18 +40,23 @@ class WideResNet(Layer):
 
     def encode_with(self, weights: Weights, h: jax.Array, normalize: Normalize) -> jax.Array:
         def activated(number: int, x: jax.Array) -> jax.Array:
-            z = normalize(number, x.astype(jnp.float32))
-            z = z * weights[f"scale_{number}"] + weights[f"bias_{number}"]
-            return ACTIVATIONS["leakyrelu"](z).astype(h.dtype)
+            x, gain, bias = (
+                array.astype(jnp.float32)
+                for array in (x, weights[f"scale_{number}"], weights[f"bias_{number}"])
+            )
+            if normalize is by_the_batch:  # As one operation, it needs half the memory.
+                return normalize_and_activate(x, gain, bias, _ACTIVATION).astype(h.dtype)
+            return _ACTIVATION(normalize(number, x) * gain + bias).astype(h.dtype)
 
         def convolved(name: str, x: jax.Array, stride: int = 1) -> jax.Array:
-            return correlate(x, weights[name], [(1, 1), (1, 1)], stride=stride)
+            margin = len(weights[name]) // 2
+            return correlate(x, weights[name], [(margin, margin)] * 2, stride=stride)
 
         x = convolved("stem", h)
         for number, _, _, stride in self._blocks():
             inputs = activated(number, x)
             if f"shortcut_{number}" in weights:
-                x = inputs[:, ::stride, ::stride] @ weights[f"shortcut_{number}"][0, 0]
+                x = convolved(f"shortcut_{number}", inputs, stride)
             hidden = activated(number + 1, convolved(f"kernel_{number}", inputs, stride))
             x += convolved(f"kernel_{number + 1}", hidden)
         return activated(self.depth - 4, x).astype(jnp.float32).mean((1, 2))

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from ladder.model import Ladder, normal
+from ladder.model import Ladder, _chunks, _winograd, normal
+from ladder.model._activations import ACTIVATIONS
 from ladder.model._correlation import _by_xla, correlate
 from ladder.model._forward import noise_from
 from ladder.model._noise import quantile
+from ladder.model._normalization import normalize_and_activate
 from ladder.model._pooling import MaxPool
 
 RNG = np.random.RandomState(0)
@@ -37,9 +39,16 @@ def _exact_products():
         ((9, 8), 1, 4, 6, 0, 2),
         ((6, 7), 5, 3, 4, 3, 2),
         ((7, 11), 2, 3, 3, 0, 3),
+        ((7, 6), 16, 3, 3, 1, 2),
+        ((5, 4), 16, 3, 1, 0, 2),
+        ((9, 13), 16, 17, 3, 0, 1),
+        ((6, 5), 17, 16, 3, 2, 1),
     ],
 )
-def test_convolution_and_its_gradients(extent, inputs, outputs, size, margin, stride):
+def test_convolution_and_its_gradients(extent, inputs, outputs, size, margin, stride, monkeypatch):
+    # Even these three rows then take Winograd's method, in chunks that a row of zeros fills up.
+    monkeypatch.setattr(_winograd, "_FEWEST_PRODUCTS", 0)
+    monkeypatch.setattr(_chunks, "_CHUNK_VALUES", 1)
     x, kernel = random(3, *extent, inputs), random(*[size] * len(extent), inputs, outputs)
     dy = random(3, *((n + 2 * margin - size) // stride + 1 for n in extent), outputs)
     padding = [(margin, margin)] * len(extent)
@@ -50,6 +59,33 @@ def test_convolution_and_its_gradients(extent, inputs, outputs, size, margin, st
 
     ours, plain = jax.jit(lambda: (results(correlate), results(_by_xla)))()
     for one, other in zip(ours, plain, strict=True):
+        np.testing.assert_allclose(one, other, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("platform", "convolutions"), [("cpu", 0), ("cuda", 3)])
+def test_only_a_cpu_replaces_a_large_convolution(platform, convolutions):
+    def cost(x, kernel):
+        return correlate(x, kernel, [(1, 1), (1, 1)]).sum()
+
+    step = jax.jit(jax.value_and_grad(cost, (0, 1)))
+    exported = jax.export.export(step, platforms=[platform])
+    program = exported(random(64, 16, 16, 32), random(3, 3, 32, 32)).mlir_module()
+    assert program.count("stablehlo.convolution") == convolutions
+
+
+def test_normalizing_and_activating_as_one_has_the_plain_gradients():
+    operands, dh = (5 + random(6, 3, 4, 5), random(5), random(5)), random(6, 3, 4, 5)
+    activation = ACTIVATIONS["leakyrelu"]
+
+    def plain(x, gain, bias, activation):
+        return activation((x - x.mean((0, 1, 2))) / x.std((0, 1, 2)) * gain + bias)
+
+    def results(function):
+        h, back = jax.vjp(lambda *arrays: function(*arrays, activation), *operands)
+        return h, *back(dh)
+
+    ours, expected = jax.jit(lambda: (results(normalize_and_activate), results(plain)))()
+    for one, other in zip(ours, expected, strict=True):
         np.testing.assert_allclose(one, other, atol=1e-4, rtol=1e-4)
 
 
