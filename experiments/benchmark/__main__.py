@@ -32,6 +32,7 @@ import numpy as np
 import products
 import reading
 from command import Command
+from rounds import Rounds
 from workload import check_peer, workload_of
 
 from experiments.paper_presets import write_random_images
@@ -49,21 +50,6 @@ PARTS = (*STEPS, *FIXMATCH, *LOOPS, "five_steps", "long_run", *reading.SHAPES, *
 #: Each peer's name, and its mode of `torch.compile`.
 TORCH = {"eager": None, "compiled": "default", "cuda-graphs": "reduce-overhead"}
 PEERS = ("products", "jax", *TORCH)
-
-#: Takes some steps, and returns the seconds of one.
-Timer = Callable[[], float]
-
-
-def in_rounds(
-    timers: Mapping[str, Timer], rounds: int, warm_up: bool = True
-) -> dict[str, list[float]]:
-    milliseconds: dict[str, list[float]] = {name: [] for name in timers}
-    for number in range(not warm_up, rounds + 1):
-        for name, timer in timers.items():
-            time.sleep(0.25)  # Threads spin on after a step, and would slow whoever came next.
-            seconds = timer()
-            milliseconds[name] += [1000 * seconds] if number else []
-    return milliseconds
 
 
 def timed(run: Callable[[int], None], steps: int) -> float:
@@ -88,12 +74,12 @@ def peers_for(preset: str, chosen: Sequence[str]) -> dict[str, Callable[[int], N
 
 
 def measure(
-    part: str, checkouts: Mapping[str, Path], rounds: int, peers: Sequence[str]
+    part: str, checkouts: Mapping[str, Path], rounds: Rounds, peers: Sequence[str]
 ) -> dict[str, list[float]]:
     if part == "five_steps":
-        return in_rounds({k: partial(five_steps, v) for k, v in checkouts.items()}, rounds)
+        return rounds.run({k: partial(five_steps, v) for k, v in checkouts.items()})
     if part == "long_run":
-        return long_run.first_and_last(checkouts, rounds)
+        return long_run.first_and_last(checkouts, rounds.count)
     scale = 20 if jax.default_backend() == "gpu" else 1
     if part in FIXMATCH:
         return measure_fixmatch(FIXMATCH[part][0], FIXMATCH[part][1] * scale, rounds)
@@ -106,10 +92,10 @@ def measure(
         if part in STEPS:
             for name, run in peers_for(preset, peers).items():
                 timers[name] = partial(timed, run, max(2, steps // 3))
-        return in_rounds(timers, rounds)
+        return rounds.run(timers)
 
 
-def measure_fixmatch(preset: str, steps: int, rounds: int) -> dict[str, list[float]]:
+def measure_fixmatch(preset: str, steps: int, rounds: Rounds) -> dict[str, list[float]]:
     import torch_fixmatch
 
     theirs = torch_fixmatch.stepper(preset, "cuda" if jax.default_backend() == "gpu" else "cpu")
@@ -118,11 +104,11 @@ def measure_fixmatch(preset: str, steps: int, rounds: int) -> dict[str, list[flo
         write_random_images("cifar10", Path(os.environ["LADDER_DATA_PATH"]), 50_000)
     with Command(ROOT, flags, steps, trivial=False) as command:
         peer = partial(timed, theirs, max(1, steps // 3))
-        return in_rounds({OURS: command.seconds_per_step, "PyTorch, eager": peer}, rounds)
+        return rounds.run({OURS: command.seconds_per_step, "PyTorch, eager": peer})
 
 
 def measure_reading(
-    part: str, checkouts: Mapping[str, Path], rounds: int, scratch: Path
+    part: str, checkouts: Mapping[str, Path], rounds: Rounds, scratch: Path
 ) -> tuple[dict[str, list[float]], dict[str, int]]:
     """The milliseconds of each round, and the most memory in any."""
     rows, columns = reading.SHAPES[part]
@@ -132,7 +118,7 @@ def measure_reading(
     inputs["ladder, a tenth of the rows"] = ROOT, tenth
     peaks: dict[str, list[int]] = {name: [] for name in inputs}
     timers = {k: partial(reading.seconds_to_read, *v, peaks[k]) for k, v in inputs.items()}
-    return in_rounds(timers, rounds, warm_up=False), {k: max(v) for k, v in peaks.items()}
+    return rounds.run(timers, warm_up=False), {k: max(v) for k, v in peaks.items()}
 
 
 def five_steps(checkout: Path) -> float:
@@ -181,12 +167,15 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
     parser.add_argument("--against", metavar="COMMIT", help="also time this commit's command")
     parser.add_argument("--rounds", type=int, default=11)
+    about = "on Linux, repeat each turn until no other program disturbs it"
+    parser.add_argument("--when-idle", action="store_true", help=about)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="by default, all")
     parser.add_argument("--output", type=Path, help="a JSON file in which to update these parts")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"There is no part {min(unknown)}. Choose from {', '.join(PARTS)}.")
 
+    rounds = Rounds(args.rounds, args.when_idle)
     tune_memory()  # As the command does. It helps the peers too.
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["LADDER_DATA_PATH"] = scratch
@@ -198,12 +187,12 @@ def main() -> None:
             checkouts[f"ladder at {args.against}"] = unpack(args.against, Path(scratch, "earlier"))
         for part in args.parts or PARTS:
             if part in reading.SHAPES:
-                milliseconds, peaks = measure_reading(part, checkouts, args.rounds, Path(scratch))
+                milliseconds, peaks = measure_reading(part, checkouts, rounds, Path(scratch))
             elif part in embedding.PARTS:
                 timers = embedding.timers(part, OURS, Path(scratch))
-                milliseconds, peaks = in_rounds(timers, args.rounds), {}
+                milliseconds, peaks = rounds.run(timers), {}
             else:
-                milliseconds, peaks = measure(part, checkouts, args.rounds, args.peers), {}
+                milliseconds, peaks = measure(part, checkouts, rounds, args.peers), {}
             print(f"\n{part}\n{table(milliseconds)}", flush=True)
             for name, megabytes in peaks.items():
                 print(f"Peak memory of {name}: {megabytes} MB")
