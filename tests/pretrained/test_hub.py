@@ -10,7 +10,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download
 
 from ladder.pretrained import (
     WEIGHTS,
@@ -21,6 +21,7 @@ from ladder.pretrained import (
     network_from,
 )
 from tests.pretrained.mock_hub import COMMIT, NAME, MockHub
+from tests.support import finish, start_python
 from tests.tiny_networks import save_network, sentences
 
 OPTIONAL = "sentence_bert_config.json"
@@ -32,7 +33,9 @@ def hub(tmp_path, monkeypatch):
     with MockHub(save_network(tmp_path / "served", "bert")) as server:
         template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
         monkeypatch.setattr(constants, "ENDPOINT", server.url)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        for module in (constants, file_download):  # Older clients keep a copy of the constant.
+            monkeypatch.setattr(module, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
+        assert huggingface_hub.hf_hub_url(NAME, WEIGHTS).startswith(server.url)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
@@ -54,14 +57,14 @@ def save_texts():
     pd.DataFrame({"note": sentences(topics), "label": labels}).to_csv("texts.csv", index=False)
 
 
-def test_a_snapshot_is_found_offline(hub, monkeypatch):
+def test_a_snapshot_is_found_offline(hub):
     (hub.folder / OPTIONAL).write_text('{"max_seq_length": 9}')
     huggingface_hub.snapshot_download(NAME, endpoint=hub.url)
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     hub.requests.clear()
-    (network,) = usual_networks()
-    assert (network.files.revision, network.longest) == (COMMIT, 9) and not hub.requests
-    assert network.files.sha256 == NetworkFiles.fetch(str(hub.folder)).sha256
+    program = f"from ladder.pretrained import NetworkFiles as F; print(F.fetch({NAME!r}).sha256)"
+    client = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": constants.HF_HUB_CACHE, "HF_ENDPOINT": hub.url}
+    digest, _ = finish(start_python("-c", program, **client))
+    assert digest.strip() == NetworkFiles.fetch(str(hub.folder)).sha256 and not hub.requests
 
 
 def test_a_download_without_its_weights_is_not_taken_to_be_whole(hub):
