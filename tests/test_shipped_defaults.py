@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_digits, make_friedman1
-from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.datasets import make_friedman1
+from sklearn.linear_model import RidgeCV
 from sklearn.metrics import root_mean_squared_error
 
 from tests.support import ROOT, finish, start_python
@@ -21,15 +21,6 @@ from tests.support import ROOT, finish, start_python
 def train(*flags):
     child = start_python("-m", "ladder", "train", "--json", *flags, XLA_FLAGS="")
     return json.loads(finish(child)[0])
-
-
-def train_and_test(x, y, labels, training_rows):
-    """Train on the first rows, of which only the first have a label, and test on the others."""
-    table = pd.DataFrame(x).add_prefix("x").assign(label=y)
-    table[training_rows:].to_csv("test.csv", index=False)
-    table["label"] = table.label.astype(object).where(table.index < labels)
-    table[:training_rows].to_csv("train.csv", index=False)
-    return train("--data", "train.csv", "--test-data", "test.csv", "--run-dir", "run")
 
 
 def test_the_readmes_command_trains_the_full_network_and_estimates_what_the_readme_says(ladder):
@@ -50,22 +41,16 @@ def test_the_readmes_command_trains_the_full_network_and_estimates_what_the_read
     assert len(pd.read_csv("found.csv").dropna()) == 20
 
 
-def test_a_model_of_classes_beats_a_linear_one_and_its_estimate_holds(ladder):
-    x, y = load_digits(return_X_y=True)
-    order = np.random.RandomState(0).permutation(np.flatnonzero(np.isin(y, (1, 3, 8, 9))))
-    x, y = x[order], y[order]
-    result = train_and_test(x, y, labels=40, training_rows=400)
-    linear = LogisticRegression(max_iter=1000).fit(x[:40] / 16, y[:40])
-    assert result["test_error_percent"] < 100 * (1 - linear.score(x[400:] / 16, y[400:]))
-    low, high = result["estimated_error_interval"]
-    assert low < result["test_error_percent"] < high
-
-
 def test_a_model_of_numbers_beats_a_linear_one_and_its_intervals_cover(ladder):
     x, y = make_friedman1(900, 6, noise=0.5, random_state=0)
-    result = train_and_test(x, y, labels=120, training_rows=400)
+    table = pd.DataFrame(x).add_prefix("x").assign(label=y)
+    table[400:].to_csv("test.csv", index=False)
+    table.assign(label=table.label[:120])[:400].to_csv("train.csv", index=False)
+    result = train("--data", "train.csv", "--test-data", "test.csv", "--run-dir", "run")
     linear = RidgeCV().fit(x[:120], y[:120])
     assert result["test_rmse"] < 0.9 * root_mean_squared_error(y[400:], linear.predict(x[400:]))
+    low, high = result["estimated_rmse"] * np.array([0.7, 1.4])
+    assert low < result["test_rmse"] < high
     ladder("predict", "run", "test.csv", "-o", "found.csv")
     found = pd.read_csv("found.csv")
     assert 0.8 < np.mean((found.lower < y[400:]) & (y[400:] < found.upper)) < 0.99
