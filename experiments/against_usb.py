@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import MagicMock, patch
 
+import jax
 import numpy as np
 import torch
 
@@ -33,16 +34,23 @@ THRESHOLDS = {
     "prob_max_var_t": "confidence_variance",
     "p_model": "mean_answer",
     "label_hist": "label_shares",
+    "selected_label": "confident_labels",
 }
 
 
 class Linear(torch.nn.Module):
+    num_features = cases.CLASSES
+
     def __init__(self, **_: Any) -> None:
         super().__init__()
         self.weights = torch.nn.Parameter(torch.tensor(next(cases.steps())[0]))
 
-    def forward(self, x: torch.Tensor) -> dict[str, torch.Tensor]:
-        return {"logits": x.flatten(1) @ self.weights, "feat": x}
+    def forward(self, x: torch.Tensor, only_feat: bool = False, only_fc: bool = False) -> Any:
+        """CoMatch asks for the features, and then for the logits of the same rows."""
+        if only_fc:
+            return self.logits
+        self.logits = x.flatten(1) @ self.weights
+        return self.logits.tanh() if only_feat else {"logits": self.logits, "feat": x}
 
 
 def algorithm_named(name: str) -> Any:
@@ -61,15 +69,43 @@ def algorithm_named(name: str) -> Any:
         "ema_p": cases.MOMENTUM,
         "num_train_iter": cases.WARM_UP / 0.4,
         "use_quantile": False,  # As in its settings for CIFAR-10.
+        "ulb_dest_len": cases.ROWS,
     }
+    if name == "comatch":
+        settings |= {
+            "T": term.temperature,
+            "contrast_p_cutoff": term.graph_threshold,
+            "smoothing_alpha": 1 - term.smoothing,
+            "proj_size": term.embedding_size,
+            "da_len": term.alignment_steps,
+            "queue_batch": cases.REMEMBERED_BATCHES,
+            # It takes the rows of a step to be (uratio + 1) * batch_size.
+            "batch_size": cases.LABELED + cases.UNLABELED,
+            "uratio": 0,
+            "use_epass": False,
+        }
     arguments = Namespace(**vars(semilearn.get_config(settings)) | {"distributed": False})
     kind = semilearn.algorithms.name2alg[word]
-    with patch.multiple(kind, set_dataset=lambda _: None, set_data_loader=lambda _: None):
+    with (
+        patch.multiple(kind, set_dataset=lambda _: None, set_data_loader=lambda _: None),
+        patch.object(torch.Tensor, "cuda", lambda x, _: x),
+    ):
         algorithm = kind(arguments, Linear)
+    algorithm.epoch = 1  # In its first epoch, CoMatch does not consult its memory.
     algorithm.hooks_dict["EMAHook"].before_run(algorithm)
     if name == "vat":
         algorithm.vat_loss = partial(algorithm.vat_loss, xi=0.05 * cases.RADIUS)
     return algorithm
+
+
+def head_of(algorithm: Any) -> list[torch.Tensor]:
+    """CoMatch's projection head, set to our starting values and in the order of our arrays."""
+    params, _ = cases.model_of("comatch").init(next(cases.steps())[0])
+    hidden, _, output = algorithm.model.mlp_proj
+    head = [hidden.bias, hidden.weight, output.bias, output.weight]
+    for theirs, ours in zip(head, jax.tree.leaves(params["terms"]), strict=True):
+        theirs.data = torch.tensor(ours.T)
+    return head
 
 
 def both(name: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
@@ -80,19 +116,29 @@ def both(name: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
         return result
 
     ours = cases.ours(name, partial(noted, cases.blur), wrap=lambda step: step)
+    head = head_of(algorithm) if name == "comatch" else []
+    network = algorithm.model.backbone if head else algorithm.model
     for algorithm.it, (weights, batch) in enumerate(cases.steps()):
         drawn.clear()
         with patch("ladder.methods._vat.normal", partial(noted, normal)):
             own = next(ours)
         # Ours draws the labelled view, the unlabelled one, and then what the method asks for.
-        views = {"supervised": [], "vat": drawn[2:3]}.get(name, [drawn[1], drawn[-1]])
+        views = {
+            "supervised": [],
+            "vat": drawn[2:3],
+            "flexmatch": [torch.tensor(batch["row_unlabeled"]), drawn[1], drawn[-1]],
+            "comatch": drawn[1::2],
+        }.get(name, [drawn[1], drawn[-1]])
         views = views[::-1] if name in USB_NAMES else views
-        algorithm.model.weights.data = torch.tensor(weights)
+        network.weights.data = torch.tensor(weights)
         algorithm.ema.update()
         with patch.multiple(torch.Tensor, cuda=lambda x, _: x, normal_=lambda _: drawn[-1]):
             loss = algorithm.train_step(drawn[0], torch.tensor(batch["y"]), *views)[0]["loss"]
-        theirs = {"loss": loss, "gradient": torch.autograd.grad(loss, algorithm.model.weights)[0]}
-        for hook in algorithm.hooks_dict.values():
+        gradient, *of_head = torch.autograd.grad(loss, [network.weights, *head])
+        theirs = {"loss": loss, "gradient": gradient}
+        if head:  # Its state is queues in another order, which the later steps' losses check.
+            theirs["head_gradient"] = torch.cat([each.t().flatten() for each in of_head])
+        for hook in () if head else algorithm.hooks_dict.values():
             theirs |= {THRESHOLDS[k]: v for k, v in vars(hook).items() if k in THRESHOLDS}
         yield own, {key: np.round(value.tolist(), 8).tolist() for key, value in theirs.items()}
 

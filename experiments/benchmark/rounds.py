@@ -49,6 +49,6 @@ def _is_idle() -> bool:
 
 
 def _busy_seconds() -> float:
-    """Linux's count for all cores, less that of niced programs, which give way."""
-    _, user, _, system, *_ = Path("/proc/stat").read_text().split()
-    return (int(user) + int(system)) / 100
+    """Linux's count for all cores. Even a niced program slows PyTorch's threads tenfold."""
+    user, niced, system = Path("/proc/stat").read_text().split()[1:4]
+    return (int(user) + int(niced) + int(system)) / 100

@@ -15,7 +15,9 @@ from ladder.base._messages import (
     speaking_for,
     transcript,
 )
+from ladder.base._options import keyword_defaults, keywords_from
 from ladder.base._overrides import overrides
+from ladder.base._registrations import Registration, note_registration, registrations
 from ladder.base._shell import quoted
 from ladder.base._tables import format_table
 from ladder.base._threads import two_at_a_time
@@ -52,6 +54,7 @@ __all__ = [
     "OptimizerState",
     "Params",
     "PyTree",
+    "Registration",
     "SavedState",
     "SettingValue",
     "Settings",
@@ -64,15 +67,19 @@ __all__ = [
     "encoding_of",
     "format_table",
     "kept_off_the_terminal",
+    "keyword_defaults",
+    "keywords_from",
     "lazy_exports",
     "listed",
     "logger",
     "messages_reworded",
+    "note_registration",
     "only_messages_from",
     "overrides",
     "printer",
     "quietly",
     "quoted",
+    "registrations",
     "reworded",
     "settings_renamed",
     "speaking_for",

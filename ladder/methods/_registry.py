@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable
 
-from ladder.base import BadInput, suggest
+from ladder.base import BadInput, note_registration, suggest
+from ladder.methods._comatch import CoMatch
 from ladder.methods._fixmatch import FixMatch
+from ladder.methods._flexmatch import FlexMatch
 from ladder.methods._freematch import FreeMatch
 from ladder.methods._mean_teacher import MeanTeacher
 from ladder.methods._perturbations import Jitter, MaskSteps, SwapCells
@@ -31,27 +33,34 @@ _AUGMENTATIONS: dict[str, Augment] = {
     "mask": MaskSteps(),
 }
 _BUILT_IN = ("ladder", *_METHODS, *_AUGMENTATIONS)
+# These two are written as a plugin is, and an edited copy may be registered under the same name.
+_METHODS |= {"flexmatch": FlexMatch, "comatch": CoMatch}
 
 
 def register_method(name: str, build: Callable[..., CostTerm]) -> None:
     """Let the setting `method=name` add the term `build(...)`, such as a dataclass.
 
     It is given those of `weight`, `threshold`, `radius`, `strong_augment`, `warm_up_steps`,
-    `momentum` and `decay` that it names, as the built-in methods are.
+    `momentum`, `decay`, `num_rows` and `num_training_rows` that it names, as the built-in methods
+    are. The setting `option` gives any of its arguments by name.
 
     Raises:
         BadInput: If `name` is no word, or is that of a built-in method or augmentation.
     """
     _METHODS[_new(name)] = build
+    note_registration("method", name, build)
 
 
 def register_augmentation(name: str, augment: Augment) -> None:
     """Let `name`, as the setting `augment` or `strong_augment`, stand for `augment(x, key)`.
 
+    The setting `option` gives a function's further arguments, or a dataclass's fields, by name.
+
     Raises:
         BadInput: If `name` is no word, or is that of a built-in method or augmentation.
     """
     _AUGMENTATIONS[_new(name)] = augment
+    note_registration("augmentation", name, augment)
 
 
 def method_named(name: str) -> Callable[..., CostTerm]:

@@ -13,13 +13,14 @@ from ladder.model._layers import Dense, Layer
 from ladder.model._layout import flatten
 from ladder.model._noise import normal, uniform
 from ladder.model._normalization import EPSILON
-from ladder.model._objective import LossResult
+from ladder.model._objective import TERMS, LossResult, term_parameters
 from ladder.model._parameters import incoming_axes, initial_parameters
 from ladder.model._shapes import DeclaredShapes, describe_layers, layer_table
-from ladder.model._specs import register_layer
+from ladder.model._specs import layer_keywords, parse_layer, register_layer
 
 __all__ = [
     "Activations",
+    "Augment",
     "Backbone",
     "Block",
     "Combinator",
@@ -30,6 +31,7 @@ __all__ = [
     "Ladder",
     "Layer",
     "Pass",
+    "cross_entropy",
     "register_combinator",
     "register_layer",
 ]

@@ -51,6 +51,11 @@ class Architecture:
         return math.prod(self.levels[-1].shape)
 
     @property
+    def num_features(self) -> int:
+        """The size of the level below the top."""
+        return math.prod(self.levels[-2].shape)
+
+    @property
     def costed(self) -> tuple[int, ...]:
         """The levels whose denoising cost is part of the total."""
         return tuple(i for i, level in enumerate(self.levels) if level.combinator and level.cost)

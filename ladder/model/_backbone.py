@@ -8,12 +8,20 @@ import jax.numpy as jnp
 
 from ladder.base import BadInput, BatchTree, ModelState, Params, UserRows, whole_number
 from ladder.model._costs import CostTerm, CrossEntropy, SquaredError
-from ladder.model._encoder import Pass, answers_from
+from ladder.model._encoder import NO_FEATURES, Pass, answers_from
 from ladder.model._forward import MODEL_KEY, Augment, ForwardPasses, Group
 from ladder.model._noise import subkey
-from ladder.model._objective import LossResult, checked_terms, required, starting_state, total_cost
+from ladder.model._objective import (
+    TERMS,
+    LossResult,
+    checked_terms,
+    required,
+    starting_state,
+    term_parameters,
+    total_cost,
+)
 
-Apply = Callable[[Params, ModelState, jax.Array, jax.Array | None], tuple[jax.Array, ModelState]]
+Apply = Callable[[Params, ModelState, jax.Array, jax.Array | None], tuple[Any, ...]]
 
 
 class Backbone:
@@ -29,6 +37,8 @@ class Backbone:
         num_outputs: The number of classes, or 1 to predict a number.
         cost_terms: Parts of the loss besides the supervised cost, such as `FixMatch()`.
         augment: `augment(x, key)` changes each batch of rows in training: the weak augmentation.
+        num_features: The width of the features below the network's head, for terms that read them,
+            such as `CoMatch()`. `apply` then returns them third, with shape (rows, num_features).
 
     Attributes:
         cost_terms: Every part of the loss, in order.
@@ -50,15 +60,33 @@ class Backbone:
         *,
         cost_terms: Sequence[CostTerm] = (),
         augment: Augment | None = None,
+        num_features: int | None = None,
     ) -> None:
         self._apply, self._augment = apply, augment
         self._num_outputs = whole_number("`num_outputs`", num_outputs, 1)
+        self._num_features = (
+            0 if num_features is None else whole_number("`num_features`", num_features, 1)
+        )
         supervised = CrossEntropy() if num_outputs > 1 else SquaredError()
         self.cost_terms = checked_terms([supervised], cost_terms)
-        self._predict = jax.jit(lambda p, state, x: answers_from(self._run(p, state, x, None)[0]))
+        self._terms_have_params = bool(term_parameters(self.cost_terms, num_features or 1, 0))
+        if self._terms_have_params and not num_features:
+            raise BadInput(NO_FEATURES)
+        self._predict = jax.jit(
+            lambda p, state, x: answers_from(self._run(p, state, x, None).logits)
+        )
 
-    def init(self, params: Params, state: ModelState = None) -> tuple[Params, ModelState]:
-        """The parameters, and a state that holds the network's own under `network`."""
+    def init(
+        self, params: Params, state: ModelState = None, *, seed: int = 0
+    ) -> tuple[Params, ModelState]:
+        """The parameters, and a state that holds the network's own under `network`.
+
+        If a cost term has parameters, which `seed` draws, the network's go under `network` too, and
+        the terms' under `terms`.
+        """
+        if self._terms_have_params:
+            drawn = term_parameters(self.cost_terms, self._num_features, seed)
+            params = {"network": params} | drawn
         own = {"network": state}
         return params, starting_state(self.cost_terms, params, self._num_outputs, own)
 
@@ -74,7 +102,8 @@ class Backbone:
             BadInput: If the batch lacks a source, or `apply` returns anything else.
         """
         forward = _BackbonePasses(self._run, params, required(state), batch, key, self._augment)
-        cost, (following, metrics) = total_cost(self.cost_terms, forward, key)
+        of_terms = params[TERMS] if self._terms_have_params else {}
+        cost, (following, metrics) = total_cost(self.cost_terms, forward, key, of_terms)
         on_all = any(term.labels_unlabeled_rows for term in self.cost_terms)
         followed = forward.clean_unlabeled if on_all else forward.corrupted_labeled
         return cost, (following | {"network": cast(_Pass, followed).state}, metrics)
@@ -85,23 +114,34 @@ class Backbone:
 
     def _run(
         self, params: Params, state: ModelState, x: jax.Array, key: jax.Array | None
-    ) -> tuple[jax.Array, ModelState]:
-        wanted = (len(x), self._num_outputs)
+    ) -> "_Pass":
+        params = params["network"] if self._terms_have_params else params
+        shapes = [(len(x), width) for width in (self._num_features, self._num_outputs) if width]
         # Equinox spends a state that it is given, so each pass gets its own.
         match self._apply(params, jax.tree.map(lambda leaf: leaf, state), x, key):
-            case (logits, state) if getattr(logits, "shape", None) == wanted:
-                return logits.astype(jnp.float32), state
-        raise BadInput(f"`apply` must return a pair: logits of shape {wanted}, and the state.")
+            case (logits, state, *features):
+                levels = [*features, logits]
+                if [getattr(level, "shape", None) for level in levels] == shapes:
+                    return _Pass([level.astype(jnp.float32) for level in levels], state)
+        if self._num_features:
+            raise BadInput(
+                f"`apply` must return logits of shape {shapes[1]}, the state, and features of "
+                f"shape {shapes[0]}."
+            )
+        raise BadInput(
+            f"`apply` must return a pair: logits of shape {shapes[0]}, and the state. To return "
+            "features too, give `num_features`."
+        )
 
 
 class _Pass(Pass):
-    def __init__(self, logits: jax.Array, state: ModelState) -> None:
-        super().__init__(h=[logits])
+    def __init__(self, levels: list[jax.Array], state: ModelState) -> None:
+        super().__init__(h=levels)
         self.state = state
 
 
 class _BackbonePasses(ForwardPasses):
-    def __init__(self, apply: Apply, *step: Any) -> None:
+    def __init__(self, apply: Callable[..., Pass], *step: Any) -> None:
         self._apply = apply
         super().__init__(*step)
         self._clean_key = subkey(self.key, MODEL_KEY)
@@ -109,7 +149,7 @@ class _BackbonePasses(ForwardPasses):
     def _encode(self, params: Params, groups: Sequence[Group]) -> list[Pass]:
         state = self.state["network"]
         return [
-            _Pass(*self._apply(params, state, x, self._clean_key if key is None else key))
+            self._apply(params, state, x, self._clean_key if key is None else key)
             for x, key in groups
         ]
 

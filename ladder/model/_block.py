@@ -49,6 +49,10 @@ class Block(Layer):
         self.activated = activated
         self._templates: dict[Shape, PyTree] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        """Without the cache, so that a run knows the block alike before and after it is used."""
+        return vars(self) | {"_templates": {}}
+
     def output_shape(self, below: Shape) -> Shape:
         example = _channels_last(below)
         rows = jax.ShapeDtypeStruct((2, *example), np.float32)

@@ -8,7 +8,7 @@ from functools import partial
 import jax
 from jax.nn import sigmoid
 
-from ladder.base import BadInput, suggest
+from ladder.base import BadInput, note_registration, suggest
 from ladder.model._normalization import broadcast
 
 Vectors = Mapping[str, jax.Array]
@@ -130,6 +130,7 @@ def register_combinator(name: str, combinator: Combinator) -> None:
             "that does not end in 0."
         )
     _COMBINATORS[name] = (combinator, None if combinator.vertical else combinator)
+    note_registration("decoder", name, combinator)
 
 
 def parse_combinator(word: str, *, has_signal: bool) -> Combinator | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 
 from ladder.base import Params, PyTree
@@ -54,6 +55,14 @@ class CostTerm(ABC):
     name: str
     reads: tuple[PassName, ...] = ()
     labels_unlabeled_rows = False
+
+    def initial_parameters(self, num_features: int, rng: np.random.RandomState) -> Params:
+        """Arrays of the term's own to train, such as a projection head, in any pytree.
+
+        The model keeps them as `params["terms"][name]`, and hands them back as
+        `forward.own_params`. `num_features` is the width of a pass's `features`.
+        """
+        return None
 
     def initial_state(self) -> dict[str, PyTree]:
         """Entries of the model's state that this term keeps up, under names of its own."""
@@ -108,6 +117,6 @@ class Denoising(CostTerm):
 
 
 def cross_entropy(logits: jax.Array, y: jax.Array) -> jax.Array:
-    """`-log p[y]` for each row, and 0 where `y` is -1."""
+    """Return `-log p[y]` for each row of logits, and 0 where `y` is -1."""
     chosen = y[:, None] == jnp.arange(logits.shape[1])[None]
     return -jnp.where(chosen, jax.nn.log_softmax(logits), 0).sum(axis=1)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import jax
 import jax.numpy as jnp
 
+from ladder.base import BadInput
 from ladder.model._activations import ACTIVATIONS
 from ladder.model._architecture import Architecture
 from ladder.model._convolution import Convolution
@@ -16,6 +17,11 @@ from ladder.model._parameters import Parameters
 
 #: Unit normals for a level, in the given channels-last shape.
 Noise = Callable[[int, tuple[int, ...]], jax.Array]
+
+NO_FEATURES = (
+    "A cost term needs the features below the network's head. Give Backbone `num_features`, and "
+    "let `apply` return the logits, the state and the features."
+)
 
 
 @dataclass
@@ -41,6 +47,17 @@ class Pass:
     def logits(self) -> jax.Array:
         """The top level's `h`, of shape (rows, outputs)."""
         return self.h[-1]
+
+    @property
+    def features(self) -> jax.Array:
+        """The activations below the top level, of shape (rows, features).
+
+        Raises:
+            BadInput: If the network is a `Backbone` that gives none.
+        """
+        if len(self.h) < 2:
+            raise BadInput(NO_FEATURES)
+        return flatten(self.h[-2])
 
 
 def encode(

@@ -35,7 +35,10 @@ class ForwardPasses(ABC):
         state: The model's state as the step began, with every term's own entries.
         step: How many steps came before this one.
         key: A random key for this term and this step alone.
+        own_params: The part of `params` that this term's `initial_parameters` made.
     """
+
+    own_params: Params = None
 
     def __init__(
         self,
@@ -86,6 +89,25 @@ class ForwardPasses(ABC):
             frozen = jax.lax.stop_gradient(self.params)
             clean = self.encode(self._rows("x_unlabeled"), params=frozen)
         return jax.lax.stop_gradient(answers_from(clean.logits))
+
+    @property
+    def weak_answers(self) -> jax.Array:
+        """As `answers`, but of `clean_unlabeled`, whose rows the model's `augment` has changed."""
+        return answers_from(jax.lax.stop_gradient(self.clean_unlabeled.logits))
+
+    @property
+    def row_numbers(self) -> jax.Array:
+        """Each unlabelled row's place in the data, to index a state that has an entry for each.
+
+        Raises:
+            BadInput: If the stream does not give the source `row_unlabeled`.
+        """
+        if "row_unlabeled" not in self.batch:
+            raise BadInput(
+                "A cost term needs the rows' numbers. Give SemiSupervisedStream "
+                'sources=("x_unlabeled", "row_unlabeled").'
+            )
+        return self.batch["row_unlabeled"]
 
     def view(self, key: jax.Array) -> jax.Array:
         """The unlabelled rows under a draw of the model's `augment` that `key` decides."""

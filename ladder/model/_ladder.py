@@ -32,7 +32,15 @@ from ladder.model._inference import (
 from ladder.model._layers import Layer
 from ladder.model._layout import channels_first
 from ladder.model._noise import normal, subkey
-from ladder.model._objective import LossResult, checked_terms, required, starting_state, total_cost
+from ladder.model._objective import (
+    TERMS,
+    LossResult,
+    checked_terms,
+    required,
+    starting_state,
+    term_parameters,
+    total_cost,
+)
 from ladder.model._parameters import initial_parameters
 from ladder.model._shapes import describe_layers
 
@@ -155,9 +163,9 @@ class Ladder:
         """Return starting parameters and state, for a JAX key or a seed.
 
         The parameters are a dict: `f_<l>_W`, `f_<l>_b` and `f_<l>_c` of the encoder, `g_<l>_W`
-        and `g_<l>_combinator` of the decoder. The state holds the `step`, the running
-        `statistics` that prediction needs, and the cost terms' own entries. They are NumPy
-        arrays, drawn on the host.
+        and `g_<l>_combinator` of the decoder, and `terms` if a cost term has some. The state holds
+        the `step`, the running `statistics` that prediction needs, and the cost terms' own entries.
+        They are NumPy arrays, drawn on the host.
 
         Raises:
             BadInput: Under `jit` or `vmap`, or if `key` is neither a key nor a seed.
@@ -167,6 +175,7 @@ class Ladder:
         words = jax.random.key_data(key).tolist() if isinstance(key, jax.Array) else [_seed(key)]
         seed = words if any(words[:-1]) else words[-1]
         params = initial_parameters(network := self.architecture, seed)
+        params |= term_parameters(self.cost_terms, network.num_features, seed)
         own = {"statistics": initial_statistics(network)}
         return params, starting_state(self.cost_terms, params, network.num_outputs, own)
 
@@ -188,7 +197,9 @@ class Ladder:
         together = {name for term in self.cost_terms for name in term.reads}
         step = params, required(state), batch, key, self._augment, together
         forward = LadderPasses(self.architecture, *step)
-        cost, (following, metrics) = total_cost(self.cost_terms, forward, key)
+        cost, (following, metrics) = total_cost(
+            self.cost_terms, forward, key, params.get(TERMS, {})
+        )
         if "statistics" in state:
             following["statistics"] = self._running_statistics(forward, subkey(key, MODEL_KEY))
         return cost, (following, metrics)

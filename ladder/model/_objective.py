@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ladder.base import BadInput, ModelState, Params, suggest
+from ladder.base import BadInput, Leaf, ModelState, Params, suggest
 from ladder.model._costs import Cost, CostTerm
 from ladder.model._forward import FIRST_TERM_KEY, PASS_NAMES, ForwardPasses
 from ladder.model._noise import subkey
@@ -14,6 +14,8 @@ from ladder.model._noise import subkey
 #: The total, then the next state and the figures to log.
 LossResult = tuple[jax.Array, tuple[ModelState, dict[str, jax.Array]]]
 
+#: The entry of the parameters that holds those of the cost terms, by their names.
+TERMS = "terms"
 _LOGGED_BY_THE_STEP = ("cost", "gradient_norm")
 
 
@@ -34,6 +36,21 @@ def checked_terms(own: Sequence[CostTerm], given: Sequence[CostTerm]) -> tuple[C
     return terms
 
 
+def term_parameters(
+    terms: Sequence[CostTerm], num_features: int, seed: int | Sequence[int]
+) -> dict[str, Params]:
+    """The entry that the terms add to the parameters; none, if no term has any."""
+
+    def in_float32(leaf: Leaf) -> np.ndarray:
+        return np.asarray(leaf, np.float32)
+
+    # The network's weights are drawn apart, so that they are the same under every method.
+    rng = np.random.RandomState(np.append(seed, 1))
+    drawn = {term.name: term.initial_parameters(num_features, rng) for term in terms}
+    own = {name: tree for name, tree in drawn.items() if jax.tree.leaves(tree)}
+    return {TERMS: jax.tree.map(in_float32, own)} if own else {}
+
+
 def starting_state(
     terms: Sequence[CostTerm], params: Params, num_outputs: int, own: ModelState
 ) -> ModelState:
@@ -46,12 +63,16 @@ def starting_state(
     return state
 
 
-def total_cost(terms: Sequence[CostTerm], forward: ForwardPasses, key: jax.Array) -> LossResult:
+def total_cost(
+    terms: Sequence[CostTerm], forward: ForwardPasses, key: jax.Array, of_terms: Params
+) -> LossResult:
+    """Add the terms up. `of_terms` holds the parameters of those that have any, by name."""
     parts: list[jax.Array] = []
     metrics: dict[str, jax.Array] = {}
     changes = {"step": forward.step + 1}
     for number, term in enumerate(terms):
         forward.key = subkey(key, FIRST_TERM_KEY - number)
+        forward.own_params = of_terms.get(term.name)
         cost = _cost_of(term, forward)
         parts.append(cost.value * cost.weight)
         for name, value in ((term.name, cost.value), *cost.metrics.items()):

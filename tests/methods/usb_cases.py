@@ -11,7 +11,15 @@ from ladder.model import Backbone, normal
 RECORDED = Path(__file__).with_name("usb_values.json")
 STEPS, CLASSES, MOMENTUM, WARM_UP, RADIUS = 6, 4, 0.7, 4, 0.8
 #: The entries of the state that USB keeps too.
-THRESHOLDS = ("confidence", "confidence_variance", "mean_answer", "label_shares")
+THRESHOLDS = (
+    "confidence",
+    "confidence_variance",
+    "mean_answer",
+    "label_shares",
+    "confident_labels",
+)
+#: The rows of the data and of a batch, and the sizes of CoMatch's embedding and its two queues.
+ROWS, LABELED, UNLABELED, EMBEDDING, REMEMBERED_BATCHES, ALIGNED_BATCHES = 24, 5, 16, 3, 2, 4
 
 
 def terms(strong):
@@ -24,15 +32,26 @@ def terms(strong):
         "fixmatch": methods.FixMatch(threshold=0.7, strong_augment=strong),
         "freematch": methods.FreeMatch(fairness_weight=0.1, **moving),
         "softmatch": methods.SoftMatch(**moving),
+        "flexmatch": methods.FlexMatch(ROWS, threshold=0.7, strong_augment=strong),
+        "comatch": methods.CoMatch(
+            threshold=0.7,
+            graph_threshold=0.5,
+            embedding_size=EMBEDDING,
+            memory_rows=REMEMBERED_BATCHES * (LABELED + UNLABELED),
+            alignment_steps=ALIGNED_BATCHES,
+            strong_augment=strong,
+        ),
     }
 
 
 def steps():
     """The weights and the batch of each."""
-    rng = np.random.RandomState(0)
+    rng, order = np.random.RandomState(0), np.random.RandomState(1)
     for _ in range(STEPS):
-        weights, x, others = (np.float32(rng.randn(*s)) for s in [(6, 4), (5, 2, 3), (16, 2, 3)])
-        yield weights, {"x_labeled": x, "y": rng.randint(CLASSES, size=5), "x_unlabeled": others}
+        shapes = (6, CLASSES), (LABELED, 2, 3), (UNLABELED, 2, 3)
+        weights, x, others = (np.float32(rng.randn(*shape)) for shape in shapes)
+        batch = {"x_labeled": x, "y": rng.randint(CLASSES, size=LABELED), "x_unlabeled": others}
+        yield weights, batch | {"row_unlabeled": order.permutation(ROWS)[:UNLABELED]}
 
 
 def blur(x, key):
@@ -40,16 +59,26 @@ def blur(x, key):
 
 
 def linear(weights, state, x, key):
-    return x.reshape(len(x), -1) @ weights, state
+    """The features depend on the weights too, so that a gradient through them is checked."""
+    logits = x.reshape(len(x), -1) @ weights
+    return logits, state, jax.numpy.tanh(logits)
+
+
+def model_of(name, augment=blur):
+    term = terms(augment)[name]
+    return Backbone(linear, CLASSES, cost_terms=[term], augment=augment, num_features=CLASSES)
 
 
 def ours(name, augment=blur, wrap=jax.jit):
-    """For each step: the loss, its gradient, and any thresholds."""
-    model = Backbone(linear, CLASSES, cost_terms=[terms(augment)[name]], augment=augment)
-    step, (_, state) = (
-        wrap(jax.value_and_grad(model.loss, has_aux=True)),
-        model.init(next(steps())[0]),
-    )
+    """For each step: the loss, its gradient, that of any projection head, and any thresholds."""
+    model = model_of(name, augment)
+    step = wrap(jax.value_and_grad(model.loss, has_aux=True))
+    start, state = model.init(next(steps())[0])
     for number, (weights, batch) in enumerate(steps()):
-        (loss, (state, _)), gradient = step(weights, state, batch, jax.random.key(number))
-        yield {"loss": loss, "gradient": gradient} | {k: state[k] for k in THRESHOLDS if k in state}
+        params = start | {"network": weights} if isinstance(start, dict) else weights
+        (loss, (state, _)), gradient = step(params, state, batch, jax.random.key(number))
+        found = {"loss": loss, "gradient": gradient}
+        if isinstance(start, dict):
+            head = np.concatenate([leaf.ravel() for leaf in jax.tree.leaves(gradient["terms"])])
+            found |= {"gradient": gradient["network"], "head_gradient": head}
+        yield found | {key: state[key] for key in THRESHOLDS if key in state}
