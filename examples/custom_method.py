@@ -1,7 +1,10 @@
 """A method of your own as a cost term: interpolation consistency training (Verma et al. 2019).
 
-The answer for a mix of two unlabelled rows should be the same mix of their answers. With
-`--plugin custom_method.py`, it is `--method interpolation`.
+The answer for a mix of two unlabelled rows should be the same mix of their answers. Run this file,
+or compare two values of its own setting with the baseline, over three seeds, in a LaTeX table:
+
+ladder train --preset digits --plugin examples/custom_method.py --method supervised interpolation \
+    --option alpha=0.5 alpha=2 --seed 1 2 3 --test-curves --run-dir runs/mine --export paper
 """
 
 from dataclasses import dataclass
@@ -25,11 +28,13 @@ class Interpolation(CostTerm):
     name = "interpolation_cost"
     labels_unlabeled_rows = True
 
-    weight: float = 30.0
+    weight: float = 3.0
     warm_up_steps: float = 200
+    #: The mix's share is drawn from Beta(alpha, alpha), which is uniform at 1.
+    alpha: float = 1.0
 
     def __call__(self, forward):
-        share = jax.random.uniform(forward.key)
+        share = jax.random.beta(forward.key, self.alpha, self.alpha)
 
         def mixed(rows):
             return share * rows + (1 - share) * rows[::-1]

@@ -1,13 +1,13 @@
 """What users' code has registered under a name, so that a run can know the code that it uses."""
 
 import inspect
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Registration(NamedTuple):
     """`package` is the top-level name of the code that registered the `value`."""
 
-    value: object
+    value: Any
     package: str
 
 

@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from ladder.base import BadInput, SavedState, SettingValue, reworded
+from ladder.base import BadInput, SavedState, SettingValue
 from ladder.config import (
     SETTINGS,
     Grid,
     Group,
     Setting,
     expand,
-    flag_for,
+    option_grid,
     overridden,
     presets,
     read_config,
@@ -25,22 +25,6 @@ from ladder.config import (
 
 Commands = Any  # argparse keeps the class private.
 Flags = argparse._ActionsContainer
-
-_OTHER_FLAGS = (
-    "run_dir",
-    "preset",
-    "plugin",
-    "data_type",
-    "mirror",
-    "from",
-    "min_confidence",
-    "target_error",
-    "flag_unusual",
-    "config",
-    "find",
-    "port",
-    "with_rows",
-)
 
 
 def add_command(
@@ -67,8 +51,13 @@ def add_plugin(parser: Flags) -> None:
         action="append",
         default=[],
         metavar="MODULE",
-        help="a module or .py file that registers layers, combinators or learners",
+        help="a module or .py file that registers methods, layers, extensions and more",
     )
+
+
+def add_export(parser: Flags) -> None:
+    about = "write the results and curves as CSV, a LaTeX table, and the report's figures as PDF"
+    parser.add_argument("--export", type=Path, metavar="DIR", help=about)
 
 
 def add_files(parser: Flags) -> None:
@@ -93,7 +82,7 @@ def add_setting(group: Flags, setting: Setting, *, sweep: bool) -> None:
         options = {"action": "store_const", "const": ["true"]}
     elif setting.default is False:
         options["nargs"] = "*"  # Alone, the flag means True.
-    elif setting.name in ("ignore_columns", "column_type", "text_columns", "labels"):
+    elif setting.name in ("ignore_columns", "column_type", "text_columns", "labels", "option"):
         options |= {"nargs": "+", "action": "extend"}
     shown = sweep and setting.default not in (None, ()) and "const" not in options
     default = f" (default: {setting.spell(setting.default)})" if shown else ""
@@ -116,7 +105,11 @@ def runs_from(args: argparse.Namespace) -> list[dict[str, SettingValue]]:
         grid |= read_config(args.config)
     flags: Grid = {}
     for name, setting in SETTINGS.items():
-        if (words := getattr(args, name, None)) is not None:
+        if (words := getattr(args, name, None)) is None:
+            continue
+        if name == "option":
+            flags[name] = option_grid(words)
+        else:
             joined = (words or ["true"]) if setting.sweeps else [_separator(setting).join(words)]
             flags[name] = [setting.parse(word) for word in joined]
     return expand(overridden(grid, flags))
@@ -124,19 +117,6 @@ def runs_from(args: argparse.Namespace) -> list[dict[str, SettingValue]]:
 
 def _separator(setting: Setting) -> str:
     return "\n" if setting.name == "labels" else ","  # A file's name may hold a comma.
-
-
-def with_flags(message: str) -> str:
-    """A message with each setting that it mentions worded as a flag."""
-
-    def word(name: str, value: str | None) -> str | None:
-        if name not in (*SETTINGS, *_OTHER_FLAGS):
-            return None
-        # After a space, a value such as -x would be taken for a flag.
-        joint = "=" if value and value.lstrip("'\"").startswith("-") else " "
-        return flag_for(name) + ("" if value is None else joint + value)
-
-    return reworded(message, word)
 
 
 def load_plugins(args: argparse.Namespace) -> None:

@@ -29,7 +29,7 @@ from ladder.cli import (
     _resume,
     _train,
 )
-from ladder.cli._flags import with_flags
+from ladder.config import with_flags
 
 _ABOUT = "Ladder networks and a Blocks-style training loop on JAX."
 _COMMANDS = (

@@ -21,6 +21,7 @@ def add_parser(commands: _flags.Commands) -> None:
         "-o", "--output", type=Path, metavar="OUT.html", help="by default, report.html in the first"
     )
     parser.add_argument("--with-rows", action="store_true", help="show rows of your data too")
+    _flags.add_export(parser)
     _flags.add_plugin(parser)
 
 
@@ -34,15 +35,23 @@ def run(args: argparse.Namespace) -> int:
     output = args.output or args.runs[0] / "report.html"
     check_output(output, (), (".html", ".htm"))
     make_writable_folder(output.parent)
+    if args.export:
+        make_writable_folder(args.export)
     _flags.load_plugins(args)
     use_compilation_cache()
-    write_report(folders, output, with_rows=args.with_rows)
+    write_report(folders, output, args.export, with_rows=args.with_rows)
     return 0
 
 
-def write_report(folders: Sequence[RunFolder], output: Path, *, with_rows: bool) -> None:
-    from ladder.report import render_report
+def write_report(
+    folders: Sequence[RunFolder], output: Path, export: Path | None, *, with_rows: bool
+) -> None:
+    from ladder.report import Report, export_report
     from ladder.storage import write_file
 
-    write_file(output, render_report(folders, with_rows=with_rows))
+    report = Report(folders, with_rows=with_rows)
+    write_file(output, report.page())
     logger.info(f"Wrote {output}.")
+    if export:
+        export_report(report, export)
+        logger.info(f"Wrote results.csv, results.tex, curves.csv and the figures in {export}.")

@@ -12,6 +12,7 @@ def add_parser(commands: _flags.Commands) -> None:
     parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="a run or grid folder")
     _flags.add_json(parser)
     _flags.add_plugin(parser)
+    _flags.add_export(parser)
     _flags.add_settings(parser, lambda s: not s.alters_result or s.name == "num_epochs")
 
 

@@ -17,9 +17,9 @@ from ladder.base import (
     only_messages_from,
     tune_memory,
 )
-from ladder.cli._flags import load_plugins, print_json, with_flags
+from ladder.cli._flags import load_plugins, print_json
 from ladder.cli._report import write_report
-from ladder.config import SETTINGS, LaunchSettings, group_of, varying
+from ladder.config import LaunchSettings, differences, group_of, varying, with_flags
 
 if TYPE_CHECKING:
     from ladder.runs import Job, Launch
@@ -44,6 +44,7 @@ def launch(
     with (reader := DatasetReader()).reading_ahead(dataset):
         from ladder.devices import is_primary, use_compilation_cache
         from ladder.runs import Launch, grid_in, start_devices
+        from ladder.storage import make_writable_folder
         from ladder.training import handled_by, leave_at_once
 
         start_devices(group_of(LaunchSettings, settings))
@@ -53,9 +54,11 @@ def launch(
     with (
         only_messages_from(logging.INFO if is_primary() else logging.WARNING),
         handled_by(leave_at_once),
-        Launch(args.started, reader=reader) as launched,
+        Launch(args.started, reader=reader, plugins=args.plugin) as launched,
     ):
         jobs = jobs_of(launched)
+        if args.export:  # A folder that cannot be written should not wait for the runs to end.
+            make_writable_folder(args.export)
         for result, *_ in launched.execute(jobs):
             reason = result.stop_reason and with_flags(result.stop_reason)
             results.append(asdict(result) | {"stop_reason": reason})
@@ -65,12 +68,15 @@ def launch(
     if len(jobs) > 1 and is_primary():
         logger.info(_summary(configs, results))
     is_complete = [result["status"] for result in results] == ["finished"] * len(jobs)
-    if "method" in varying(list(configs.values())) and is_complete and is_primary():
+    compares_methods = {"method", "option"} & set(varying(list(configs.values())))
+    if args.export and not is_complete:
+        logger.info("Nothing is exported until every run has finished.")
+    if (compares_methods or args.export) and is_complete and is_primary():
         folders = [job.folder for job in jobs]
         grid = folders[0].path.parent
         is_whole_grid = set(grid_in(grid)) == set(folders)
         place = grid if is_whole_grid else folders[0].path
-        write_report(folders, place / "report.html", with_rows=False)
+        write_report(folders, place / "report.html", args.export, with_rows=False)
     order = _EXIT_STATUSES_BEST_FIRST
     statuses = [result["exit_status"] for result in results]
     return max(statuses, key=lambda status: order.index(status) if status in order else status)
@@ -79,12 +85,11 @@ def launch(
 def _summary(configs: Mapping[str, Settings], results: Sequence[SavedState]) -> str:
     from ladder.runs import CAPTION, over_seeds
 
-    names = varying(list(configs.values()))
+    differing = dict(zip(configs, differences(list(configs.values())), strict=True))
     errors = [key for key in _ERRORS if any(result[key] is not None for result in results)]
     rows, finished = [], []
     for result in results:
-        config = configs[result["run_dir"]]
-        spelt = {name: SETTINGS[name].spell(config[name]) for name in names}
+        config, spelt = configs[result["run_dir"]], differing[result["run_dir"]]
         figures = {key: None if result[key] is None else f"{result[key]:.2f}" for key in errors}
         rows.append({"run": result["run_dir"], **spelt, "status": result["status"], **figures})
         if result["status"] == "finished":

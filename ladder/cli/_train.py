@@ -7,7 +7,7 @@ from pathlib import Path
 from ladder.base import BadInput
 from ladder.cli import _flags
 from ladder.cli._running import launch
-from ladder.config import SETTINGS, RowSettings, group_of
+from ladder.config import SETTINGS, RowSettings, group_of, with_flags
 
 _FOR_DATA = (
     *("label_column", "id_column", "ignore_columns", "group_column", "task"),
@@ -31,6 +31,7 @@ def add_parser(commands: _flags.Commands) -> None:
     _flags.add_files(general)
     _flags.add_json(general)
     _flags.add_plugin(general)
+    _flags.add_export(general)
     _flags.add_settings(parser, lambda each: each.name not in ("data", *_FOR_DATA), sweep=True)
 
 
@@ -51,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
             dataset=dataset,
         )
     except BadInput as error:
-        if not args.name and (word := _swallowed_name(args, _flags.with_flags(str(error)))):
+        if not args.name and (word := _swallowed_name(args, with_flags(str(error)))):
             error.add_note(f"If {word} is the run's name, put -- before it.")
         raise
 

@@ -6,6 +6,7 @@ from typing import Self, TypeVar, get_type_hints
 
 from ladder.base import BadInput, Settings, SettingValue, suggest
 from ladder.config._launching import CadenceSettings, FileSettings, LaunchSettings, ReadOptions
+from ladder.config._options import options_by_name
 from ladder.config._recipe import (
     BlendSettings,
     MethodSettings,
@@ -15,10 +16,12 @@ from ladder.config._recipe import (
     RowSettings,
     ScheduleSettings,
 )
-from ladder.config._setting import Group, Role, Setting, settings_of
+from ladder.config._setting import UNSET, Group, Role, Setting, settings_of
 
 #: How a ladder uses the unlabelled rows. Another method goes without, unless it is joined to it.
 OF_THE_LADDER = ("denoising_cost_x", "pseudo_labels", "propagation_rounds", "self_training")
+#: Where options stand among the settings, as in a table or a folder's name, this sets them apart.
+OPTION_PREFIX = "option."
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,18 @@ def varying(runs: Sequence[Settings]) -> list[str]:
         name
         for name in SETTINGS
         if len({run.get(name) for run in (ladders if name in OF_THE_LADDER else runs)}) > 1
+    ]
+
+
+def differences(runs: Sequence[Settings]) -> list[dict[str, str]]:
+    """For each run, the `varying` settings as a flag spells them. Each option is one of its own."""
+    names = [name for name in varying(runs) if name != "option"]
+    options = [options_by_name(run.get("option")) for run in runs]
+    keys = sorted(key for key in set().union(*options) if len({o.get(key) for o in options}) > 1)
+    return [
+        {name: SETTINGS[name].spell(run.get(name)) for name in names}
+        | {OPTION_PREFIX + key: own.get(key, UNSET) for key in keys}
+        for run, own in zip(runs, options, strict=True)
     ]
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ladder.base import BadInput, Settings, SettingValue, StateDict, encoding_of, suggest
 from ladder.config._config import find_setting, parse_settings
+from ladder.config._options import option_grid
 from ladder.config._values import ListOf
 
 FORMAT_VERSION = 2
@@ -37,7 +38,9 @@ def read_config(path: Path) -> Grid:
     grid = {}
     try:
         for key, value in read_toml(path).items():
-            if key not in ("format_version", "run"):
+            if key == "option":
+                grid[key] = option_grid(value)
+            elif key not in ("format_version", "run"):
                 setting = find_setting(key)
                 several = setting.sweeps and isinstance(value, list) and bool(value)
                 if several and isinstance(setting.parser, ListOf):
@@ -88,6 +91,10 @@ def overridden(earlier: Settings, explicit: Settings) -> dict[str, SettingValue]
     """A preset's or a file's settings, under those that the user has just given."""
     if "dataset" in explicit and "data" in explicit:
         raise BadInput("Give either `data` or `dataset`, not both.")
-    return {k: v for k, v in earlier.items() if k != "data" or "dataset" not in explicit} | dict(
-        explicit
-    )
+    kept = {k: v for k, v in earlier.items() if k != "data" or "dataset" not in explicit}
+    merged = kept | dict(explicit)
+    if "option" in earlier and "option" in explicit:
+        options = option_grid(earlier["option"], explicit["option"])
+        is_grid = isinstance(explicit["option"], list)
+        merged["option"] = options if is_grid else options[0]
+    return merged

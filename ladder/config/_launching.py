@@ -113,6 +113,8 @@ class CadenceSettings(Group):
         "skip up to this many non-finite batches before stopping")
     pack_weights: bool = setting(False, boolean,
         "put the pretrained network inside model.h5, for machines that cannot download it")
+    test_curves: bool = setting(False, boolean,
+        "log the error on the test rows too, for the report; it chooses nothing")
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,7 @@ class LaunchSettings(Group):
     profile: bool = setting(False, boolean,
         "print where the time went, and write a trace")
     tensorboard: bool = setting(False, boolean,
-        "write the log for TensorBoard too")
+        "write the log for TensorBoard too, now and when the run resumes")
     coordinator: str | None = setting(None, text,
         "HOST:PORT of rank 0, when several processes train together")
     num_processes: int | None = setting(None, whole(1),
@@ -142,7 +144,9 @@ class LaunchSettings(Group):
     together: int | None = setting(None, whole(1),
         "most seeds that train at once on a device; by default as many as fit, up to 32")
     overwrite: bool = setting(False, boolean,
-        "if --run-dir holds a run with other data or settings, move that to earlier/ within it")
+        "if --run-dir holds a run with other data, settings or code, move it to earlier/ within it")
+    allow_changed_code: bool = setting(False, boolean,
+        "carry a run on although its plugins' code has changed")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -5,6 +5,7 @@ The order of the settings names the folders of a grid, so new ones go at the end
 
 from dataclasses import dataclass
 
+from ladder.config._options import OptionList, options_by_name
 from ladder.config._setting import Group, Role, setting
 from ladder.config._values import (
     ListOf,
@@ -47,6 +48,13 @@ class NetworkSettings(Group):
         "no leaves reconstructions unnormalised in the denoising cost")
     top_c: bool = setting(True, boolean,
         "whether the softmax layer has a scale")
+    option: tuple[str, ...] = setting((), OptionList(),
+        "NAME=VALUE, a keyword for the method, a --plugin's layer or a named augmentation; several "
+        "values of one name make a grid")
+
+    @property
+    def options(self) -> dict[str, str]:
+        return options_by_name(self.option)
 
 
 @dataclass(frozen=True)
@@ -108,11 +116,11 @@ class MethodSettings(Group):
         "whiten a table's features by the differences between neighbouring rows")
     method: str | None = setting(None, method,
         "how unlabelled rows are used: ladder (the default), supervised, pi, mean-teacher, vat, "
-        "fixmatch, freematch or softmatch; NAME+ladder joins two")
+        "fixmatch, flexmatch, freematch, softmatch or comatch; NAME+ladder joins two")
     method_weight: float | None = setting(None, real(),
         "weight of the method's cost, if not its usual one")
     threshold: float | None = setting(None, real(1),
-        "the confidence that makes an answer a label in fixmatch, if not 0.95")
+        "confidence that makes an answer a label in fixmatch, flexmatch or comatch, if not 0.95")
     vat_radius: float | None = setting(None, real(positive=True),
         "length of vat's change to an input, if not an eighth of the rows' spread")
     augment: str | None = setting(None, text,

@@ -7,6 +7,9 @@ from typing import ClassVar
 from ladder.base import BadInput, SettingValue
 from ladder.config._values import ListOf, Parser
 
+#: How a setting that has no value is spelt.
+UNSET = "unset"
+
 
 class Role(Enum):
     """Decides whether a setting is stored, makes a grid, and may change when a run resumes."""
@@ -69,14 +72,16 @@ class Setting:
     def parse(self, value: SettingValue) -> SettingValue:
         try:
             return self.parser(value)
+        except BadInput:
+            raise
         except ValueError as error:
             raise BadInput(f"`{self.name}` must be {error}, not {value!r}.") from None
 
     def spell(self, value: SettingValue) -> str:
         """A value as it is written on the command line."""
-        if isinstance(self.parser, ListOf) and value is not None:
+        if isinstance(self.parser, ListOf) and value:
             return self.parser.separators[0].replace("\n", " ").join(map(_spell_item, value))
-        return "unset" if value is None else _spell_item(value)
+        return UNSET if value in (None, ()) else _spell_item(value)
 
 
 def settings_of(group: type[Group]) -> tuple[Setting, ...]:

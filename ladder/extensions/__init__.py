@@ -10,6 +10,7 @@ from ladder.extensions._nan_guard import NanGuard
 from ladder.extensions._printing import Printing
 from ladder.extensions._profile import Profile
 from ladder.extensions._progress_bar import ProgressBar
+from ladder.extensions._registry import register_extension, registered_extensions
 from ladder.extensions._save_log import SaveLog
 from ladder.extensions._save_on_error import SaveOnError
 from ladder.extensions._shape_assertions import ShapeAssertions, ShapeMismatch
@@ -36,4 +37,5 @@ __all__ = [
     "TrackTheBest",
     "TrainingDataMonitoring",
     "load_parameters",
+    "register_extension",
 ]

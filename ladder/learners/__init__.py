@@ -18,6 +18,7 @@ from ladder.learners._neighbours import (
 )
 from ladder.learners._network import Inference, Network
 from ladder.learners._optimizer import learning_rate
+from ladder.learners._options import option_names
 from ladder.learners._sample import Sample
 from ladder.learners._self_training import check_self_training
 from ladder.learners._student import Student, steps_per_lesson

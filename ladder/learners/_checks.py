@@ -4,11 +4,11 @@ import jax
 import numpy as np
 
 from ladder.base import BadInput
-from ladder.config import OF_THE_LADDER, Config, MethodSettings
+from ladder.config import OF_THE_LADDER, Config
 from ladder.learners._ladder_settings import ladder_for
 from ladder.learners._methods import augment_for, method_terms
-from ladder.methods import augmentation_named
-from ladder.model import Dense, Ladder, changed_by
+from ladder.learners._options import AUGMENTATIONS, augmentation_for
+from ladder.model import Architecture, Dense, Ladder, changed_by, term_parameters
 
 MAX_WHITENED_FEATURES = 1024
 
@@ -38,15 +38,16 @@ def checked_ladder(config: Config, input_shape: tuple[int, ...], num_outputs: in
             f"`shift`, `flip` and `warp` need images, but an example has the shape {input_shape}. "
             "Leave them out, or read the rows as images with `input_shape=C,H,W`."
         )
-    _check_method(config, found)
-    _check_augmentations(methods, input_shape)
+    _check_method(config, ladder.architecture)
+    _check_augmentations(config, input_shape)
     return ladder
 
 
-def _check_method(config: Config, num_outputs: int) -> None:
+def _check_method(config: Config, architecture: Architecture) -> None:
     methods, network, settings = config.methods, config.network, config.settings()
-    for term in method_terms(methods, 1):
-        term.initial_state_for({}, num_outputs)
+    for term in method_terms(config, steps=1, num_rows=1, num_training_rows=1):
+        own = term_parameters([term], architecture.num_features, seed=0)
+        term.initial_state_for(own, architecture.num_outputs)
     if methods.other_method and not config.blend.has_ladder:
         raise BadInput("`method` trains a network. Put ladder among `learners`, or leave it out.")
     is_named = methods.method and methods.uses_ladder
@@ -55,16 +56,16 @@ def _check_method(config: Config, num_outputs: int) -> None:
             f"`method={methods.method}` needs a denoising cost, without which the ladder is only "
             "the supervised baseline. Give `denoising_cost_x`, and noise for it to remove."
         )
-    is_random = network.super_noise_std or any(network.f_local_noise_std) or augment_for(methods)
+    is_random = network.super_noise_std or any(network.f_local_noise_std) or augment_for(config)
     if methods.other_method == "pi" and not is_random:
         raise BadInput("`method=pi` compares two random draws. Give it noise, or `augment`.")
 
 
-def _check_augmentations(methods: MethodSettings, input_shape: tuple[int, ...]) -> None:
+def _check_augmentations(config: Config, input_shape: tuple[int, ...]) -> None:
     rows = np.zeros((2, *input_shape), np.float32)
-    for setting in ("augment", "strong_augment"):
-        if name := getattr(methods, setting):
-            augment = augmentation_named(setting, name)
+    for setting in AUGMENTATIONS:
+        if name := getattr(config.methods, setting):
+            augment = augmentation_for(setting, name, config.network.options)
             try:
                 jax.eval_shape(lambda x, f=augment: changed_by(f, x, jax.random.key(0)), rows)
             except BadInput as error:

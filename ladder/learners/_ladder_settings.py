@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ladder.base import BadInput, settings_renamed
 from ladder.config import NetworkSettings
+from ladder.learners._options import layer_for
 from ladder.model import Augment, CostTerm, Ladder
 
 #: `Ladder`'s arguments, by the names that the original program gave them.
@@ -40,7 +41,7 @@ def ladder_for(
     with settings_renamed(_SETTING_NAMES):
         return Ladder(
             input_shape,
-            network.encoder_layers,
+            [layer_for(word, network.options) for word in network.encoder_layers],
             noise=[network.super_noise_std, *noise[1:]],
             denoising_costs=costs,
             decoder=network.decoder_spec,

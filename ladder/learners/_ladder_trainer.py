@@ -34,6 +34,7 @@ from ladder.learners._training_data import TrainingData
 from ladder.learners._warm_start import StartFrom
 from ladder.learners._whitened_inputs import WhitenedInputs
 from ladder.model import (
+    TERMS,
     CostTerm,
     DeclaredShapes,
     Ladder,
@@ -65,7 +66,7 @@ class LadderTrainer:
             ladder_for,
             input_shape=data.x.shape[1:],
             supervised_cost=self._supervised_cost(),
-            augment=augment_for(methods),
+            augment=augment_for(config),
             precision=procedure.precision,
         )
         self._networks = networks = self._build_networks(build, stacked=bool(label_sets))
@@ -174,7 +175,7 @@ class LadderTrainer:
 
     def _build_networks(self, build: Callable[..., Ladder], *, stacked: bool) -> Networks:
         steps = max(self.config.schedule.first_stage_epochs * self.steps_per_epoch, 1)
-        terms = cost_terms_for(self.config.methods, self.data, steps)
+        terms = cost_terms_for(self.config, self.data, steps)
         ladder = build(self.config.network, cost_terms=terms)
         if not stacked:
             return SingleNetwork({"ladder": ladder})
@@ -200,12 +201,9 @@ class LadderTrainer:
         return cost, (state | changes, metrics)
 
     def _stream(self) -> Stream:
-        data, schedule, methods = self.data, self.config.schedule, self.config.methods
+        data, schedule = self.data, self.config.schedule
         size = schedule.labeled_batch_size or schedule.batch_size
-        wanted = {
-            "x_unlabeled": schedule.self_training or reads_unlabeled_rows(self.ladder.cost_terms),
-            "row_unlabeled": methods.propagation_rounds or schedule.self_training,
-        }
+        reads_all = schedule.self_training or reads_unlabeled_rows(self.ladder.cost_terms)
         stream = _IdentifiedStream(
             data.x,
             data.y,
@@ -215,7 +213,7 @@ class LadderTrainer:
             rows=data.split.train,
             labeled_rows=self._label_sets,
             continuous=data.y.dtype.kind == "f",
-            sources=[name for name, needed in wanted.items() if needed],
+            sources=("x_unlabeled", "row_unlabeled") if reads_all else (),
         )
         rows = [part.tolist() for part in (data.split.train, *self._label_sets)]
         stream.identity = digest_of(data.fingerprint, rows, schedule.batch_size, size)
@@ -245,6 +243,8 @@ class LadderTrainer:
         order = np.random.RandomState(1).permutation(rows)[: size * max_batches]
         # Spare rows join the other batches: a few alone would give wild statistics.
         batches = np.array_split(order, max(1, len(order) // size))
+        # A cost term's own parameters serve in training alone.
+        params = {name: value for name, value in params.items() if name != TERMS}
         return Network.measured(self.config.network, params, x, batches, self._inference)
 
     def _training_answers(self) -> np.ndarray:

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 import jax
 import numpy as np
 
-from ladder.config import OF_THE_LADDER, MethodSettings
+from ladder.base import BadInput, keywords_from
+from ladder.config import OF_THE_LADDER, Config, MethodSettings
+from ladder.learners._options import AUGMENTATIONS, augmentation_for, method_keywords
 from ladder.learners._training_data import TrainingData
 from ladder.methods import (
     Distortion,
@@ -31,8 +33,9 @@ _WARM_UP_SHARE = 0.4
 _AVERAGED_SHARE, _MOST_AVERAGED = 0.05, 1000
 
 
-def cost_terms_for(methods: MethodSettings, data: TrainingData, steps: int) -> list[CostTerm]:
+def cost_terms_for(config: Config, data: TrainingData, steps: int) -> list[CostTerm]:
     """In the order in which they are added up."""
+    methods = config.methods
     terms: list[CostTerm] = []
     if methods.input_sparsity:
         terms.append(InputSparsity(methods.input_sparsity))
@@ -41,15 +44,16 @@ def cost_terms_for(methods: MethodSettings, data: TrainingData, steps: int) -> l
     if methods.pseudo_labels:
         counts = np.bincount(data.y[data.split.labeled], minlength=data.task.num_outputs)
         terms.append(PseudoLabels(counts / counts.sum(), steps, methods.pseudo_labels))
-    return [*terms, *method_terms(methods, steps)]
+    return [*terms, *method_terms(config, steps, len(data.y), len(data.split.train))]
 
 
-def augment_for(methods: MethodSettings) -> Augment | None:
+def augment_for(config: Config) -> Augment | None:
+    methods = config.methods
     wanted = methods.shift, methods.flip, methods.warp
     distortion = Distortion(*wanted) if any(wanted) else None
     if not methods.augment:
         return distortion
-    named = augmentation_named("augment", methods.augment)
+    named = augmentation_for("augment", methods.augment, config.network.options)
 
     def both(x: jax.Array, key: jax.Array) -> jax.Array:
         return named(distortion(x, jax.random.fold_in(key, 1)) if distortion else x, key)
@@ -64,7 +68,7 @@ def reads_unlabeled_rows(terms: Iterable[CostTerm]) -> bool:
 
 def unused_settings(methods: MethodSettings) -> set[str]:
     """Those that its method does not read. A name that is not known raises `BadInput`."""
-    for setting in ("augment", "strong_augment"):
+    for setting in AUGMENTATIONS:
         if name := getattr(methods, setting):
             augmentation_named(setting, name)
     other = methods.other_method
@@ -73,16 +77,30 @@ def unused_settings(methods: MethodSettings) -> set[str]:
     return unused if methods.uses_ladder else unused | set(OF_THE_LADDER)
 
 
-def method_terms(methods: MethodSettings, steps: int) -> list[CostTerm]:
+def method_terms(
+    config: Config, steps: int, num_rows: int, num_training_rows: int
+) -> list[CostTerm]:
+    """The term of the run's `method`, if it has one, built with the arguments that it names."""
+    methods, options = config.methods, config.network.options
     if not methods.other_method:
         return []
     build, strong = method_named(methods.other_method), methods.strong_augment
     memory = 1 - 1 / min(max(_AVERAGED_SHARE * steps, 1), _MOST_AVERAGED)
     offered = {argument: getattr(methods, setting) for setting, argument in _ARGUMENTS.items()} | {
-        "strong_augment": strong and augmentation_named("strong_augment", strong),
+        "strong_augment": strong and augmentation_for("strong_augment", strong, options),
         "warm_up_steps": _WARM_UP_SHARE * steps,
         "momentum": memory,
         "decay": memory,
+        "num_rows": num_rows,
+        "num_training_rows": num_training_rows,
     }
-    taken = inspect.signature(build).parameters
-    return [build(**{k: v for k, v in offered.items() if k in taken and v is not None})]
+    taken, defaults = inspect.signature(build).parameters, method_keywords(methods)
+    chosen = keywords_from(options, defaults)
+    for setting, argument in _ARGUMENTS.items():
+        if argument in chosen and offered[argument] is not None:
+            raise BadInput(f"`{setting}` and the `option` {argument} set the same. Give only one.")
+    arguments = {k: v for k, v in offered.items() if k in taken and v is not None} | chosen
+    for name, default in defaults.items():
+        if default is inspect.Parameter.empty and name not in arguments:
+            raise BadInput(f"`method={methods.method}` needs `option={name}=VALUE`.")
+    return [build(**arguments)]

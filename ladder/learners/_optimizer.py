@@ -10,6 +10,7 @@ import optax
 
 from ladder.base import KeyPath, Leaf, OptimizerState, Params
 from ladder.config import ScheduleSettings
+from ladder.model import TERMS
 
 #: Of the first stage's rate. Chosen on MNIST, where a higher one scored a little worse.
 _SELF_TRAINING_RATE = 0.15
@@ -39,7 +40,8 @@ def optimizer_for(
     """`rate` maps the number of updates made to the learning rate."""
 
     def decays(path: KeyPath, weights: jax.Array) -> bool:
-        return weights.ndim > 1 + stacked and path[int(stacked)].key.endswith("_W")
+        name = path[int(stacked)].key
+        return weights.ndim > 1 + stacked and (name.endswith("_W") or name == TERMS)
 
     is_adam = schedule.optimizer == "adam"
     optimizer = original_adam(rate) if is_adam else optax.sgd(rate, 0.9, nesterov=True)
@@ -79,7 +81,7 @@ def keep_unit_norm(axes: Mapping[str, tuple[int, ...]]) -> optax.GradientTransfo
     """
 
     def project(path: KeyPath, change: jax.Array, weights: jax.Array) -> jax.Array:
-        if (name := path[-1].key) not in axes:
+        if (name := getattr(path[-1], "key", "")) not in axes:
             return change
         moved = weights + change
         squares = jnp.square(moved).sum(axes[name], keepdims=True)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sklearn.linear_model import BayesianRidge
 from sklearn.utils.validation import has_fit_parameter
 
-from ladder.base import BadInput, suggest
+from ladder.base import BadInput, note_registration, suggest
 from ladder.config import InMemory
 from ladder.learners._base import SampleLearner
 from ladder.learners._gaussians import BayesLearner, MixtureLearner
@@ -76,6 +76,7 @@ def register_learner(name: str, estimator: Any) -> None:
     if name in (*LEARNERS, "ladder", "supervised") or "," in name:
         raise BadInput(f"A learner cannot be named {name!r}. Choose another name.")
     _registered[name] = _users(estimator)
+    note_registration("learner", name, estimator)
 
 
 def learner_named(name: str) -> Learner:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ladder.base import BadInput, NamedArrays, logger
 from ladder.extensions import load_parameters
-from ladder.model import Ladder
+from ladder.model import TERMS, Ladder
 from ladder.training import Extension, MainLoop, named_leaves
 
 
@@ -21,10 +21,11 @@ class StartFrom(Extension):
             for name in weights.keys() & own.keys():
                 if (weights[name].shape[-1:], getattr(own[name], "shape", ())[-1:]) == ((2,), (1,)):
                     weights[name] = weights[name][..., :1]
-            # Another method may have more of a decoder, or less.
-            decoder = named_leaves({k: v for k, v in own.items() if k.startswith("g_")})
-            weights = {k: v for k, v in weights.items() if k in decoder or not k.startswith("g_")}
-            loop.algorithm.load_weights(decoder | weights)
+            # Another method may have more of a decoder or less, and parameters of its own.
+            optional = ("g_", TERMS)
+            fresh = named_leaves({k: v for k, v in own.items() if k.startswith(optional)})
+            weights = {k: v for k, v in weights.items() if k in fresh or not k.startswith(optional)}
+            loop.algorithm.load_weights(fresh | weights)
             params, state = loop.algorithm.params, loop.algorithm.state
             # Averages and teachers start from those weights too.
             for term in self._ladder.cost_terms:

@@ -2,48 +2,71 @@
 
 import base64
 import io
+import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 from matplotlib.patches import Patch
+from matplotlib.ticker import LogFormatter
 
-from ladder.base import Cell, SavedState
+from ladder.base import Cell
+from ladder.report._curves import Curve
 
-Log = Sequence[SavedState]
+_COLOURS, _DASHES = 10, ("-", "--", ":", "-.")
+#: The letters that fit in a line of a legend, and that line's height in inches.
+_LEGEND_LETTERS, _LEGEND_LINE = 52, 0.18
 
 
 class Picture(NamedTuple):
     description: str
     width: int
     source: str
+    figure: Figure
+
+
+class _PlainTicks(LogFormatter):
+    """Labels those ticks of a logarithmic axis that have room, without an exponent."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return super().__call__(x, pos) and f"{x:g}"
 
 
 def curves(
-    title: str, lines: Mapping[str, tuple[Log, str]], *, logarithmic: bool = True
+    title: str, lines: Sequence[Curve], *, logarithmic: bool = True, legend: bool = True
 ) -> Picture | None:
-    """One line for each label, of a record in a log. None if no log has its record."""
-    figure = Figure((5.2, 3.4), layout="constrained")
-    axes, labels, lowest = figure.subplots(), [], np.inf
-    for label, (log, record) in lines.items():
-        if points := [
-            (row["iteration"], row[record]) for row in log if row.get(record) is not None
-        ]:
-            axes.plot(*zip(*points, strict=True), marker="." if len(points) < 30 else "")
-            labels.append(label)
-            lowest = min(lowest, *(value for _, value in points))
-    if not labels:
+    """Each curve's mean over its seeds, in a band of one standard deviation. None for no curves."""
+    if not lines:
         return None
-    axes.set(
-        title=title, xlabel="iteration", yscale="log" if logarithmic and lowest > 0 else "linear"
-    )
+    labels = [textwrap.fill(line.label, _LEGEND_LETTERS) for line in lines] * legend
+    legend_height = _LEGEND_LINE * sum(label.count("\n") + 1 for label in labels)
+    figure = Figure((5.2, 3.4 + legend_height), layout="constrained")
+    axes = figure.subplots()
+    is_logarithmic = logarithmic and all(line.values.min() > 0 for line in lines)
+    for number, (_, iterations, values) in enumerate(lines):
+        colour, dashes = f"C{number % _COLOURS}", _DASHES[number // _COLOURS % len(_DASHES)]
+        mean, marker = values.mean(axis=0), "." if len(iterations) < 30 else ""
+        axes.plot(iterations, mean, color=colour, linestyle=dashes, marker=marker)
+        if len(values) > 1:
+            spread = values.std(axis=0, ddof=1)
+            # A logarithmic axis has no room for a band that reaches zero.
+            lower = np.where(is_logarithmic & (mean <= spread), values.min(axis=0), mean - spread)
+            axes.fill_between(iterations, lower, mean + spread, color=colour, alpha=0.2, lw=0)
+    axes.set(title=title, xlabel="iteration", yscale="log" if is_logarithmic else "linear")
+    if is_logarithmic:  # An error of 20% reads better than one of 2 × 10¹.
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter(_PlainTicks(minor_thresholds=(2, 0.5)))
     axes.grid(alpha=0.3)
-    if len(lines) > 1:
-        for text in axes.legend(axes.lines, labels, fontsize="small").get_texts():
+    if labels:
+        keys = figure.legend(
+            axes.lines, labels, loc="outside lower center", fontsize="small", frameon=False
+        )
+        for text in keys.get_texts():
             text.set_parse_math(False)  # A folder's name is not a formula.
     return _picture(figure, title)
 
@@ -136,11 +159,22 @@ def _panel(title: str) -> tuple[Figure, Axes]:
     return figure, figure.subplots()
 
 
+def as_pdf(picture: Picture) -> bytes:
+    """The figure as vectors. Its fonts are TrueType, since publishers refuse Type 3."""
+    with matplotlib.rc_context({"pdf.fonttype": 42}):
+        return _saved(picture.figure, format="pdf", metadata={"CreationDate": None}).getvalue()
+
+
 def _picture(figure: Figure, description: str) -> Picture:
+    source = _inline(_saved(figure, format="png", dpi=160))
+    return Picture(description, round(100 * figure.get_figwidth()), source, figure)
+
+
+def _saved(figure: Figure, **options: Any) -> io.BytesIO:
     # A name in a script that the font lacks shows as boxes, which is no reason for a warning.
     with warnings.catch_warnings(action="ignore"):
-        figure.savefig(buffer := io.BytesIO(), format="png", dpi=160)
-    return Picture(description, round(100 * figure.get_figwidth()), _inline(buffer))
+        figure.savefig(buffer := io.BytesIO(), **options)
+    return buffer
 
 
 def _inline(png: io.BytesIO) -> str:

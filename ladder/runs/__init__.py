@@ -1,7 +1,7 @@
 """The run folder, experiments, grids and resuming. The command and the estimators use these."""
 
 from ladder.runs._array_settings import settings_for_arrays
-from ladder.runs._comparison import CAPTION, over_seeds
+from ladder.runs._comparison import CAPTION, over_seeds, seed_groups, seed_table
 from ladder.runs._evaluation import labeled_answers, parts_in, rows_of, score_file
 from ladder.runs._launch import Job, Launch, start_devices
 from ladder.runs._opening import data_of, files_of, open_model, score_run, was_trained_on

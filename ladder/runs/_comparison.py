@@ -1,33 +1,46 @@
 """The mean and the spread of the runs of a grid that differ only in their seeds."""
 
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from ladder.base import Settings
-from ladder.config import SETTINGS, varying
+from ladder.config import differences
 
 CAPTION = "Mean ± standard deviation over the seeds of the runs that have finished"
+_SEEDS = ("seed", "dseed")
+
+#: A run's settings, and its figures by name.
+Scored = tuple[Settings, Mapping[str, float]]
 
 
-def over_seeds(runs: Sequence[tuple[Settings, Mapping[str, float]]]) -> list[dict[str, str]]:
-    """A row for each group, in the order given and not by merit: test rows choose nothing.
+def seed_groups(runs: Sequence[Settings]) -> list[tuple[dict[str, str], list[int]]]:
+    """For each group of seeds, the settings that tell it from the others, and its runs' places.
 
-    Each run comes with its figures by name. There are no rows if no group has several runs.
+    Runs with the same settings and seed differ in their data or code, and so are kept apart.
     """
-    names = [name for name in varying([settings for settings, _ in runs]) if "seed" not in name]
-    groups = defaultdict(list)
-    for settings, figures in runs:
-        groups[tuple(SETTINGS[name].spell(settings.get(name)) for name in names)].append(figures)
-    if len(groups) == len(runs):
-        return []
+    groups, repeats = defaultdict(list), Counter[object]()
+    for place, spelt in enumerate(differences(runs)):
+        repeats[whole := tuple(spelt.items())] += 1
+        groups[tuple(pair for pair in whole if pair[0] not in _SEEDS), repeats[whole]].append(place)
+    return [(dict(settings), places) for (settings, _), places in groups.items()]
+
+
+def seed_table(runs: Sequence[Scored]) -> list[dict[str, str]]:
+    """A row for each group, in the order given and not by merit: test rows choose nothing."""
     columns = dict.fromkeys(key for _, figures in runs for key in figures)
-    return [
-        dict(zip(names, values, strict=True))
-        | {"seeds": str(len(members))}
-        | {key: _spread([each[key] for each in members if key in each]) for key in columns}
-        for values, members in groups.items()
-    ]
+    rows = []
+    for settings, places in seed_groups([settings for settings, _ in runs]):
+        members = [runs[place][1] for place in places]
+        spreads = {key: _spread([each[key] for each in members if key in each]) for key in columns}
+        rows.append(settings | {"seeds": str(len(members))} | spreads)
+    return rows
+
+
+def over_seeds(runs: Sequence[Scored]) -> list[dict[str, str]]:
+    """As `seed_table`, but with no rows if no group has several runs."""
+    rows = seed_table(runs)
+    return rows if len(rows) < len(runs) else []
 
 
 def _spread(values: Sequence[float]) -> str:

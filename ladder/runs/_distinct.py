@@ -3,15 +3,22 @@
 import re
 from collections.abc import Sequence
 
-from ladder.base import Settings, listed, logger
-from ladder.config import SETTINGS, MethodSettings, group_of, varying
-from ladder.learners import unused_settings
+from ladder.base import BadInput, Settings, listed, logger, suggest
+from ladder.config import (
+    OPTION_PREFIX,
+    MethodSettings,
+    NetworkSettings,
+    differences,
+    group_of,
+    options_by_name,
+)
+from ladder.learners import option_names, unused_settings
 
 
 def distinct_runs(combinations: Sequence[Settings]) -> list[Settings]:
     """Without the settings that a run's method does not read, or the runs that then repeat."""
     runs: dict[str, Settings] = {}
-    for given in combinations:
+    for given in _with_their_own_options(combinations):
         unused = _unused(given)
         # The costs stay, as they also say how many layers every method's network has.
         dropped = unused - {"denoising_cost_x"}
@@ -25,13 +32,30 @@ def distinct_runs(combinations: Sequence[Settings]) -> list[Settings]:
 
 
 def folder_names(runs: Sequence[Settings]) -> list[str]:
-    names = varying(runs)
-    labels = [
-        "_".join(f"{n}={SETTINGS[n].spell(run.get(n))}" for n in names if n not in unused)
-        for run, unused in zip(runs, map(_unused, runs), strict=True)
-    ]
+    labels = []
+    for run, spelt in zip(runs, differences(runs), strict=True):
+        own_options = {OPTION_PREFIX + name for name in options_by_name(run.get("option"))}
+        others = {name for name in spelt if name.startswith(OPTION_PREFIX)} - own_options
+        unused = _unused(run) | others
+        labels.append("_".join(f"{k}={v}" for k, v in spelt.items() if k not in unused))
     safe = [re.sub(r"[^\w=.,+-]", "+", label) for label in labels]
     return [label if len(label) < 200 else f"run{n}" for n, label in enumerate(safe)]
+
+
+def _with_their_own_options(combinations: Sequence[Settings]) -> Sequence[Settings]:
+    """Each run keeps the options that it takes. One that no run takes is refused."""
+    if not combinations[0].get("option"):
+        return combinations
+    runs, known = [], set()
+    for given in combinations:
+        taken = option_names(group_of(NetworkSettings, given), group_of(MethodSettings, given))
+        own = tuple(word for word in given["option"] if word.partition("=")[0] in taken)
+        runs.append({**given, "option": own})
+        known |= taken
+    for name in options_by_name(combinations[0]["option"]).keys() - known:
+        fix = suggest(name, sorted(known)) if known else "Name one, with its `plugin`."
+        raise BadInput(f"`option`: no method, layer or augmentation here takes {name!r}. {fix}")
+    return runs
 
 
 def _unused(given: Settings) -> set[str]:

@@ -58,8 +58,8 @@ def folder_extensions(
         extensions.append(TimeLimit(launch.time_limit, since=started))
     if launch.profile:
         extensions.append(Profile(folder.path / "profile" / subfolder))
-    if launch.tensorboard:
-        extensions.append(TensorBoard(folder.path / "tensorboard" / subfolder))
+    if (events := folder.path / "tensorboard").is_dir() or launch.tensorboard:
+        extensions.append(TensorBoard(events / subfolder))
     return extensions
 
 

@@ -35,6 +35,7 @@ from ladder.learners import learning_rate, starting_weights
 from ladder.runs._distinct import distinct_runs, folder_names
 from ladder.runs._grid import Enlist, run_grid
 from ladder.runs._plan import Plan, check_without_data, checked, new_plan, plan_for
+from ladder.runs._plugin_code import PluginCode
 from ladder.runs._result import TIME_LIMIT_EXIT, Outcome, Result
 from ladder.runs._rounds import make_way
 from ladder.runs._run import run
@@ -56,6 +57,8 @@ class Job:
     folder: RunFolder
     #: What was said about the job before its `log.txt` was open.
     notes: tuple[str, ...] = ()
+    #: False for a run that finished under a release that kept no record of plugins' code.
+    knows_its_code: bool = True
 
 
 class Launch(ExitStack):
@@ -67,12 +70,14 @@ class Launch(ExitStack):
         *,
         reader: DatasetReader | None = None,
         extensions: Sequence[Extension] = (),
+        plugins: Sequence[str] = (),
         verbose: bool = True,
     ) -> None:
         super().__init__()
         self._started = started
         self._reader = reader or DatasetReader()
         self._extensions = extensions
+        self._code = PluginCode(plugins)
         self._verbose = verbose
         self._locked: set[Path] = set()
 
@@ -114,7 +119,8 @@ class Launch(ExitStack):
                 if job.plan.config.schedule.num_epochs != stored.settings["num_epochs"]:
                     _explain_new_length(group_of(ScheduleSettings, stored.settings), job)
             # A length that was left to us stays so, and the first command still fits the run.
-            jobs.append(Job(replace(job.plan, chosen=stored.chosen), folder, tuple(notes)))
+            plan = replace(job.plan, chosen=stored.chosen)
+            jobs.append(replace(job, plan=plan, notes=tuple(notes)))
         return self._record(jobs)
 
     def execute(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
@@ -186,12 +192,19 @@ class Launch(ExitStack):
     def _continued(self, folder: RunFolder, stored: StoredRun, given: Settings) -> Job:
         config = Config.of({**stored.chosen_settings, **given})
         folder.require_data_files(config)
+        self._code.refuse_changes(folder, stored, config)
         check_without_data(config)
         plan = plan_for(
             given, stored.chosen_settings, folder.same_data(stored, config, self._reader)
         )
         if folder.finished_model(plan):
-            return Job(_checked(plan, resuming=True), folder)
+            is_known = stored.code is not None or not self._code.used_by(config)
+            if not is_known:
+                doubt = f"The run in {folder.path} has no record of its plugins' code."
+                if config.launch.overwrite:
+                    raise OtherRun(doubt)
+                logger.warning(f"{doubt} If that has changed, train with `overwrite`.")
+            return Job(_checked(plan, resuming=True), folder, knows_its_code=is_known)
         if not stored.resumable:
             job = self._job_in(
                 folder,
@@ -223,7 +236,8 @@ class Launch(ExitStack):
     def _record(self, jobs: list[Job]) -> list[Job]:
         for job in jobs if is_primary() else ():
             self._lock(job.folder)
-            job.folder.write(job.plan)
+            code = self._code.used_by(job.plan.config) if job.knows_its_code else None
+            job.folder.write(job.plan, self._code.plugins, code)
         return jobs
 
 

@@ -28,6 +28,7 @@ from ladder.extensions import (
 from ladder.learners import Inference, LadderTrainer, TrainingData
 from ladder.model import layer_table
 from ladder.runs._plan import Plan
+from ladder.runs._testing import TestCurve
 from ladder.storage import library_versions
 from ladder.training import (
     Extension,
@@ -153,6 +154,7 @@ class Monitor:
             NanGuard(max_skipped=config.cadence.max_skipped),
             TrainingDataMonitoring(**when),
             _Progress(lambda: _records(trainer, data, self._plan.dataset.labels), **when),
+            *[_Progress(TestCurve(self._plan, trainer), **when)] * config.cadence.test_curves,
             Timing(**when),
             *filter(None, [tracker]),
         ]

@@ -45,6 +45,14 @@ def checked(plan: Plan) -> Plan:
     if plan.config.procedure.needs_validation and not len(plan.split.valid):
         fix = "Lower `unlabeled_samples`" if plan.dataset.is_built_in else "Give `valid_set_size`"
         raise BadInput(f"`patience` and `weights=best` need validation rows. {fix} to leave some.")
+    if plan.config.cadence.test_curves:
+        if not (plan.dataset.test or plan.config.files.test_data):
+            raise BadInput("`test_curves` needs test rows. Give `test_data`, or leave it out.")
+        if not plan.config.is_experiment:
+            raise BadInput(
+                "`test_curves` follows a single network. Give `learners=ladder` and `folds=0`, or "
+                "leave it out."
+            )
     return plan
 
 

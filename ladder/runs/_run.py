@@ -7,7 +7,8 @@ from functools import partial
 from ladder.automl import Model, contradiction, describe_estimate, fit
 from ladder.base import kept_off_the_terminal, logger
 from ladder.devices import choose_devices, device_name, is_primary
-from ladder.runs._evaluation import rows_of, score, score_file
+from ladder.extensions import registered_extensions
+from ladder.runs._evaluation import rows_of, score
 from ladder.runs._experiment import train_ladder
 from ladder.runs._folder_extensions import folder_extensions
 from ladder.runs._grid import Enlist
@@ -16,6 +17,7 @@ from ladder.runs._plan import Plan
 from ladder.runs._result import TIME_LIMIT_EXIT, Outcome, result_for
 from ladder.runs._rounds import comparison
 from ladder.runs._run_folder import RunFolder
+from ladder.runs._testing import score_on_test_rows
 from ladder.training import Diverged, Extension, Interrupted
 
 
@@ -37,7 +39,7 @@ def run(
 
     monitor = Monitor(
         plan,
-        extensions,
+        [*extensions, *registered_extensions(folder.path)],
         verbose=verbose,
         folder_extensions=partial(folder_extensions, plan, folder, started),
         best=folder.checkpoints / "best.h5",
@@ -93,10 +95,7 @@ def _report(plan: Plan, folder: RunFolder, model: Model) -> Outcome:
         if rounds := comparison(plan, folder, estimate):
             logger.info(rounds)
     scores = {"valid": score(model, rows_of(plan.dataset, plan.split, "valid"))}
-    if test_data := plan.config.files.test_data:
-        scores["test"] = score_file(model, test_data, plan.config.reading)
-    else:
-        scores["test"] = score(model, rows_of(plan.dataset, plan.split, "test"))
+    scores["test"] = score_on_test_rows(model, plan)
     figures = estimate.to_json() if estimate else {}
     for part, found in scores.items():
         if found:

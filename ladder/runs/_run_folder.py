@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,9 +28,12 @@ from ladder.features import Dataset, Preprocessor
 from ladder.runs._plan import Plan
 from ladder.storage import Damaged, library_versions, make_writable_folder, write_file
 
+#: How a run goes on that needs a program's own data or code.
+_SAME_CALL = "the same call"
+
 
 class OtherRun(BadInput):
-    """A folder holds a run with other data or settings."""
+    """A folder holds a run with other data, settings or code."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class StoredRun:
         identity: What its checkpoints know the data by.
         fingerprint: The data set's, and `cells` its digest of the cells alone.
         resumable: Whether this release can go on from its checkpoints.
+        code: The digest of each registered part that it uses. Earlier releases kept none.
     """
 
     settings: dict[str, SettingValue]
@@ -49,6 +53,7 @@ class StoredRun:
     fingerprint: str
     cells: str | None
     resumable: bool
+    code: Mapping[str, str] | None
 
     @property
     def chosen_settings(self) -> Settings:
@@ -93,8 +98,12 @@ class RunFolder:
 
     @property
     def resume_command(self) -> str:
-        in_memory = read_toml(self.config).get("data") == IN_MEMORY
-        return "the same call" if in_memory else f"ladder resume {self.quoted}"
+        table = read_toml(self.config)
+        plugins, code = (table["run"].get(key) or () for key in ("plugins", "code"))
+        if table.get("data") == IN_MEMORY or (code and not plugins):
+            return _SAME_CALL
+        flags = (f"--plugin {quoted(name)}" for name in plugins)
+        return " ".join(["ladder resume", self.quoted, *flags])
 
     @classmethod
     def claim_next(cls, name: str) -> "RunFolder":
@@ -127,13 +136,14 @@ class RunFolder:
                     more.get("rows", identity),
                     more.get("cells"),
                     more.get("resumable", True),
+                    more.get("code"),
                 )
         raise BadInput(
             f"{self.config} was not written by a run, and a run would overwrite it. "
             "Choose another folder."
         )
 
-    def write(self, plan: Plan) -> None:
+    def write(self, plan: Plan, plugins: Sequence[str], code: Mapping[str, str] | None) -> None:
         settings, dataset = plan.config.stored_settings(), plan.dataset
         if self.has_progress and (stored := self.read()) and not stored.resumable:
             return
@@ -148,7 +158,8 @@ class RunFolder:
             "rows": dataset.fingerprint,
             "cells": dataset.cells_digest,
             "versions": began.get("versions", library_versions()),
-        }
+            "plugins": plugins,
+        } | ({} if code is None else {"code": code})
         table = {"format_version": FORMAT_VERSION, **settings, "run": run}
         if not dataset.is_built_in:
             write_file(self.preprocessor, dataset.preprocessor.to_bytes())
@@ -217,7 +228,7 @@ class RunFolder:
             for s in changed
         )
         carry_on = f"`{self.resume_command}`"
-        if then["data"] == IN_MEMORY:
+        if self.resume_command == _SAME_CALL:
             carry_on = "its settings"
         elif [s.name for s in changed] == ["num_epochs"] and now["num_epochs"] > then["num_epochs"]:
             carry_on = f"`{self.resume_command} {changed[0].flag} {now['num_epochs']}`"

@@ -114,3 +114,10 @@ def test_the_versions_that_began_a_run_stay_on_record(ladder, monkeypatch):
     monkeypatch.setattr("ladder.runs._run_folder.library_versions", lambda: {"jax": "9"})
     ladder("resume", "run", "--max-iterations", 2)
     assert Path("run/config.toml").read_text() == before
+
+
+def test_tensorboard_goes_on_after_a_resume(ladder):
+    ladder("train", *TINY, "--tensorboard", "--run-dir", "run", "--max-iterations", 5)
+    ladder("resume", "run")
+    newest = max(Path("run/tensorboard").iterdir())
+    assert newest.read_bytes().count(b"train_cost") == 3

@@ -1,8 +1,7 @@
 import pytest
 
 from ladder import BadInput
-from ladder.cli._flags import with_flags
-from ladder.config import SETTINGS, ScheduleSettings
+from ladder.config import SETTINGS, ScheduleSettings, with_flags
 from ladder.config._values import seconds
 from tests.support import ROOT
 

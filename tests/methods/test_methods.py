@@ -1,3 +1,4 @@
+import ast
 import json
 
 import jax
@@ -8,9 +9,10 @@ import pytest
 from ladder import BadInput, GradientDescent, Ladder, MainLoop, methods
 from ladder.data import SemiSupervisedStream
 from ladder.extensions import Checkpoint, FinishAfter
-from ladder.model import Backbone
+from ladder.model import Backbone, Cost, CostTerm
 from tests.methods import usb_cases
-from tests.support import assert_same_state
+from tests.release.surface import exported
+from tests.support import ROOT, assert_same_state
 
 each_method = pytest.mark.parametrize("name", usb_cases.terms(None))
 
@@ -43,6 +45,39 @@ def test_teachers_and_thresholds_resume_exactly_beside_the_decoder(name, tmp_pat
     for entry in own:
         before, after = (jax.tree.leaves(each.state[entry])[0] for each in (paused, whole))
         assert not np.array_equal(before, after)
+
+
+@pytest.mark.parametrize("name", ["flexmatch", "comatch"])
+def test_the_method_is_written_on_public_names(name):
+    public = {name.rpartition(".")[2] for name, _ in exported()} | {"Params", "PyTree"}
+    program = ast.parse((ROOT / "ladder" / "methods" / f"_{name}.py").read_bytes())
+    imports = [node for node in ast.walk(program) if isinstance(node, ast.ImportFrom)]
+    assert {
+        each.name for node in imports if "ladder" in node.module for each in node.names
+    } <= public
+
+
+def test_a_terms_parameters_leave_the_networks_as_they_are_and_read_its_features():
+    class Probe(CostTerm):
+        name = "probe"
+
+        def initial_parameters(self, num_features, rng):
+            return [rng.randn(num_features)]
+
+        def __call__(self, forward):
+            return Cost((forward.clean_unlabeled.features @ forward.own_params[0]).sum())
+
+    model = Ladder((3,), "5-2", cost_terms=[Probe()])
+    (params, state), x = model.init(0), np.random.RandomState(0).randn(8, 3)
+    for name, weights in Ladder((3,), "5-2").init(0)[0].items():
+        np.testing.assert_array_equal(params[name], weights)
+    batch = {"x_labeled": x, "y": np.arange(8) % 2, "x_unlabeled": x}
+    gradient, _ = jax.jit(jax.grad(model.loss, has_aux=True))(
+        params, state, batch, jax.random.key(0)
+    )
+    pre = x @ params["f_1_W"]
+    features = np.maximum((pre - pre.mean(0)) / pre.std(0), 0)
+    np.testing.assert_allclose(gradient["terms"]["probe"][0], features.sum(0), rtol=1e-4)
 
 
 def test_a_backbones_state_follows_one_pass_and_its_dropout_differs_only_when_corrupted():
@@ -83,6 +118,14 @@ def test_mistakes_are_named():
     cut = methods.FixMatch(strong_augment=lambda x, key: x[1:])
     with pytest.raises(BadInput, match=r"shape \(4, 2\), not \(3, 2\)"):
         loss(lambda params, state, x, key: (x, state), cost_terms=[cut])
+    with pytest.raises(BadInput, match="Give Backbone `num_features`"):
+        loss(lambda params, state, x, key: (x, state), cost_terms=[methods.CoMatch()])
+    with pytest.raises(BadInput, match=r"features of shape \(2, 7\)"):
+        loss(lambda params, state, x, key: (x, state, x), num_features=7)
+    with pytest.raises(BadInput, match=r"sources=.*row_unlabeled"):
+        loss(lambda params, state, x, key: (x, state), cost_terms=[methods.FlexMatch(4)])
+    with pytest.raises(BadInput, match="`temperature` must be above 0"):
+        methods.CoMatch(temperature=0)
     with pytest.raises(BadInput, match="`threshold` must be a number from 0 to 1"):
         methods.FixMatch(threshold=95)
     with pytest.raises(BadInput, match="SoftMatch needs classes"):
