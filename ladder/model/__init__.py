@@ -20,7 +20,6 @@ from ladder.model._specs import layer_keywords, parse_layer, register_layer
 
 __all__ = [
     "Activations",
-    "Augment",
     "Backbone",
     "Block",
     "Combinator",

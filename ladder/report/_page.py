@@ -103,8 +103,9 @@ def _summary(views: Sequence[RunView]) -> tuple[list[str], list[list[str]]]:
         ]
         for view, spelt in zip(views, differing, strict=True)
     ]
+    option = f"{SETTINGS['option'].flag} "
     flags = [
-        SETTINGS[name].flag if name in SETTINGS else name.replace(OPTION_PREFIX, "--option ")
+        SETTINGS[name].flag if name in SETTINGS else name.replace(OPTION_PREFIX, option)
         for name in differing[0]
     ]
     return ["run", *flags, "status", "epochs", "error"], rows

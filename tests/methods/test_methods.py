@@ -49,7 +49,8 @@ def test_teachers_and_thresholds_resume_exactly_beside_the_decoder(name, tmp_pat
 
 @pytest.mark.parametrize("name", ["flexmatch", "comatch"])
 def test_the_method_is_written_on_public_names(name):
-    public = {name.rpartition(".")[2] for name, _ in exported()} | {"Params", "PyTree"}
+    annotations = {"Augment", "Params", "PyTree"}
+    public = {name.rpartition(".")[2] for name, _ in exported()} | annotations
     program = ast.parse((ROOT / "ladder" / "methods" / f"_{name}.py").read_bytes())
     imports = [node for node in ast.walk(program) if isinstance(node, ast.ImportFrom)]
     assert {
