@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from ladder.base import VERSION, BadInput, lazy_exports
 
 if TYPE_CHECKING:
+    from ladder.active import doubt, explain, export, fill, predict, suggest
     from ladder.estimator import LadderClassifier, LadderRegressor, LadderTagger
-    from ladder.labelling import doubt, explain, export, fill, suggest
     from ladder.learners import register_learner
     from ladder.model import Ladder
     from ladder.runs import Result, train
@@ -37,6 +37,7 @@ __all__ = [
     "explain",
     "export",
     "fill",
+    "predict",
     "register_learner",
     "suggest",
     "train",
@@ -47,6 +48,6 @@ __getattr__ = lazy_exports(
     dict.fromkeys(__all__, "ladder.training")
     | dict.fromkeys(("Result", "train"), "ladder.runs")
     | dict.fromkeys(("LadderClassifier", "LadderRegressor", "LadderTagger"), "ladder.estimator")
-    | dict.fromkeys(("doubt", "explain", "export", "fill", "suggest"), "ladder.labelling")
+    | dict.fromkeys(("doubt", "explain", "export", "fill", "predict", "suggest"), "ladder.active")
     | {"Ladder": "ladder.model", "register_learner": "ladder.learners"},
 )

@@ -20,10 +20,10 @@ import pytest
 from ladder import Extension, GradientDescent, MainLoop
 from ladder.automl import training_data
 from ladder.cli import main
+from ladder.columns import Arrays, read_dataset
 from ladder.config import InMemory, ReadOptions, parse_settings
 from ladder.data import ArrayDataset, DataStream, ShuffledScheme, Stream
 from ladder.datasets import DatasetReader
-from ladder.features import Arrays, read_dataset
 from ladder.learners import LadderTrainer
 from ladder.runs._plan import new_plan
 from ladder.tasks import Classification

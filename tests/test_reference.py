@@ -13,9 +13,9 @@ import pytest
 
 from ladder.cli._flags import runs_from
 from ladder.cli._main import build_parser
+from ladder.columns import ImagePreprocessing
 from ladder.config import NetworkSettings, group_of
 from ladder.devices import Placement
-from ladder.features import ImagePreprocessing
 from ladder.learners import ladder_for
 from ladder.learners._optimizer import original_adam
 from ladder.model import cross_entropy, initial_parameters

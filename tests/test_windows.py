@@ -11,16 +11,16 @@ import platformdirs
 import pytest
 
 from ladder import BadInput
+from ladder.active import write_output
 from ladder.base import quoted
 from ladder.cli import main
 from ladder.devices import cache_root, join_processes
 from ladder.extensions import Checkpoint, FinishAfter
-from ladder.io import _folders
-from ladder.labelling import write_output
 from ladder.pretrained._files import NetworkFiles
 from ladder.runs._rounds import make_way
 from ladder.runs._run_folder import RunFolder
 from ladder.storage import InUse, check_output, write_file
+from ladder.table import _folders
 from tests.support import ROOT, Recorder, run_loop
 
 

@@ -10,19 +10,20 @@ _MOST_COLUMNS_SHOWN = 200
 
 def card_of(model: Model) -> StateDict:
     preprocessor = model.preprocessor
-    unused = preprocessor.featurizer.unused_columns(preprocessor.table)
     columns = [
         {
             "name": name,
-            "type": "category" if isinstance(kind, tuple) else kind or "number",
-            "categories": list(kind) if isinstance(kind, tuple) else None,
+            "type": kind.name,
+            "categories": list(kind.values) or None,
+            "form": kind.input_form(),
         }
-        for name, kind in (preprocessor.table or {}).items()
-        if name not in unused
+        for name, kind in preprocessor.schema.features.items()
+        if name not in preprocessor.unused_columns
     ]
     return {
-        "task": preprocessor.task.kind,
-        "classes": list(preprocessor.outcomes) or None,
+        **preprocessor.schema.to_json(),
+        "task": model.task.kind,
+        "classes": list(model.task.names) or None,
         "columns": columns or None,
         "input_shape": list(preprocessor.layout.shape),
         "networks": [
@@ -36,13 +37,15 @@ def card_of(model: Model) -> StateDict:
 
 def card_in_words(model: Model) -> str:
     card, preprocessor = card_of(model), model.preprocessor
-    names = card["classes"] or ()
-    some = "any of {} tags" if card["task"] == "tags" else "one of {} classes"
-    what = f"{some.format(len(names))} ({listed(names, 100)})"
-    name = preprocessor.label_column or "label"
-    lines = [f"It predicts {name!r}, {what if names else 'a number'}."]
+    lines = [
+        f"It predicts {preprocessor.schema.label_column or 'label'!r}, {model.task.describe()}."
+    ]
     if columns := card["columns"]:
-        rows = [each | {"categories": listed(each["categories"] or ())} for each in columns]
+        rows = [
+            {"name": c["name"], "type": c["type"], "categories": listed(c["categories"] or ())}
+            | {"in an exported model": c["form"]}
+            for c in columns
+        ]
         lines += [f"It reads these {len(rows)} columns:", format_table(rows[:_MOST_COLUMNS_SHOWN])]
     else:
         lines.append(f"It reads {preprocessor.layout.describe()}.")

@@ -14,9 +14,8 @@ from ladder.automl._ladder_choices import (
 from ladder.automl._members import parts_of
 from ladder.base import BadInput, Settings, SettingValue
 from ladder.config import BlendSettings, Config, ProcedureSettings, group_of
-from ladder.features import Dataset, Preprocessor, check_whitening
+from ladder.datasets import Dataset, Preprocessor, check_whitening
 from ladder.learners import check_self_training, checked_ladder, steps_per_lesson
-from ladder.tasks import Tags
 
 #: Wider rows are dense arrays too large for any learner but the ladder.
 _MAX_FEATURES, _MAX_CLASSES = 20_000, 500
@@ -49,7 +48,7 @@ def check_settings(config: Config, preprocessor: Preprocessor) -> None:
     """Refuse what does not suit the data, before anything is fitted."""
     names, task, shape = config.blend.learners, preprocessor.task, preprocessor.input_shape
     check_blend_settings(config.blend, task)
-    if isinstance(task, Tags) and (config.is_experiment or config.blend.has_ladder):
+    if not task.ladder_hints and (config.is_experiment or config.blend.has_ladder):
         task.supervised_cost()  # It says why not.
     if len(set(names)) < len(names):
         raise BadInput("`learners` names a kind twice. Name each once.")
@@ -93,7 +92,7 @@ def _is_spelt_out(given: Settings) -> bool:
 def _usual_learners(given: Settings, dataset: Dataset) -> tuple[str, ...]:
     """A table gets all that serve its task. Other data get the ladder, unless time is short."""
     preprocessor, task = dataset.preprocessor, dataset.task
-    is_flat = preprocessor.is_table or given.get("effort") == "quick" or isinstance(task, Tags)
+    is_flat = preprocessor.is_table or given.get("effort") == "quick" or not task.ladder_hints
     if not (_is_small(preprocessor) and is_flat):
         return ("ladder",)
     parts = {part for column in preprocessor.spans for part in parts_of(preprocessor, column)}
@@ -146,4 +145,4 @@ def _validation_rows(given: Settings, dataset: Dataset) -> int:
 
 def _is_small(preprocessor: Preprocessor) -> bool:
     width = math.prod(preprocessor.input_shape)
-    return width <= _MAX_FEATURES and len(preprocessor.classes) <= _MAX_CLASSES
+    return width <= _MAX_FEATURES and len(preprocessor.task.classes) <= _MAX_CLASSES

@@ -7,11 +7,9 @@ from typing import Self
 import numpy as np
 
 from ladder.automl._blend import Blend
-from ladder.automl._figures import Z, f1_interval, figures_by_class, figures_by_tag, wilson
 from ladder.automl._folds import Folds
-from ladder.automl._subjects import effective_count
 from ladder.base import StateDict
-from ladder.tasks import Classification, Tags, Task, f1_percent
+from ladder.tasks import METRICS, Task
 
 
 @dataclass(frozen=True)
@@ -52,10 +50,7 @@ class Estimate:
             return self
 
         def moved(error: float, sign: int = 1) -> float:
-            if self.metric == "rmse":
-                return max(error**2 + sign * lag**2, 0) ** 0.5
-            sign = -sign if self.metric == "f1_percent" else sign
-            return float(np.clip(error + sign * lag, 0, 100))
+            return METRICS[self.metric].worsened(error, sign * lag)
 
         # Where it departs from the blend it is mostly worse, but a smoother answer can be better.
         ends = [moved(end, sign) for end in self.interval for sign in (-1, 1)]
@@ -87,30 +82,22 @@ def estimate_of(
     """`labels` and `weights` are those of the labelled rows. A weight of 0 leaves one out."""
     scored = weights[folds.held] > 0
     labels, weights, subjects = (a[folds.held][scored] for a in (labels, weights, folds.subjects))
-    plain = Estimate(task.headline, len(folds.rows), len(labels), notes=folds.notes)
+    plain = Estimate(task.metric.name, len(folds.rows), len(labels), notes=folds.notes)
     if not len(labels):
         return plain
-    count = effective_count(subjects, weights)
 
-    def losses(answers: np.ndarray) -> np.ndarray:
-        if isinstance(task, Tags):
-            return task.counts(answers[scored], labels)[:, 1]
-        if isinstance(task, Classification):
-            return 100.0 * task.are_wrong(answers[scored], labels)
-        return np.square(task.answers(answers[scored])[:, 0] - labels)
+    def losses(outputs: np.ndarray) -> np.ndarray:
+        return task.losses(task.from_outputs(outputs[scored]), labels)
 
-    def error(answers: np.ndarray) -> float:
-        if isinstance(task, Tags):
-            return f1_percent(*weights @ task.counts(answers[scored], labels))
-        mean = float(np.average(losses(answers), weights=weights))
-        return mean if isinstance(task, Classification) else mean**0.5
+    def error(outputs: np.ndarray) -> float:
+        return task.score(task.from_outputs(outputs[scored]), labels, weights)
 
-    shares, found = (blend.weights / blend.weights.sum()).tolist(), error(blend.held_out)
+    shares = (blend.mixture.weights / blend.mixture.weights.sum()).tolist()
     learners = {
-        member.name: {task.headline: error(member.held_out), "weight": share}
+        member.name: {task.metric.name: error(member.held_out), "weight": share}
         for member, share in zip(blend.members, shares, strict=True)
     }
-    estimate = replace(plain, learners=learners, error=found)
+    estimate = replace(plain, learners=learners, error=error(blend.held_out))
     if any(member.without_unlabeled is not member.held_out for member in blend.members):
         gains = weights * (losses(blend.without_unlabeled) - losses(blend.held_out))
         estimate = replace(
@@ -118,29 +105,15 @@ def estimate_of(
             without_unlabeled=error(blend.without_unlabeled),
             unlabeled_rows_helped=_verdict(np.bincount(subjects, gains)),
         )
-    if isinstance(task, Tags):
-        answers, common = blend.held_out[scored], np.sort(weights @ labels[:, :-1])[::-1]
-        given = weights.sum() * np.arange(1, len(common) + 1)
-        return replace(
-            estimate,
-            interval=f1_interval(task.counts(answers, labels) * weights[:, None], subjects),
-            baseline=float((200 * common.cumsum() / (common.sum() + given)).max()),
-            classes=figures_by_tag(task, answers, labels),
-        )
-    if isinstance(task, Classification):
-        common = np.bincount(labels, weights, task.num_outputs) / weights.sum()
-        return replace(
-            estimate,
-            interval=wilson(found / 100, count),
-            baseline=100 * float(1 - common.max()),
-            classes=figures_by_class(task, blend.held_out[scored], labels, weights, subjects),
-            class_shares=None if blend.odds is None else common.tolist(),
-        )
-    # On the scale of logarithms, the skew of squared errors matters least.
-    squares = losses(blend.held_out)
-    factor = float(np.exp(Z * squares.std() / (squares.mean() + 1e-300) / count**0.5 / 2))
-    baseline = float(np.sqrt(np.cov(labels, aweights=weights, ddof=0)))
-    return replace(estimate, interval=(found / factor, found * factor), baseline=baseline)
+    answers, class_shares = task.from_outputs(blend.held_out[scored]), None
+    if blend.odds is not None:
+        class_shares = (np.bincount(labels, weights, len(blend.odds)) / weights.sum()).tolist()
+    return replace(
+        estimate,
+        **task.assess(answers, labels, weights, subjects)._asdict(),
+        classes=task.figures(answers, labels, weights, subjects),
+        class_shares=class_shares,
+    )
 
 
 def _verdict(gains: Sequence[float] | np.ndarray) -> str:

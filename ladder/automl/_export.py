@@ -10,56 +10,43 @@ import numpy as np
 from ladder.automl._licences import name_licences
 from ladder.automl._model import Model
 from ladder.automl._onnx_check import largest_gap
-from ladder.automl._onnx_features import features, kind_of, used_columns
-from ladder.automl._onnx_graph import Graph, Value
-from ladder.automl._onnx_networks import tokenizer_file
 from ladder.base import VERSION, BadInput, listed, logger
-from ladder.features import (
-    Embedding,
-    TableFeaturizer,
-)
+from ladder.columns import ColumnType, Embedding, Number, TableScaler
+from ladder.graph import Graph, Value
 from ladder.learners import Network
 from ladder.model import EPSILON, Dense
-from ladder.pretrained import TextNetwork
 from ladder.storage import make_writable_folder, write_file
-from ladder.tasks import Classification, Regression, Tags
 
 #: A pretrained network runs in float32, whose rounding the scaling of its vectors magnifies.
 _TOLERANCE, _WITH_A_NETWORK = 1e-4, 1e-3
 
 
 def export_onnx(model: Model, path: Path) -> None:
+    """Write the model as an ONNX file, unless that would predict otherwise."""
     if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
         raise BadInput('Exporting needs an extra: pip install "ladder-jax[onnx]".')
     preprocessor, graph = model.preprocessor, Graph()
     _refuse_what_cannot_be_exported(model)
-    outputs = _network(model.network, features(graph, preprocessor))
-    if isinstance(task := preprocessor.task, Regression):
-        for name, value in zip(
-            task.output_columns(), _numbers(task, outputs, model.network), strict=True
-        ):
-            graph.output(name, value, float, 1)
-    elif isinstance(task, Tags):
-        answers = outputs.then("Sigmoid")
-        margins = answers - np.array(task.thresholds)
-        best = margins.then("ReduceMax", np.array([1])).then("Min", 0.0)
-        given = margins.then("GreaterOrEqual", best if task.always_one else 0.0)
-        graph.output("tags", given, bool, len(task.names))
-        graph.output("probabilities", answers.cast(np.float32), np.float32, len(task.names))
-    else:
-        costs, answers = cast(Classification, task).costs, outputs.then("Softmax")
-        are_numbers = all(isinstance(name, int) for name in preprocessor.classes)
-        names = np.array(preprocessor.classes, np.int64 if are_numbers else object)
-        best = (answers * np.array(costs or 1.0)).then("ArgMax", axis=1, keepdims=0)
-        graph.output("label", best.index_into(names), np.int64 if are_numbers else str)
-        graph.output("probabilities", answers.cast(np.float32), np.float32, len(names))
-    about = {"format_version": "2", "ladder": VERSION, "classes": json.dumps(preprocessor.outcomes)}
-    for each in preprocessor.embeddings:
-        about[f"network:{each.column}"] = each.name
-        about[f"licence:{each.column}"] = each.network.files.licence or "unknown"
-        if isinstance(each.network, TextNetwork):
-            about[f"tokenizer:{each.column}"] = tokenizer_file(each.network)
-    gap = largest_gap(model, content := graph.to_bytes(about))
+    scaler, inputs = cast(TableScaler, preprocessor.featurizer), _scaled_inputs(model)
+    features = []
+    if inputs:
+        encoded = [kind.onnx_input(graph, name) for name, kind in inputs.values()]
+        features.append(scaler.onnx(graph.op("Concat", *encoded, axis=1), np.array(list(inputs))))
+    features += [embedding.onnx(graph) for embedding in preprocessor.embeddings]
+    logits = _network(model.network, graph.op("Concat", *features, axis=1).cast(float))
+    model.task.write_onnx(logits, model.network.encoder.architecture.num_outputs)
+    _refuse_columns(graph.names_used_twice(), "have the name of an output")
+
+    forms = {name: kind.input_form() for name, kind in inputs.values()}
+    forms |= {
+        e.column: preprocessor.schema.features[e.column].input_form()
+        for e in preprocessor.embeddings
+    }
+    about = {"format_version": "2", "ladder": VERSION, "classes": json.dumps(model.task.names)}
+    about["inputs"] = json.dumps(forms)
+    for embedding in preprocessor.embeddings:
+        about |= embedding.onnx_metadata()
+    gap = largest_gap(model, content := graph.to_bytes(about, forms), inputs)
     if not gap <= (_WITH_A_NETWORK if preprocessor.contents else _TOLERANCE):
         raise BadInput(
             f"The ONNX graph differs from the model by {gap:.2g}, so nothing is written. Hand over "
@@ -75,33 +62,35 @@ def _refuse_what_cannot_be_exported(model: Model) -> None:
     preprocessor = model.preprocessor
     model.refuse_if_private()
     if not preprocessor.is_table or not model.whitening.is_identity:
-        what = (
-            "whitened or normalised rows"
-            if preprocessor.is_table
-            else f"the kind {preprocessor.kind!r}"
-        )
+        array = preprocessor.schema.array
+        what = array.name if array and not preprocessor.is_table else "whitened or normalised rows"
         raise BadInput(f"Tables, texts and photos can be exported, and this model reads {what}.")
-    featurizer, used = cast(TableFeaturizer, preprocessor.featurizer), used_columns(preprocessor)
-    outputs = ["tags" if isinstance(model.task, Tags) else "label", "probabilities"]
-    outputs = outputs if preprocessor.outcomes else model.task.output_columns()
-    faults = {
-        "are read as n-grams, or in a stored form that has no graph": [
-            each.column for each in preprocessor.contents if each.kind != Embedding.kind
-        ],
-        "have more digits than a float32 input holds": [
-            n
-            for n, own in used.items()
-            if not kind_of(preprocessor, n)
-            and featurizer.offset[own[own < len(featurizer.offset)]].any()
-        ],
-        "have the name of an output": [n for n in (*used, *preprocessor.spans) if n in outputs],
-    }
-    for fault, names in faults.items():
-        if names:
-            raise BadInput(
-                f"The columns {listed(list(map(repr, names)))} {fault}, so the model cannot be "
-                "exported. Hand over model.h5 itself, or train with them in `ignore_columns`."
-            )
+    without_a_graph = [each.column for each in preprocessor.contents if each.kind != Embedding.kind]
+    _refuse_columns(without_a_graph, "are read as n-grams, or in a stored form that has no graph")
+    scaler = cast(TableScaler, preprocessor.featurizer)
+    too_fine = [
+        name
+        for place, (name, kind) in _scaled_inputs(model).items()
+        if kind.is_numeric and place in scaler.source[scaler.offset != 0]
+    ]
+    _refuse_columns(too_fine, "have more digits than a float32 input holds")
+
+
+def _refuse_columns(names: list[str], fault: str) -> None:
+    if names:
+        raise BadInput(
+            f"The columns {listed(list(map(repr, names)))} {fault}, so the model cannot be "
+            "exported. Hand over model.h5 itself, or train with them in `ignore_columns`."
+        )
+
+
+def _scaled_inputs(model: Model) -> dict[int, tuple[str, ColumnType]]:
+    """The name and the type of each column that the scaler reads, by its place."""
+    preprocessor = model.preprocessor
+    unnamed = ((str(place), Number()) for place in range(preprocessor.layout.shape[0]))
+    columns = list(preprocessor.encoder.columns.items() or unnamed)
+    used = np.unique(cast(TableScaler, preprocessor.featurizer).source)
+    return {place: columns[place] for place in used.tolist()}
 
 
 def _network(network: Network, x: Value) -> Value:
@@ -126,17 +115,3 @@ def _network(network: Network, x: Value) -> Value:
         else:
             x = x.cast(np.float32).then(level.activation.capitalize()).cast(float)
     return x
-
-
-def _numbers(task: Regression, outputs: Value, network: Network) -> list[Value]:
-    """As `Regression.answers`."""
-    value, half = outputs, outputs * np.nan
-    if network.encoder.architecture.num_outputs > 1:
-        value, log_half = (outputs.then("Gather", np.array([at]), axis=1) for at in range(2))
-        half = log_half.then("Min", 20.0).then("Exp")
-    ends = [task.centre + task.spread * each for each in (value, value - half, value + half)]
-    if task.power != 1:
-        ends = [e.then("Max", 0.0) * e if task.power else e.then("Exp") for e in ends]
-        ends[0] = (ends[0] * task.smearing).then("Min", ends[2])
-    limits = -np.inf if task.lowest is None else task.lowest, task.highest or np.inf
-    return [(each - task.shift).then("Clip", *limits) for each in ends]

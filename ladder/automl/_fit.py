@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ladder.automl._blend import Blend
-from ladder.automl._calibration import calibrated, on_best_scale, with_class_shares
+from ladder.automl._calibration import on_best_scale, with_class_shares
 from ladder.automl._estimate import Estimate, estimate_of
 from ladder.automl._folds import Folds, make_folds
 from ladder.automl._giveaways import giveaways
@@ -15,13 +15,12 @@ from ladder.automl._members import Train, fit_members, train_plainly
 from ladder.automl._model import Model
 from ladder.automl._rows import training_data
 from ladder.automl._shift import are_first_rows, what_differs
-from ladder.automl._subjects import FEWEST_SUBJECTS, effective_count
-from ladder.automl._tag_blend import TagBlend
+from ladder.automl._subjects import FEWEST_SUBJECTS
 from ladder.automl._teaching import teach
 from ladder.config import Config
-from ladder.features import Dataset
+from ladder.datasets import Dataset
 from ladder.learners import TrainingData
-from ladder.tasks import Tags
+from ladder.tasks import effective_count
 
 
 class CrossValidation(NamedTuple):
@@ -40,7 +39,7 @@ def fit(dataset: Dataset, config: Config, train: Train = train_plainly) -> Model
     """
     data, whitening = training_data(dataset, config)
     data, blend, estimate, held_out = cross_validate(dataset, data, config, train)
-    preprocessor = replace(dataset.preprocessor, task=data.task)
+    preprocessor = dataset.preprocessor.with_task(data.task)
     network, lag = teach(
         blend, data, preprocessor, config, estimate.error if estimate else None, train
     )
@@ -66,19 +65,18 @@ def cross_validate(
     task = on_best_scale(dataset, folds)
     data = replace(data, y=task.scaled(dataset.labels), task=task)
     members = fit_members(data, weights, folds, dataset.preprocessor, config, train)
-    kind = TagBlend if isinstance(task, Tags) else Blend
-    blend = kind.of(members, data.y[folds.rows], weights, folds)
-    blend = with_class_shares(blend, data, dataset, folds, config.blend.class_prior)
-    task = calibrated(task, blend.held_out, labels[folds.held], config.blend)
+    blend = Blend.of(members, task, data.y[folds.rows], weights, folds)
+    blend, notes = with_class_shares(blend, data, dataset, folds, config.blend.class_prior)
+    task = task.calibrated(blend.held_out, labels[folds.held], config.blend)
 
     as_drawn = folds.scored * (1.0 if blend.odds is None else blend.odds[labels])
     weights = weights * as_drawn
     estimate = estimate_of(blend, task, labels, weights, folds)
     leaks = giveaways(dataset, folds)
-    estimate = replace(estimate, notes=estimate.notes + leaks)
+    estimate = replace(estimate, notes=estimate.notes + notes + leaks)
     if reason := count and _why_no_estimate(dataset, folds, pool, as_drawn):
         estimate = Estimate(
-            task.headline, len(labels), 0, estimate.learners, reason=reason, notes=leaks
+            task.metric.name, len(labels), 0, estimate.learners, reason=reason, notes=leaks
         )
         weights = 0 * weights
     elif count:
@@ -89,7 +87,7 @@ def cross_validate(
 
 def _why_no_estimate(dataset: Dataset, folds: Folds, pool: np.ndarray, weights: np.ndarray) -> str:
     labels, scored = dataset.labels[folds.rows], folds.held & folds.scored
-    if dataset.preprocessor.classes:
+    if dataset.task.classes:
         pairs = np.unique(np.c_[labels, folds.subjects], axis=0)
         if (np.bincount(pairs[:, 0])[pairs[:, 0]] == 1).mean() > 0.5:
             return "most classes have labels of only one row or subject"

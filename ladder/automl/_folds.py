@@ -5,15 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ladder.automl._sampling import drawn_at_random
 from ladder.automl._shift import what_differs
-from ladder.automl._subjects import effective_count, find_subjects
-from ladder.datasets import Split
-from ladder.features import Dataset
+from ladder.automl._subjects import find_subjects
+from ladder.datasets import Dataset, Split
+from ladder.labels import RANDOM
+from ladder.tasks import effective_count
 
 _MIN_PARTS = 5
 #: So many held-out labels settle the weights and the estimate, so no further fold is fitted.
 _ENOUGH_HELD_OUT = 2000
+#: Once this share of the rows has a label, it no longer matters how they were picked.
+_NEARLY_ALL = 0.9
+_FEWEST_OWN_LABELS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +57,8 @@ def make_folds(
     rows, each = split.labeled, np.arange(len(split.labeled))
     if not count:
         return Folds(rows, np.full(len(rows), -1), each, each, each < 0)
-    scored, picked = drawn_at_random(dataset, rows)
     pool = np.setdiff1d(split.train, rows)
-    if picked and dataset.added and (own := ~np.isin(rows, dataset.added)).sum() >= 10:
-        earlier = find_subjects(dataset, rows[own], pool)
-        differs = what_differs(dataset, rows[own], earlier.stated, pool, np.ones(own.sum()))
-        if earlier.matched and not earlier.note and not differs:
-            scored, picked = scored | own, picked + " The table's own labels count too."
+    scored, picked = _representative(dataset, rows, pool)
     found = find_subjects(dataset, rows, pool if not picked else pool[:0])
     strata = dataset.task.strata(dataset.labels[rows])
     parts = max(count, _MIN_PARTS, 0 if complete else len(rows) // (2 * _ENOUGH_HELD_OUT))
@@ -73,6 +71,28 @@ def make_folds(
     assigned = np.where(np.isin(assigned, usable), np.searchsorted(usable, assigned), -1)
     notes = tuple(filter(None, (found.note, picked)))
     return Folds(rows, assigned, found.subjects, found.stated, scored, notes, found.matched)
+
+
+def _representative(dataset: Dataset, rows: np.ndarray, pool: np.ndarray) -> tuple[np.ndarray, str]:
+    """Return which labelled rows stand for the unlabelled ones; if not all, a sentence too."""
+    picked = np.full(len(rows), "") if dataset.picked is None else dataset.picked[rows]
+    is_drawn, is_unknown = picked == RANDOM, picked == ""
+    if is_unknown.all() or is_drawn.all() or len(rows) >= _NEARLY_ALL * (len(rows) + len(pool)):
+        return np.ones(len(rows), bool), ""
+    note = (
+        f"The estimate is from the {is_drawn.sum()} rows that `suggest` or the page drew at "
+        "random. The other labels teach the model, but may be harder or easier than the rest."
+    )
+    if is_unknown.sum() >= _FEWEST_OWN_LABELS:
+        own = find_subjects(dataset, rows[is_unknown], pool)
+        differs = what_differs(
+            dataset, rows[is_unknown], own.stated, pool, np.ones(is_unknown.sum())
+        )
+        if own.matched and not own.note and not differs:
+            if (scored := is_drawn | is_unknown).all():
+                return scored, ""
+            return scored, note + " The labels that were not suggested count too."
+    return is_drawn, note
 
 
 def _differ(labels: np.ndarray) -> bool:

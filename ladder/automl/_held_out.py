@@ -8,8 +8,8 @@ import numpy as np
 
 from ladder import storage
 from ladder.automl._folds import Folds
-from ladder.features import Dataset
-from ladder.tasks import Categorical, Task
+from ladder.datasets import Dataset
+from ladder.tasks import Task
 
 _FORMAT = storage.Format("ladder-held-out", 1)
 
@@ -33,7 +33,7 @@ class HeldOut:
     def of(
         cls, dataset: Dataset, folds: Folds, task: Task, answers: np.ndarray, weights: np.ndarray
     ) -> Self:
-        answers = answers if isinstance(task, Categorical) else task.answers(answers)
+        answers = task.from_outputs(answers)
         every = np.full((len(folds.rows), answers.shape[1]), np.nan)
         every[folds.held] = answers
         keys = folds.rows if dataset.is_built_in else dataset.keys[folds.rows]
@@ -41,7 +41,7 @@ class HeldOut:
 
     def keys_of(self, dataset: Dataset) -> np.ndarray:
         """Signed keys are the rows' numbers."""
-        return dataset.keys if self.keys.dtype.kind == "u" else np.arange(len(dataset.labels))
+        return dataset.keys if self.keys.dtype.kind == "u" else dataset.positions
 
     def save(self, path: Path) -> None:
         storage.save(path, _FORMAT, vars(self))

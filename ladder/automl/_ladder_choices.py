@@ -16,9 +16,10 @@ from ladder.config import (
     read_config,
 )
 from ladder.data import take
-from ladder.features import Dataset
+from ladder.datasets import Dataset
 from ladder.learners import MAX_WHITENED_FEATURES, ladder_for
 from ladder.model import initial_parameters
+from ladder.tasks import LadderHints
 
 _MAX_FIRST_LAYER_WEIGHTS = 1_600_000
 #: A step holds some dozens of dense arrays of this many values.
@@ -42,7 +43,7 @@ _SHAPE_OF_WEIGHTS = (
 
 def ladder_settings(given: Settings, dataset: Dataset, *, single: bool) -> dict[str, SettingValue]:
     """`single` is whether it is to be the one network that the user has spelt out."""
-    is_image, preprocessor = dataset.preprocessor.kind == "image", dataset.preprocessor
+    is_image, preprocessor, hints = _is_image(dataset), dataset.preprocessor, _hints(dataset)
     most_rows = max(16, _MAX_BATCH_VALUES // math.prod(dataset.preprocessor.input_shape))
     settings = {
         "encoder_layers": _layers(given, dataset),
@@ -60,7 +61,7 @@ def ladder_settings(given: Settings, dataset: Dataset, *, single: bool) -> dict[
     if preprocessor.contents and is_dense and not single:
         settings = {
             "unit_norm": True,
-            "pseudo_labels": float(bool(preprocessor.classes)),
+            "pseudo_labels": hints.pseudo_labels,
         } | settings
     elif preprocessor.is_table and is_dense:
         width = preprocessor.input_shape[0]
@@ -75,11 +76,9 @@ def ladder_settings(given: Settings, dataset: Dataset, *, single: bool) -> dict[
     if is_image and is_dense and not {"denoising_cost_x", "decoder_spec"} & given.keys():
         settings = {
             "unit_norm": True,
-            "pseudo_labels": float(bool(dataset.preprocessor.classes)),
+            "pseudo_labels": hints.pseudo_labels,
         } | settings
-    if (
-        not dataset.preprocessor.classes
-    ):  # Noise on the output would pull every answer towards the mean.
+    if not hints.noisy_output:  # Noise on a number would pull every answer towards the mean.
         settings.setdefault(
             "f_local_noise_std", (0.0, *[0.3] * (len(settings["encoder_layers"]) - 1), 0.0)
         )
@@ -95,6 +94,20 @@ def ladder_settings(given: Settings, dataset: Dataset, *, single: bool) -> dict[
     stages = 2 if given.get("self_training") else 1
     settings.setdefault("num_epochs", max(epochs, stages, given.get("propagation_rounds", 0)))
     return settings
+
+
+def _is_image(dataset: Dataset) -> bool:
+    """Whether an example has two spatial axes after its channels."""
+    return len(dataset.preprocessor.input_shape) == 3
+
+
+def _is_signal(dataset: Dataset) -> bool:
+    return len(dataset.preprocessor.input_shape) == 2
+
+
+def _hints(dataset: Dataset) -> LadderHints:
+    """A task without any is refused once the settings are checked."""
+    return dataset.task.ladder_hints or LadderHints()
 
 
 def usual_folds(given: Settings) -> int:
@@ -121,15 +134,13 @@ def inherited_network(given: Settings) -> dict[str, SettingValue]:
 def _layers(given: Settings, dataset: Dataset) -> tuple[str, ...]:
     shape, classes = dataset.preprocessor.input_shape, dataset.task.num_outputs
     inputs, depth = math.prod(shape), depth_implied(given)
-    convolutional = (
-        dataset.preprocessor.kind == "signal" and shape[0] > 1 and not given.get("input_sparsity")
-    )
+    convolutional = _is_signal(dataset) and shape[0] > 1 and not given.get("input_sparsity")
     if convolutional:
         stride = math.ceil(shape[1] / 48)  # Long recordings are cut down to at most 48 steps.
         segment = max(1, shape[1] // stride // 3)
         hidden = [f"convf:32:{max(3, 2 * stride)}:{stride}", f"maxpool:{segment}:{segment}", "64"]
     else:
-        width = 256 if dataset.preprocessor.kind == "image" or inputs > 256 or classes > 32 else 128
+        width = 256 if _is_image(dataset) or inputs > 256 or classes > 32 else 128
         hidden = [str(np.clip(_MAX_FIRST_LAYER_WEIGHTS // inputs, 16, width)), str(width // 2)]
     # Compiling takes most of a blend's time, and each layer adds to it.
     is_short = not convolutional and _has_company(given) and given.get("effort") != "best"
@@ -151,33 +162,29 @@ def is_convolutional(layers: tuple[str, ...]) -> bool:
 
 def _input_noise(dataset: Dataset) -> float:
     """About half the features' spread, which is less than 1 for binary and sparse ones."""
-    if dataset.preprocessor.kind == "signal":
+    if _is_signal(dataset):
         return 0.5
     count, inputs = len(dataset.labels), math.prod(dataset.preprocessor.input_shape)
     rows = np.linspace(0, count - 1, np.clip(10**7 // inputs, 2, 1000)).astype(int)
     spread = math.sqrt(take(dataset.features, rows).var(axis=0, dtype=float).mean())
-    share = 0.5 if dataset.preprocessor.is_table else 0.6
-    share = (
-        share if dataset.preprocessor.classes else 0.2
-    )  # Noise blurs a number more than a class.
+    share = _hints(dataset).input_noise or (0.5 if dataset.preprocessor.is_table else 0.6)
     return float(f"{np.clip(share * spread, 0.001, 0.5):.2g}")
 
 
 def _denoising(settings: Settings, dataset: Dataset) -> dict[str, SettingValue]:
     layers = settings["encoder_layers"]
     convolutional = is_convolutional(layers)
-    if convolutional and dataset.preprocessor.kind == "image":
+    if convolutional and _is_image(dataset):
         costs = [*[0.0] * len(layers), 1.0]  # The Gamma model: decoding images is slow.
     elif convolutional:
         costs = [10.0, 1.0, *[0.1] * len(layers)]
-    elif dataset.preprocessor.kind == "image":
+    elif _is_image(dataset):
         small = math.prod(dataset.preprocessor.input_shape) < 400
         costs = [300.0 if small else 1000.0, 10.0, *[0.1] * len(layers)]
     else:
         on_input = 100 * max(1, 0.25 / max(settings["super_noise_std"], 0.01)) ** 2
         costs = [float(f"{on_input:.2g}"), 10.0, *[0.1] * len(layers)]
-        if not dataset.preprocessor.classes:  # Or they would drown the small squared error.
-            costs = [float(f"{cost / 40:.2g}") for cost in costs]
+        costs = [float(f"{cost * _hints(dataset).denoising:.2g}") for cost in costs]
     decoders = settings.get("decoder_spec", ("gauss",))
     decoders = decoders if len(decoders) == len(layers) + 1 else decoders[:1] * (len(layers) + 1)
     kept = (cost * (decoder != "0") for cost, decoder in zip(costs, decoders, strict=False))
@@ -202,9 +209,7 @@ def _epochs(settings: Settings, dataset: Dataset, multiplications: int) -> int:
     # Forwards and twice backwards: two unlabelled passes and a decoder, a labelled pass and a twin.
     rows = 3 * (3 * schedule.batch_size + 2 * labeled_batch) * max(settings["folds"], 1)
     usual = 600 if is_convolutional(settings["encoder_layers"]) else _USUAL_STEPS
-    wanted = max(
-        usual * (1.5 if dataset.preprocessor.kind == "image" else 1), 30 * labels / labeled_batch
-    )
+    wanted = max(usual * (1.5 if _is_image(dataset) else 1), 30 * labels / labeled_batch)
     steps = min(wanted, _BUDGET / (rows * max(multiplications, 1)))
     steps *= _LENGTHS[settings.get("effort", "normal")] / (4 if _has_company(settings) else 1)
     steps = max(_MIN_STEPS, steps)

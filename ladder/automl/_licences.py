@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ladder.base import logger
-from ladder.features import Preprocessor
+from ladder.datasets import Preprocessor
 
 
 def name_licences(preprocessor: Preprocessor, path: Path) -> None:

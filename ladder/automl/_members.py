@@ -17,13 +17,12 @@ from ladder.automl._folds import Folds
 from ladder.base import BadInput, Params, logger
 from ladder.config import Config, InMemory
 from ladder.data import Rows, blocks, subset, take
-from ladder.features import Preprocessor, names_are_words
+from ladder.datasets import Preprocessor
 from ladder.learners import Inference, LadderTrainer, Network, Sample, TrainingData, one_thread
-from ladder.tasks import Classification, Tags
+from ladder.tasks import Predict, Task
 
 EFFORTS = {"quick": 0.4, "normal": 1.0, "best": 2.5}
 
-Predict = Callable[[Rows], np.ndarray]
 #: Runs a trainer's main loop, and gives the weights to keep if those are not the last.
 Train = Callable[[LadderTrainer, TrainingData], Params | None]
 
@@ -47,6 +46,9 @@ class Member(NamedTuple):
     without_unlabeled: np.ndarray
     span: tuple[int, int] | None = None
     network: Network | None = None
+
+    def outputs_for(self, x: Rows) -> np.ndarray:
+        return self.predict(x)
 
 
 def fit_members(
@@ -88,8 +90,7 @@ def fit_members(
 
 def parts_of(preprocessor: Preprocessor, column: str | None) -> set[str]:
     """What learners find under a key of its `spans`."""
-    texts = [each.column for each in preprocessor.embeddings if each.reads == "text"]
-    if column in texts and names_are_words(preprocessor.task):
+    if any(c.column == column and c.knows_names(preprocessor.task) for c in preprocessor.contents):
         return {"vectors", "names"}
     return {"columns" if column is None else "vectors"}
 
@@ -100,7 +101,7 @@ def _samples(
     """Of all the rows, and of the labelled ones."""
     spans, part = preprocessor.spans, "columns" if column is None else "vectors"
     span = spans[column] if len(spans) > 1 else None
-    own = (each for each in preprocessor.embeddings if each.column == column)
+    own = (each for each in preprocessor.contents if each.column == column)
     names = next((each.name_vectors(data.task) for each in own), None)
     every = data.split.train, data.split.labeled
     return [Sample(data.x, rows, seed, span, part, effort, names) for rows in every]
@@ -136,11 +137,17 @@ def _member(
     folds: Folds,
 ) -> Member:
     def cross_validated(sample: Sample) -> tuple[np.ndarray, Callable[[np.ndarray], Predict]]:
-        each_tag = isinstance(data.task, Tags)
-        estimator = learner.build(sample, len(folds.rows), 2 if each_tag else data.task.num_outputs)
-        fit = partial(
-            _fit_tags if each_tag else _fit, estimator, learner.most_labels, sample, data, weights
-        )
+        estimator = learner.build(sample, len(folds.rows), data.task.estimator_outputs)
+
+        def fit(shown: np.ndarray) -> Predict:
+            def fit_part(y: np.ndarray, task: Task, number: int) -> Predict:
+                if hasattr(estimator, "tag"):  # The learner of names needs to know which is meant.
+                    estimator.tag = number if task is not data.task else estimator.tag
+                part = replace(data, y=y, task=task)
+                return _fit(estimator, learner.most_labels, sample, part, weights, shown)
+
+            return data.task.fit_learner(fit_part, data.y, data.split.labeled[shown])
+
         each = (fit(folds.assigned != fold) for fold in range(folds.count))
         return _held_out(each, data, folds), fit
 
@@ -190,30 +197,6 @@ def _fit(
         return answers
 
     return predict
-
-
-def _fit_tags(
-    estimator: Any,
-    most: int | None,
-    sample: Sample,
-    data: TrainingData,
-    weights: np.ndarray,
-    shown: np.ndarray,
-) -> Predict:
-    """A classifier for each tag, unless the rows that are shown all agree on it."""
-
-    def of_tag(place: int) -> Predict:
-        y = data.y[:, place]
-        if not np.ptp(own := y[data.split.labeled[shown]]):
-            chance = (own.sum() + 0.5) / (len(own) + 1)
-            return lambda x: np.tile([1 - chance, chance], (x.shape[0], 1))
-        if hasattr(estimator, "tag"):
-            estimator.tag = place
-        binary = replace(data, y=y, task=Classification((0, 1)))
-        return _fit(estimator, most, sample, binary, weights, shown)
-
-    each = list(map(of_tag, range(data.task.num_outputs)))
-    return lambda x: np.column_stack([predict(x)[:, 1] for predict in each])
 
 
 def _ladders(

@@ -16,11 +16,11 @@ from ladder.automl._novelty import MOST_FEATURES, MOST_ROWS, Novelty
 from ladder.base import BadInput, SavedState, Settings, StateDict
 from ladder.config import Config, NetworkSettings, parse_settings
 from ladder.data import Rows, block_rows, take
-from ladder.features import Dataset, ImagePreprocessing, Preprocessor
+from ladder.datasets import Dataset, ImagePreprocessing, Preprocessor
 from ladder.learners import Inference, Network, TrainingData, one_thread
 from ladder.tasks import Task
 
-MODEL_FORMAT = storage.Format("ladder-model", 3)
+MODEL_FORMAT = storage.Format("ladder-model", 4)
 #: The file travels; the author's paths and objects should not.
 PRIVATE_SETTINGS = (
     *("data", "unlabeled_data", "test_data", "labels"),
@@ -47,7 +47,6 @@ class Model:
     """What predicts.
 
     Attributes:
-        names: The columns that its data had, used or not.
         held_out: What only the run that fitted it has. No file or pickle of the model holds it.
     """
 
@@ -56,7 +55,6 @@ class Model:
     whitening: ImagePreprocessing
     network: Network
     own_data: bool = False
-    names: tuple[str, ...] = ()
     novelty: Novelty | None = None
     estimate: Estimate | None = None
     progress: Progress = field(default_factory=Progress)
@@ -71,14 +69,14 @@ class Model:
         whitening: ImagePreprocessing,
         network: Network,
     ) -> Self:
-        preprocessor, novelty = replace(dataset.preprocessor, task=data.task), None
+        preprocessor, novelty = dataset.preprocessor.with_task(data.task), None
         width = math.prod(preprocessor.input_shape) + network.num_features
         if not dataset.is_built_in and width <= MOST_FEATURES:
             x = take(data.x, np.random.RandomState(0).permutation(data.split.train)[:MOST_ROWS])
             with one_thread():
                 novelty = Novelty.of(x, network.layers(x, Inference.of(config))[0])
         own = not dataset.is_built_in
-        return cls(config, preprocessor, whitening, network, own, dataset.names, novelty)
+        return cls(config, preprocessor, whitening, network, own, novelty)
 
     @property
     def task(self) -> Task:
@@ -90,8 +88,7 @@ class Model:
 
     def predictions(self, features: Rows) -> tuple[np.ndarray, np.ndarray]:
         """The answers, and which rows are unlike anything in training."""
-        width = self.task.num_outputs
-        found = [(np.empty((0, width if width > 1 else 3)), np.zeros(0, bool))]
+        found = [(self.task.answers(np.empty((0, self.task.num_outputs))), np.zeros(0, bool))]
         for x, unread in self._blocks(features):
             answers, unusual = self._predict(self.whitening.apply(x))
             answers[unread] = np.nan
@@ -133,7 +130,6 @@ class Model:
             "estimate": self.estimate and asdict(self.estimate),
             "progress": asdict(self.progress),
             "own_data": self.own_data,
-            "names": self.names,
         }
         return storage.encode(MODEL_FORMAT, self._preprocessing() | own)
 
@@ -146,7 +142,6 @@ class Model:
             ImagePreprocessing.from_arrays(stored["whitening"]),
             Network(**stored["network"] | {"settings": settings}),
             stored["own_data"],
-            stored["names"],
             stored["novelty"] and Novelty(**stored["novelty"]),
             stored["estimate"] and Estimate(**stored["estimate"]),
             Progress(**stored["progress"]),

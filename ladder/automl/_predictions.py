@@ -1,39 +1,50 @@
 """A model's predictions for a file, as a table."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 from ladder.automl._model import Model
-from ladder.base import Cell, listed, logger
+from ladder.base import listed, logger
 from ladder.config import ReadOptions
-from ladder.io import Cells
+from ladder.table import Listing, Location, pl
+
+_ROWS_NAMED = 8
 
 
 def predictions_for(
-    model: Model, path: Path, options: ReadOptions, *, flag_unusual: bool = False
-) -> tuple[list[str], Cells]:
-    """A header, and a row for each of the file's, which is read as they are taken."""
-    preprocessor = model.preprocessor
-    chunks = preprocessor.read(path, with_labels=False, options=options)
-    first = next(chunks)  # So nothing is written unless the input can be read.
+    model: Model, data: Location, options: ReadOptions, *, flag_unusual: bool = False
+) -> Listing:
+    """Return a row for each of the data's, which are read as the listing's parts are taken."""
 
-    def rows() -> Iterator[list[Cell]]:
-        done, unusual = 0, []
-        for chunk in itertools.chain([first], chunks):
-            answers, flags = model.predictions(chunk.features)
-            unusual += (done + 1 + np.flatnonzero(flags)).tolist()
-            done += len(flags)
-            for row, cells in enumerate(preprocessor.task.output_rows(answers)):
-                ids = [] if chunk.ids is None else [chunk.ids[row]]
-                yield [*ids, *cells, *["yes" if flags[row] else "no"] * flag_unusual]
-        if unusual:
+    def parts() -> Iterator[list[pl.Series]]:
+        done, count, first_unusual = 0, 0, list[int]()
+        for chunk in model.preprocessor.read(data, with_labels=False, options=options):
+            answers, unusual = model.predictions(chunk.features)
+            first_unusual += (done + 1 + np.flatnonzero(unusual))[:_ROWS_NAMED].tolist()
+            done, count, first_unusual = (
+                done + len(unusual),
+                count + unusual.sum(),
+                first_unusual[:_ROWS_NAMED],
+            )
+            ids = [chunk.ids.texts.alias(chunk.ids.name)] if chunk.ids else []
+            flags = [yes_or_no("unusual", unusual)] if flag_unusual else []
+            yield [*ids, *model.task.output_columns(answers), *flags]
+        if count:
+            more = f" and {count - len(first_unusual)} more" if count > len(first_unusual) else ""
             logger.warning(
-                f"{len(unusual)} of {done} rows are unlike anything in training, so their "
-                f"predictions deserve doubt: rows {listed(unusual)}. `flag_unusual` marks them."
+                f"{count} of {done} rows are unlike anything in training, so their predictions "
+                f"deserve doubt: rows {listed(first_unusual)}{more}. `flag_unusual` marks them."
             )
 
-    ids = [] if first.ids is None else [options.id_column or preprocessor.id_column or "id"]
-    return [*ids, *preprocessor.task.output_columns(), *["unusual"] * flag_unusual], rows()
+    # The first part is made at once, so that nothing is written unless the input can be read.
+    first = next(rest := parts())
+    return Listing([column.name for column in first], itertools.chain([first], rest))
+
+
+def yes_or_no(name: str, truths: np.ndarray) -> pl.Series:
+    """Return a column that says `yes` or `no` for each row."""
+    return pl.Series(name, ["no", "yes"]).gather(truths.astype(np.uint32))

@@ -6,8 +6,7 @@ import numpy as np
 
 from ladder.base import BadInput, SettingValue
 from ladder.config import Config, RowSettings
-from ladder.datasets import Split, split_rows
-from ladder.features import Dataset, ImagePreprocessing
+from ladder.datasets import Dataset, ImagePreprocessing, Split, split_rows
 from ladder.learners import TrainingData
 
 
@@ -27,6 +26,8 @@ def choose_rows(rows: RowSettings, seed: int, dataset: Dataset) -> Split:
     unreadable = np.isin(np.arange(len(labels)), dataset.unreadable)
     valid = _hold_out(np.where(unreadable, -1, labels), rows.valid_set_size, dseed)
     rest = np.setdiff1d(np.flatnonzero(~unreadable), valid)
+    if not dseed:  # That asks for the rows in the order of their file.
+        rest = rest[np.argsort(dataset.positions[rest])]
     counts["unlabeled_samples"] = rows.unlabeled_samples or len(rest)
     if (rows.labeled_samples or 0) > (available := int((labels[rest] >= 0).sum())):
         raise BadInput(

@@ -1,45 +1,18 @@
 """How the labelled rows differ from the others: in their classes' shares, or in their columns."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from ladder.automl._subjects import FEWEST_SUBJECTS, count_runs, effective_count
-from ladder.base import BadInput, listed, suggest
+from ladder.automl._subjects import FEWEST_SUBJECTS
+from ladder.base import listed
 from ladder.data import sketch
-from ladder.features import Dataset
+from ladder.datasets import Dataset
+from ladder.tasks import effective_count
 
 _ROWS_COMPARED, _MOST_FEATURES = 2000, 2000
 #: The least gap between two cumulative distributions that matters, and the rate of false alarms.
 _LEAST_GAP, _FALSE_ALARMS = 0.2, 0.002
-
-
-def by_class(
-    setting: str, entries: Sequence[str], classes: Sequence[str | int]
-) -> dict[int, float]:
-    """The numbers of a setting such as `cat=9,dog=1`, by the class's place."""
-    names, given = list(map(str, classes)), {}
-    if entries and not names:
-        raise BadInput(f"`{setting}` needs classes, which these labels are not. Leave it out.")
-    for place, entry in enumerate(entries):
-        name, named, number = entry.rpartition("=")
-        name = name.strip() if named else names[min(place, len(names) - 1)]
-        if name not in names or number == "auto":
-            raise BadInput(f"`{setting}`: there is no class {name!r}. {suggest(name, names)}")
-        given[names.index(name)] = float(number)
-    return given
-
-
-def stated_shares(prior: Sequence[str], classes: Sequence[str | int]) -> np.ndarray | None:
-    """From the setting `class_prior`; None if that is unset or `auto`."""
-    if not prior or (classes and list(prior) == ["auto"]):
-        return None
-    given = {} if classes and "auto" in prior else by_class("class_prior", prior, classes)
-    if len(given) != len(classes) or len(prior) != len(classes):
-        raise BadInput(f"`class_prior` needs one share for each of the classes {listed(classes)}.")
-    shares = np.array([given[place] for place in range(len(classes))])
-    return shares / shares.sum()
 
 
 def likeliest_shares(answers: np.ndarray, label_shares: np.ndarray) -> np.ndarray:
@@ -70,7 +43,7 @@ def shares_differ(labels: np.ndarray, held: np.ndarray, pool: np.ndarray, count:
 
 def are_first_rows(dataset: Dataset, rows: np.ndarray) -> bool:
     """Whether the labels are a few blocks of a table, as its first rows are."""
-    return dataset.preprocessor.is_table and count_runs(rows) < FEWEST_SUBJECTS
+    return dataset.preprocessor.is_table and dataset.count_runs(rows) < FEWEST_SUBJECTS
 
 
 def what_differs(
@@ -98,7 +71,7 @@ def what_differs(
     if gaps.max() <= max(noise, _LEAST_GAP):
         return ""
     if not preprocessor.is_table or len(gaps) < preprocessor.input_shape[0]:
-        return "their values lie otherwise"
+        return "their values are distributed differently"
     worst = {n: gaps[own].max(initial=0) for n, own in preprocessor.features_by_column().items()}
     names = [n for n in sorted(worst, key=lambda n: -worst[n]) if worst[n] > max(noise, _LEAST_GAP)]
     return f"they have other values of {listed(list(map(repr, names)), 4)}"

@@ -9,14 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ladder.columns import ColumnType
 from ladder.data import sketch
-from ladder.features import Dataset
+from ladder.datasets import Dataset
 from ladder.learners import nearest
 
 _MOST_LABELS, _MOST_CLUSTERED, _MOST_COMPARED = 20_000, 4000, 1000
-#: A near copy is closer than this share of the usual distance to the thirtieth neighbour, and
-#: of twice that from an unlabelled row to a label.
-_NEAR, _BURST = 0.1, 0.35
 #: The chance that an unlabelled row is the farther of the two is a half, if they match.
 _MATCH, _MATCH_OF_RUNS = 0.55, 0.65
 FEWEST_SUBJECTS = 5
@@ -31,7 +29,7 @@ class Subjects(NamedTuple):
 
 def find_subjects(dataset: Dataset, rows: np.ndarray, pool: np.ndarray) -> Subjects:
     """For the labelled `rows`, given the unlabelled ones."""
-    named = np.arange(len(rows)) if dataset.subjects is None else dataset.subjects[rows]
+    named = np.arange(len(rows)) if dataset.groups is None else dataset.groups[rows]
     if len(rows) > _MOST_LABELS:
         stated = _joined(named, _numbered(dataset.keys[rows])) if len(dataset.keys) else named
         return Subjects(stated, stated)
@@ -41,7 +39,7 @@ def find_subjects(dataset: Dataset, rows: np.ndarray, pool: np.ndarray) -> Subje
         others = sketch(dataset.features, rng.permutation(pool)[:_MOST_COMPARED])
         far = nearest(others, x, 1)[1][:, 0]
     stated = _joined(named, _copies(dataset, x, float(np.median(far))))
-    why = "copies" if dataset.subjects is None else "rows of one subject"
+    why = "copies" if dataset.groups is None else "rows of one subject"
     note = f"The labels are of {_count(stated)} subjects: {why} are held out together."
     plain = Subjects(stated, stated, note * (_count(stated) < 0.95 * len(rows)))
     if len(pool) < 20 or _count(stated) < 2 * FEWEST_SUBJECTS:
@@ -59,8 +57,7 @@ def find_subjects(dataset: Dataset, rows: np.ndarray, pool: np.ndarray) -> Subje
     noise = 3 * np.sqrt((1.5 / min(_count(stated), len(some)) + 1 / len(far)) / 12)
     if mismatch(stated) <= max(0.5 + noise, _MATCH):
         return plain
-    for subjects, how in _coarser(stated, rows, x):
-        limit = _MATCH_OF_RUNS if "runs" in how else _MATCH
+    for subjects, how, limit in _coarser(stated, dataset, rows, x):
         if _count(subjects) >= FEWEST_SUBJECTS and mismatch(subjects) <= limit:
             note = (
                 "The labelled rows are closer to each other than the rest are to them, so they are "
@@ -70,27 +67,29 @@ def find_subjects(dataset: Dataset, rows: np.ndarray, pool: np.ndarray) -> Subje
     return plain._replace(matched=False)
 
 
-def count_runs(rows: np.ndarray) -> int:
-    return 1 + int((np.diff(np.sort(rows)) > 1).sum())
-
-
 def _coarser(
-    stated: np.ndarray, rows: np.ndarray, x: np.ndarray
-) -> Iterator[tuple[np.ndarray, str]]:
+    stated: np.ndarray, dataset: Dataset, rows: np.ndarray, x: np.ndarray
+) -> Iterator[tuple[np.ndarray, str, float]]:
+    """Yield ever coarser groupings, each with its name and the mismatch that it may leave."""
     from scipy.cluster.hierarchy import fcluster, linkage
 
-    if count_runs(rows) <= len(rows) / 3:
-        order = np.argsort(rows)
-        gaps, jumps = np.diff(rows[order]) > 1, np.square(np.diff(x[order], axis=0)).sum(axis=1)
+    if dataset.lie_in_runs(rows):
+        order = np.argsort(positions := dataset.positions[rows])
+        gaps = np.diff(positions[order]) > 1
+        jumps = np.square(np.diff(x[order], axis=0)).sum(axis=1)
         # Subjects may adjoin. Rows then jump as they do from one run to the next.
         adjoining = jumps >= np.quantile(jumps[gaps], 0.1) if gaps.any() else gaps
         for ends in (gaps | adjoining, gaps):
             runs = np.r_[0, ends].cumsum()[np.argsort(order)]
-            yield _joined(stated, runs), "runs of consecutive rows"
+            yield _joined(stated, runs), "runs of consecutive rows", _MATCH_OF_RUNS
     if (count := len(x)) <= _MOST_CLUSTERED:
         tree = linkage(x, "ward")
         while (count := int(0.85 * count)) >= FEWEST_SUBJECTS:
-            yield _joined(stated, fcluster(tree, count, "maxclust")), "clusters of alike rows"
+            yield (
+                _joined(stated, fcluster(tree, count, "maxclust")),
+                "clusters of alike rows",
+                _MATCH,
+            )
 
 
 def _copies(dataset: Dataset, x: np.ndarray, far: float) -> np.ndarray:
@@ -109,7 +108,8 @@ def _copies(dataset: Dataset, x: np.ndarray, far: float) -> np.ndarray:
             return each
     _, firsts, exact = np.unique(x, axis=0, return_index=True, return_inverse=True)
     places, squares = nearest(x[firsts], x[firsts], min(31, 2 + len(firsts) // 4))
-    limit = _BURST if preprocessor.reads_photos() else _NEAR
+    types = preprocessor.schema.features.values()
+    limit = max((kind.near_copy_distance for kind in types), default=ColumnType.near_copy_distance)
     near = squares <= limit**2 * min(np.median(squares[:, -1]), 4 * far) * (len(firsts) > 10)
     return _components(len(firsts), np.nonzero(near)[0], places[near])[exact.ravel()]
 
@@ -140,9 +140,3 @@ def _squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def _count(subjects: np.ndarray) -> int:
     return len(np.unique(subjects))
-
-
-def effective_count(subjects: np.ndarray, weights: np.ndarray | None = None) -> float:
-    """As how many independent rows these count, by Kish's formula on the subjects."""
-    totals = np.bincount(np.unique(subjects, return_inverse=True)[1], weights)
-    return float(totals.sum() ** 2 / max(np.square(totals).sum(), 1e-300))

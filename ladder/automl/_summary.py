@@ -1,16 +1,17 @@
 """An estimate in words."""
 
 from ladder.automl._estimate import Estimate
-from ladder.automl._figures import wilson
 from ladder.base import Cell, SavedState, format_table, listed
+from ladder.tasks import METRICS, class_table
 
 #: With fewer, a class's error is known no better than to about 25 points.
 _LABELS_TO_JUDGE = 10
-_MOST_CLASSES_SHOWN, _MOST_RARE_CLASSES = 12, 3
+_MOST_RARE_CLASSES = 3
 #: A rare class has less than this share of the commonest one's rows.
 _RARE = 0.2
-_WORDINGS = {"rmse": "{:.4g}".format, "error_percent": "{:.1f}%".format}
-_WORDINGS["f1_percent"] = _WORDINGS["error_percent"]
+_USEFUL_AUC = 0.75
+#: An error within this share of a constant answer's is no better than that.
+_NO_BETTER = 0.05
 
 
 def describe_estimate(estimate: Estimate) -> str:
@@ -29,30 +30,32 @@ def sentences(estimate: Estimate) -> list[str]:
             "draws, and train again with that file among the `labels`.",
             *estimate.notes,
         ]
-    if estimate.metric == "f1_percent":
-        return [*_of_tags(estimate, *estimate.interval), *estimate.notes]
-    worded, is_rmse = _WORDINGS[estimate.metric], estimate.metric == "rmse"
-    (low, high), rare = estimate.interval, _rare_classes(estimate)
+    metric, (low, high), rare = METRICS[estimate.metric], estimate.interval, _rare_classes(estimate)
     lines = [
         *map(_of_rare_class, rare[:_MOST_RARE_CLASSES]),
-        f"Estimated error: {worded(estimate.error)}{' in root mean square' * is_rmse} (95% "
-        f"interval {worded(low)} to {worded(high)}), from {estimate.held_out_labels} labels, each "
-        "held out of the learners that predicted it.",
+        f"Estimated {metric.title}: {metric.brief(estimate.error)}{metric.unit} (95% interval "
+        f"{metric.brief(low)} to {metric.brief(high)}), from {estimate.held_out_labels} labels, "
+        "each held out of the learners that predicted it.",
     ]
-    if estimate.baseline is not None:
-        guess = "answering with the mean" if is_rmse else "naming the commonest class"
-        lines.append(f"Always {guess} would give {worded(estimate.baseline)}.")
-        ranks_well = any((each.get("auc") or 0) > 0.75 for each in rare)
-        if high >= estimate.baseline and not ranks_well:
-            how = "no" if estimate.error >= 0.95 * estimate.baseline else "not clearly"
-            lines[-1] += f" The model is {how} better than guessing so."
-    if is_rmse and estimate.held_out_labels < _LABELS_TO_JUDGE:
+    if (baseline := estimate.baseline) is not None:
+        lines.append(f"Always {metric.guess} would give {metric.brief(baseline)}.")
+        ranks_well = any((each.get("auc") or 0) > _USEFUL_AUC for each in rare)
+        if not all(metric.is_better(end, baseline) for end in (low, high)) and not ranks_well:
+            is_close = abs(estimate.error - baseline) <= _NO_BETTER * baseline
+            how = (
+                "not clearly"
+                if metric.is_better(estimate.error, baseline) and not is_close
+                else "no"
+            )
+            lines[-1] += f" The model is {how} better than guessing."
+    if not estimate.classes and estimate.held_out_labels < _LABELS_TO_JUDGE:
         lines.append("With so few labels, the intervals hold fewer than nine rows in ten.")
-    lines += _of_classes(estimate) if estimate.classes else []
+    lines += _of_classes(estimate) if "by_class" in estimate.classes else []
     if estimate.without_unlabeled is not None:
         lines.append(
             f"Did the unlabelled rows help? {estimate.unlabeled_rows_helped.capitalize()}: without "
-            f"them, the same learners have an error of {worded(estimate.without_unlabeled)}."
+            f"them, the same learners have an {metric.noun} of "
+            f"{metric.brief(estimate.without_unlabeled)}."
         )
     if rare:
         lines.append(f"To find more of a rare class, give `min_recall={rare[0]['class']}=0.8`.")
@@ -63,86 +66,27 @@ def contradiction(estimate: Estimate | None, error: float, rows: int) -> str:
     """A sentence, if the error on so many test rows cannot be squared with the estimate."""
     if estimate is None or estimate.interval is None:
         return ""
-    noise = 1 + 2 / rows**0.5
-    low, high = (
-        (error / noise, error * noise) if estimate.metric == "rmse" else wilson(error / 100, rows)
-    )
+    low, high = METRICS[estimate.metric].interval(error, rows)
     if low <= estimate.interval[1] and high >= estimate.interval[0]:
         return ""
     return (
         f"The test rows contradict the estimate, with "
-        f"{_WORDINGS[estimate.metric](error)}: they are unlike the labelled rows. For rows like "
-        "them, trust the test."
+        f"{METRICS[estimate.metric].brief(error)}: they are unlike the labelled rows. For rows "
+        "like them, trust the test."
     )
 
 
 def learner_rows(estimate: Estimate) -> list[dict[str, Cell]]:
-    score = "held-out F1" if estimate.metric == "f1_percent" else "held-out error"
+    score = f"held-out {METRICS[estimate.metric].noun}"
     return [
         {
             "learner": name,
-            score: _WORDINGS[estimate.metric](each[estimate.metric]),
+            score: METRICS[estimate.metric].brief(each[estimate.metric]),
             "weight": f"{each['weight']:.2f}",
         }
         for name, each in estimate.learners.items()
         if estimate.error is not None
     ]
-
-
-def class_rows(figures: SavedState) -> list[dict[str, Cell]]:
-    if "by_tag" in figures:
-        return list(map(_tag_row, figures["by_tag"]))
-    return [
-        {
-            "class": each["class"],
-            "labels": each["labels"],
-            "error": f"{each['error_percent']:.0f}%" if each["labels"] else "-",
-            "95% interval": "{:.0f}% to {:.0f}%".format(*each["interval"])
-            if each["labels"]
-            else "-",
-        }
-        for each in figures.get("by_class", ())
-    ]
-
-
-def class_table(figures: SavedState) -> str:
-    """With the confusion, if there are few classes; otherwise the worst of them."""
-    if "by_tag" in figures:
-        return format_table(class_rows(figures))
-    classes, rows = figures["by_class"], class_rows(figures)
-    if len(classes) <= _MOST_CLASSES_SHOWN:
-        names = [f"as {each['class']}" for each in classes]
-        counts = (dict(zip(names, own, strict=True)) for own in figures["confusion"])
-        return format_table([row | own for row, own in zip(rows, counts, strict=True)])
-    order = sorted(range(len(rows)), key=lambda at: -(classes[at]["error_percent"] or 0))
-    table = format_table([rows[at] for at in order[: _MOST_CLASSES_SHOWN // 2]])
-    return f"{table}\nThose are the worst of {len(classes)} classes."
-
-
-def _tag_row(figures: SavedState) -> dict[str, Cell]:
-    shares = {name: figures[f"{name.lower()}_percent"] for name in ("recall", "precision", "F1")}
-    return {
-        "tag": figures["tag"],
-        "labels": figures["labels"],
-        **{name: "-" if share is None else f"{share:.0f}%" for name, share in shares.items()},
-        "threshold": f"{figures['threshold']:.2f}",
-    }
-
-
-def _of_tags(estimate: Estimate, low: float, high: float) -> list[str]:
-    lines = [
-        f"Estimated F1 over all pairs of row and tag: {estimate.error:.1f}% (95% interval "
-        f"{low:.1f}% to {high:.1f}%), from {estimate.held_out_labels} labels, each held out of the "
-        "learners that predicted it.",
-        f"Always giving the commonest tags would reach {estimate.baseline:.1f}%."
-        + " The model is not clearly better than guessing so." * (low <= (estimate.baseline or 0)),
-    ]
-    if estimate.without_unlabeled is not None:
-        lines.append(
-            f"Did the unlabelled rows help? {estimate.unlabeled_rows_helped.capitalize()}: without "
-            f"them, the same learners have an F1 of {estimate.without_unlabeled:.1f}%."
-        )
-    return lines
 
 
 def _rare_classes(estimate: Estimate) -> list[SavedState]:

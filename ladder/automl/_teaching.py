@@ -9,8 +9,7 @@ from ladder.automl._blend import Blend
 from ladder.automl._members import EFFORTS, Train
 from ladder.config import Config, MethodSettings, ProcedureSettings
 from ladder.data import sketch, stacked, subset, take
-from ladder.datasets import Split
-from ladder.features import Preprocessor
+from ladder.datasets import Preprocessor, Split
 from ladder.learners import (
     Inference,
     Network,
@@ -21,12 +20,9 @@ from ladder.learners import (
     steps_per_lesson,
     without_decoder,
 )
-from ladder.tasks import Classification, Tags, Task, softmax
 
 _REAL_ROWS, _MADE_UP_ROWS, _MADE_UP_VALUES = 50_000, 24_000, 15_000_000
 _CHECKED_ROWS, _NEIGHBOURS, _MOST_NODES = 1000, 15, 10_000
-#: The network may add this share to the blend's error, or so many points, and be done.
-_LAG_SHARE, _LAG_POINTS = 0.02, 0.1
 _REAL_SHARE, _MOST_COPIES = 0.5, 10
 _STEPS_AFTER_A_LADDER, _NOISE = 1500, 1.0
 
@@ -65,12 +61,10 @@ def teach(
 
     def lag(network: Network) -> float:
         outputs = network.layers(unseen, Inference.of(config))[1]
-        return _lag(task, answers[is_checked], outputs)
+        return task.student_gap(answers[is_checked], outputs)
 
     def lags(network: Network) -> bool:
-        if task.num_outputs == 1:
-            return error is not None and math.hypot(error, lag(network)) > (1 + _LAG_SHARE) * error
-        return lag(network) > max(_LAG_SHARE * (error or 0), _LAG_POINTS)
+        return task.metric.gap_matters(error, lag(network))
 
     # The data's own rows are the surest guide, and fill a fixed share of each batch.
     copies = int(np.clip(_REAL_SHARE * count / len(real), 1, _MOST_COPIES))
@@ -89,8 +83,9 @@ def teach(
         return start, lag(start)
     network = student.network(weights)
     behind = lag(network)
-    if blend.margin and error:  # Its intervals are the blend's, and its errors are larger.
-        network = network.shifted(np.array([0, math.log(math.hypot(error, behind) / error)]))
+    # Any intervals are the blend's, and the network's errors are larger.
+    if error and (offsets := blend.mixture.widening(math.hypot(error, behind) / error)) is not None:
+        network = network.shifted(offsets)
     return network, behind
 
 
@@ -121,19 +116,6 @@ def made_up_rows(
             noise[:, own] *= not is_category
             shares[np.ix_(swapped, own)] = rng.rand(swapped.sum(), 1) < 0.5
     return one + shares.reshape(one.shape) * (other - one) + noise.reshape(one.shape)
-
-
-def _lag(task: Task, answers: np.ndarray, outputs: np.ndarray) -> float:
-    """How much more often the network errs, by the blend's probabilities; or how far it is off."""
-    if isinstance(task, Tags):
-        theirs, ours = (task.decisions(each) for each in (answers, task.answers(outputs)))
-        f1 = [200 * answers[own].sum() / (answers.sum() + own.sum()) for own in (theirs, ours)]
-        return max(float(f1[0] - f1[1]), 0.0)
-    if isinstance(task, Classification):
-        rows, ours = np.arange(len(answers)), task.decisions(softmax(outputs.astype(float)))
-        loss = answers[rows, task.decisions(answers)] - answers[rows, ours]
-        return max(100 * float(loss.mean()), 0.0)
-    return float(np.sqrt(np.square(task.answers(answers) - task.answers(outputs))[:, 0].mean()))
 
 
 def _after_a_ladder(config: Config, rows: int, steps: int) -> Config:

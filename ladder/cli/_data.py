@@ -1,4 +1,4 @@
-"""`ladder data`: build and inspect HDF5 data sets."""
+"""`ladder data`: inspect files, and build HDF5 data sets."""
 
 import argparse
 import json
@@ -6,11 +6,11 @@ from pathlib import Path
 
 from ladder.base import BadInput, logger
 from ladder.cli import _flags
-from ladder.config import Role, group_of
+from ladder.config import Config, Role, group_of
 
 
 def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    about = "write an example table, or build and inspect HDF5 data sets"
+    about = "show how a file is read, write an example table, or build HDF5 data sets"
     parser = commands.add_parser("data", help=about, description=about)
     actions = parser.add_subparsers(title="actions", dest="action", metavar="ACTION", required=True)
 
@@ -52,8 +52,17 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     _flags.add_settings(convert, lambda setting: setting.role == Role.READING)
     convert.set_defaults(run=_convert)
 
-    info = action("info", "show the splits, sources, classes and columns of an HDF5 data set")
-    info.add_argument("file", metavar="FILE", help="a file, or the name of a prepared data set")
+    info = action(
+        "info", "show how training would read a file: each column's role and type, and the task"
+    )
+    info.add_argument(
+        "file",
+        metavar="FILE",
+        help="anything that --data takes, or the name of a prepared data set",
+    )
+    _flags.add_settings(
+        info, lambda s: s.role == Role.READING or s.name in ("labels", "unlabeled_data")
+    )
     info.set_defaults(run=_info)
 
     about = "write a real table with few labels, to try the commands on"
@@ -96,17 +105,48 @@ def _convert(args: argparse.Namespace) -> int:
 
 
 def _info(args: argparse.Namespace) -> int:
-    from ladder.datasets import NAMED_SHAPES, data_folder, find_named
+    import h5py
+
+    from ladder.automl import pretrained_for
+    from ladder.datasets import (
+        NAMED_SHAPES,
+        data_folder,
+        file_info,
+        find_named,
+        format_info,
+        schema_of,
+    )
+    from ladder.schema import describe_schema
 
     path = Path(args.file)
-    if not path.is_file():
+    if not path.exists():
         if args.file == "digits":
             return _describe_digits(args)
         if args.file in NAMED_SHAPES:
             path = find_named(args.file)
         elif (converted := data_folder() / f"{args.file}.hdf5").is_file():
             path = converted
-    return _describe(path, args)
+    (given,) = _flags.runs_from(args)
+    config = Config.of({"pretrained": pretrained_for(given), **given})
+    if path.is_file() and h5py.is_hdf5(path):
+        info = file_info(path)
+        logger.info("%s", format_info(info))
+        try:
+            schema = schema_of(
+                path, config.reading, config.files.labels, config.files.unlabeled_data
+            )
+        except BadInput as error:  # A data set may serve a program, and not `train`.
+            logger.info(f"`ladder train` cannot read it: {error}")
+            schema = None
+    else:
+        info = {"path": str(path)}
+        schema = schema_of(path, config.reading, config.files.labels, config.files.unlabeled_data)
+    if schema:
+        logger.info("%s", describe_schema(schema))
+    if args.json:
+        stated = {key: value for key, value in info.items() if value is not None}
+        print(json.dumps(info | (schema.to_json() if schema else {}) | stated))
+    return 0
 
 
 def _describe(path: Path, args: argparse.Namespace) -> int:

@@ -21,8 +21,8 @@ def add_parser(commands: _flags.Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Measure the error of a run, a model.h5, or a result folder of the original program."""
-    from ladder.automl import class_table
     from ladder.runs import score_file, score_run, was_trained_on
+    from ladder.tasks import class_table
 
     if args.file and args.data_type:
         raise BadInput("Give either --data or --data-type, not both.")
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
         score = score_run(model, args.source, part)
     if score.by_class:
         logger.info(class_table(score.by_class))
-    logger.info(f"{score.noun.capitalize()}: {score.worded} ({args.file or part}).")
+    logger.info(f"{score.noun[:1].upper() + score.noun[1:]}: {score.worded} ({args.file or part}).")
     if args.json:
         _flags.print_json({score.name: score.value, "examples": score.examples} | score.by_class)
     return 0

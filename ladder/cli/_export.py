@@ -15,7 +15,7 @@ def add_parser(commands: _flags.Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write one ONNX file that predicts from raw cells, after checking it against the model."""
-    from ladder.labelling import export
+    from ladder.active import export
 
     _flags.load_plugins(args)
     export(args.source, args.output)

@@ -26,6 +26,11 @@ from ladder.config import (
 Commands = Any  # argparse keeps the class private.
 Flags = argparse._ActionsContainer
 
+_TAKE_SEVERAL_WORDS = (
+    *("ignore_columns", "keep_columns", "rename_columns"),
+    *("column_type", "text_columns", "labels", "option"),
+)
+
 
 def add_command(
     commands: Commands, name: str, run: Callable[[argparse.Namespace], int], summary: str
@@ -82,7 +87,7 @@ def add_setting(group: Flags, setting: Setting, *, sweep: bool) -> None:
         options = {"action": "store_const", "const": ["true"]}
     elif setting.default is False:
         options["nargs"] = "*"  # Alone, the flag means True.
-    elif setting.name in ("ignore_columns", "column_type", "text_columns", "labels", "option"):
+    elif setting.name in _TAKE_SEVERAL_WORDS:
         options |= {"nargs": "+", "action": "extend"}
     shown = sweep and setting.default not in (None, ()) and "const" not in options
     default = f" (default: {setting.spell(setting.default)})" if shown else ""

@@ -12,7 +12,8 @@ from ladder.cli import _flags
 from ladder.config import Role
 
 if TYPE_CHECKING:
-    from ladder.labelling import LabelledRun
+    from ladder.active import LabelledRun
+    from ladder.table import Listing
 
 
 def add_parser(commands: _flags.Commands) -> None:
@@ -34,11 +35,11 @@ def add_parser(commands: _flags.Commands) -> None:
 
 def suggest(args: argparse.Namespace) -> int:
     """Pick unlabelled rows, best first: from a run, or from --data with no label at all."""
-    from ladder.labelling import hand_over, suggest_table
+    from ladder.active import suggest_table
 
     run = _opened(args)
     listing = suggest_table(run, args.n, random=args.random, find=args.find, classes=args.classes)
-    hand_over(listing, run, args.output)
+    _write(listing, run, args)
     if args.output:
         files = " ".join(map(quoted, [*run.files.labels, args.output]))
         logger.info(f"Type the labels in, and then give `labels={files}` to `ladder train`.")
@@ -47,26 +48,28 @@ def suggest(args: argparse.Namespace) -> int:
 
 def doubt(args: argparse.Namespace) -> int:
     """List the given labels, most doubtful first, by learners that never saw them."""
-    from ladder.labelling import doubt_table, hand_over
+    from ladder.active import doubt_table
 
-    hand_over(doubt_table(run := _opened(args)), run, args.output)
+    _write(doubt_table(run := _opened(args)), run, args)
     return 0
 
 
 def explain(args: argparse.Namespace) -> int:
     """Rank the table's columns by how far shuffling one moves the model's answers."""
-    from ladder.labelling import explain_table, hand_over
+    from ladder.active import explain_table
 
-    hand_over(explain_table(run := _opened(args)), run, args.output)
+    _write(explain_table(run := _opened(args)), run, args)
     return 0
 
 
 def fill(args: argparse.Namespace) -> int:
     """Write the training table as it came, with its blank labels filled in."""
-    from ladder.labelling import fill_table, hand_over
+    from ladder.active import fill_table, write_filled
 
-    run = _opened(args)
-    hand_over(fill_table(run, args.min_confidence, args.target_error), run, args.output)
+    # A text file is copied line by line, so its numbers need not be kept as they are spelt.
+    is_copied = args.output is None or args.output.suffix.lower() in (".csv", ".txt")
+    run = _opened(args, shows_cells=not is_copied)
+    write_filled(args.output, fill_table(run, args.min_confidence, args.target_error))
     return 0
 
 
@@ -101,15 +104,20 @@ def _add(
     return parser
 
 
-def _opened(args: argparse.Namespace) -> LabelledRun:
+def _write(listing: Listing, run: LabelledRun, args: argparse.Namespace) -> None:
+    from ladder.active import write_output
+
+    write_output(args.output, listing, run.table.options.label_column, run.table)
+
+
+def _opened(args: argparse.Namespace, *, shows_cells: bool = True) -> LabelledRun:
+    from ladder.active import LabelledRun
     from ladder.devices import use_compilation_cache
-    from ladder.labelling import LabelledRun
     from ladder.storage import check_output
 
     check_output(args.output, ())
     _flags.load_plugins(args)
     use_compilation_cache()
-    check_output(
-        args.output, (run := LabelledRun.of(args.source, _flags.runs_from(args)[0])).files.all
-    )
+    run = LabelledRun.of(args.source, _flags.runs_from(args)[0], shows_cells=shows_cells)
+    check_output(args.output, run.files.all)
     return run

@@ -19,13 +19,13 @@ def add_parser(commands: _flags.Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write a row for each input row: a class and the probabilities, or a number and its range."""
+    from ladder.active import write_output
     from ladder.automl import predictions_for
-    from ladder.labelling import write_output
     from ladder.runs import files_of
     from ladder.storage import check_output
 
     check_output(args.output, (args.file, *files_of(args.source)))
     model, options = open_for_new_data(args)
     table = predictions_for(model, args.file, options, flag_unusual=args.flag_unusual)
-    write_output(args.output, *table, model.preprocessor.label_column)
+    write_output(args.output, table, model.preprocessor.schema.label_column)
     return 0

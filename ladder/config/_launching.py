@@ -9,6 +9,7 @@ from ladder.config._values import (
     OneOf,
     boolean,
     column_and_type,
+    new_and_old_name,
     seconds,
     source,
     text,
@@ -74,6 +75,15 @@ class ReadOptions(Group):
         "the columns of free text, in place of a guess")
     group_column: str | None = setting(None, text,
         "rows that share a value here are one subject, and are held out together; it is no feature")
+    keep_columns: tuple[str, ...] = setting((), ListOf(text),
+        "columns to learn from whole, even if the model then names people or rare categories")
+    rename_columns: tuple[str, ...] = setting((), ListOf(new_and_old_name),
+        "NEW=OLD reads the file's column NEW under the name OLD, which the model knows")
+
+    @property
+    def renamed_columns(self) -> dict[str, str]:
+        """For a column's name in a file, the name that it is read under."""
+        return dict(each.split("=", 1) for each in self.rename_columns)
 
     @property
     def column_types(self) -> dict[str, str]:

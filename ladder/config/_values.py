@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from os import PathLike
 from typing import Any, Self
@@ -99,6 +99,12 @@ def column_and_type(value: SettingValue) -> str:
     return str(value)
 
 
+def new_and_old_name(value: SettingValue) -> str:
+    if not re.fullmatch(r".+=.+", str(value), re.S):
+        raise ValueError("NEW=OLD, with a column's name in the file and its name in training")
+    return str(value)
+
+
 def class_share(value: SettingValue) -> str:
     with suppress(ValueError):
         entry = str(value).removesuffix("%")
@@ -126,7 +132,9 @@ class ListOf:
 
     def __call__(self, value: SettingValue) -> tuple[SettingValue, ...]:
         items = value
-        if not isinstance(value, list | tuple):
+        if isinstance(value, list | tuple) and value and isinstance(value[0], Mapping):
+            items = [value]  # A list of dicts is one table.
+        elif not isinstance(value, list | tuple):
             is_object = hasattr(value, "columns") or hasattr(value, "fit")
             items = [value] if is_object else re.split(f"[{self.separators}]", str(value))
         try:

@@ -4,7 +4,15 @@ from ladder.data._datasets import ArrayDataset, Dataset, Rows, digest_of, finger
 from ladder.data._h5py_dataset import H5PYDataset
 from ladder.data._hdf5 import FuelFile
 from ladder.data._hdf5_writer import write_hdf5
-from ladder.data._rows import ComputedRows, block_rows, blocks, sketch, stacked, subset
+from ladder.data._rows import (
+    BLOCK_VALUES,
+    ComputedRows,
+    block_rows,
+    blocks,
+    sketch,
+    stacked,
+    subset,
+)
 from ladder.data._schemes import Scheme, SequentialScheme, ShuffledScheme, frozen_generator
 from ladder.data._semi_supervised import FEW_LABELS, SemiSupervisedStream
 from ladder.data._streams import DataStream, Merge, Stream

@@ -6,13 +6,26 @@ from pathlib import Path
 
 import numpy as np
 
-from ladder.base import BadInput, logger
+from ladder.base import BadInput, listed, logger
 from ladder.config import ReadOptions
 from ladder.data import Rows, blocks, write_hdf5
-from ladder.features import Layout, arranged, coded, find_columns, join, read_table
-from ladder.io import SPARSE_PARTS, Notices, RawChunk, ReadRequest, cell_text, distinct, read_chunks
+from ladder.datasets._encoding import Encoder
+from ladder.datasets._reading import read_pool
+from ladder.labels import gather_labels
+from ladder.pretrained import PretrainedNetworks
+from ladder.schema import Role, Schema, infer_schema
 from ladder.storage import make_writable_folder
-from ladder.tasks import Classification, find_task
+from ladder.table import (
+    SPARSE_PARTS,
+    Column,
+    Notices,
+    ReadRequest,
+    Table,
+    join_rows,
+    read_table,
+    read_tables,
+)
+from ladder.tasks import Task
 
 _AXES = {
     2: ("batch", "feature"),
@@ -36,36 +49,42 @@ def convert(
         if path and path.exists() and target.exists() and path.samefile(target):
             raise BadInput(f"The output would replace the input, {path}. Choose another name.")
     make_writable_folder(target.parent)
-    table = read_table(source, options, unlabeled)
-    if not isinstance(task := find_task(table.chunks, options.task), Classification):
+    labels = gather_labels(table := read_table(source, ReadRequest(options, needs_labels=True)))
+    pool = None if unlabeled is None else read_pool(unlabeled, table)
+    # A data set is the user's own copy of the table. What a model may hold is settled in training.
+    schema = _storable(infer_schema(labels, PretrainedNetworks(["none"]), pool=pool, checked=False))
+    if not schema.task.classes:
         raise BadInput(
-            f"The labels of {source} are continuous, and a data set holds classes. Train on the "
-            "file itself."
+            f"The labels of {source} are continuous or lists, and a data set holds classes. Train "
+            "on the file itself."
         )
-    named = [chunk for chunk in table.chunks if chunk.names is not None]
-    columns = table.chunks[0].columns or (find_columns(named, {}) if named else None)
-    if columns == {}:
-        raise BadInput(f"{source} has no column to learn from, unless given a `column_type`.")
-    labels, layout = table.targets(task), table.layout(columns, options.input_shape)
-    x = table.unscaled(columns, layout)
     request = ReadRequest(
         options if test in (None, source) else replace(options, sheet=None),
         "test" if test is None else "new",
-        columns=tuple(columns or ()) or None,
-        shape=layout.shape,
+        needs_labels=True,
+        columns=tuple(schema.features) or None,
+    )
+    held_out = list(read_tables(test or source, request))
+    tables, encoder = (
+        [table, *([pool] if pool else []), *held_out],
+        Encoder(schema, follows_file=True),
     )
     notices = Notices()
-    held_out = list(read_chunks(test or source, request))
-    if columns is not None:
-        held_out = [coded(chunk, columns, (), notices) for chunk in held_out]
-    chunks = [*table.chunks, *held_out]
-    x = join([x, *(arranged(chunk, layout, notices) for chunk in held_out)])
-    classes, test_labels = _test_labels(task, held_out)
-    sources: dict[str, Rows] = {"targets": np.concatenate([labels, *test_labels])[:, None]}
-    if has_ids := chunks[0].ids is not None:
-        sources["ids"] = np.array([i for p in chunks for i in p.ids or [""] * len(p)], object)
-    if layout.padded:
-        sources["lengths"] = np.concatenate([_lengths(chunk, layout, notices) for chunk in chunks])
+    parts = [encoder.encode(each, notices) for each in tables]
+    x = join_rows([part.values for part in parts])
+
+    task, count = schema.task, len(table) + (len(pool) if pool else 0)
+    classes, test_targets = _test_targets(task, held_out)
+    own_targets = task.targets(labels.column, table.options.unlabeled_value, notices)
+    targets = np.concatenate([own_targets, task.no_targets(count - len(table)), *test_targets])
+    sources: dict[str, Rows] = {"targets": targets[:, None]}
+    if (ids := _ids(schema, table)) is not None:
+        every = ((len(each), _ids(schema, each)) for each in tables)
+        sources["ids"] = np.concatenate(
+            [own.texts.to_numpy() if own else [""] * n for n, own in every]
+        )
+    if encoder.layout.padded:
+        sources["lengths"] = np.concatenate(list(map(_lengths, tables, (p.values for p in parts))))
     is_sparse = hasattr(x, "indptr")
     by_row = [*sources, *([] if is_sparse else ["features"])]
     # Fuel has no sparse sources, so the matrix is kept in three parts that are in no split.
@@ -74,17 +93,16 @@ def convert(
         if is_sparse
         else {"features": x}
     )
-    count = len(labels)
     rows = {"train": slice(count)} | ({"test": slice(count, None)} if held_out else {})
     kept = {
         "classes": classes,
-        "columns": columns,
+        "columns": {name: kind.in_a_data_set() for name, kind in encoder.columns.items()},
         "sparse_columns": x.shape[1] if is_sparse else None,
-        "full_scale": chunks[0].full_scale,
+        "full_scale": parts[0].full_scale,
         "read_options": {
-            "label_column": chunks[0].options.label_column,
-            "id_column": chunks[0].options.id_column if has_ids else None,
-            "unlabeled_value": task.unlabeled_value,
+            "label_column": schema.label_column,
+            "id_column": None if ids is None else ids.name,
+            "unlabeled_value": table.options.unlabeled_value,
         },
     }
     write_hdf5(
@@ -98,25 +116,43 @@ def convert(
     logger.info("Wrote %s: %d training and %d test rows.", target, count, x.shape[0] - count)
 
 
-def _test_labels(
-    task: Classification, chunks: list[RawChunk]
-) -> tuple[list[str | int], list[np.ndarray]]:
+def _storable(schema: Schema) -> Schema:
+    """Return a schema that keeps every column which is numbers once encoded, and no other."""
+    unstored = [name for name, kind in schema.features.items() if not kind.is_scaled]
+    if len(unstored) == len(schema.features) and not schema.array:
+        raise BadInput("A data set holds no texts or photos. Train on the file itself.")
+    if unstored:
+        logger.warning(f"Left out, as a data set holds no texts or photos: {listed(unstored)}.")
+    fields = [replace(f, role=Role.IGNORED) if f.name in unstored else f for f in schema.fields]
+    # Sparse rows are stored whole, though training may keep only their filled columns.
+    if (array := schema.array) and array.layout.kept:
+        whole = replace(array, layout=replace(array.layout, shape=(array.layout.width,), kept=()))
+        fields = [replace(field, type=whole) if field.type is array else field for field in fields]
+    return replace(schema, fields=tuple(fields))
+
+
+def _ids(schema: Schema, table: Table) -> Column | None:
+    return table.id or (schema.array.ids_in(table) if schema.array else None)
+
+
+def _test_targets(task: Task, tables: list[Table]) -> tuple[list[str | int], list[np.ndarray]]:
     """Number the test rows' classes, adding any that training lacks so that its name is kept."""
     names, notices, numbered = list(task.names), Notices(), []
-    for chunk in chunks:
-        numbers = task.targets(chunk, notices)
+    for table in tables:
+        if table.label is None:
+            numbered.append(task.no_targets(len(table)))
+            continue
+        numbers = task.targets(table.label, table.options.unlabeled_value, notices)
         new = np.flatnonzero(numbers == len(task.names))
-        if chunk.labels is not None and new.size:
-            values, places = distinct(chunk.labels[new])
-            texts = [cell_text(value) for value in values]
-            names += sorted(set(texts) - set(names))
-            numbers[new] = np.array([names.index(text) for text in texts])[places]
+        texts = table.label.texts.gather(new).to_list()
+        names += sorted(set(texts) - set(names))
+        numbers[new] = [names.index(text) for text in texts]
         numbered.append(numbers)
     return names, numbered
 
 
-def _lengths(chunk: RawChunk, layout: Layout, notices: Notices) -> np.ndarray:
-    if chunk.lengths is not None:
-        return chunk.lengths
-    real = (~np.isnan(block).all(1) for block in blocks(arranged(chunk, layout, notices)))
+def _lengths(table: Table, signals: Rows) -> np.ndarray:
+    if table.array and table.array.lengths is not None:
+        return table.array.lengths
+    real = (~np.isnan(block).all(1) for block in blocks(signals))
     return np.concatenate([steps.shape[1] - steps[:, ::-1].argmax(1) for steps in real])

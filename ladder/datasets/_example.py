@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from ladder.base import BadInput
-from ladder.io import write_csv
 from ladder.storage import make_writable_folder, replacing
+from ladder.table import Listing, Source, series_of, write_csv
 
 _LABELS, _NEW_ROWS = 40, 150
 
@@ -24,7 +24,11 @@ def write_example(folder: Path) -> list[Path]:
     names = [str(data.target_names[c]) if n in labeled else "" for n, c in enumerate(data.target)]
     make_writable_folder(folder)
     for path, rows in zip(paths, (order[_NEW_ROWS:], order[:_NEW_ROWS]), strict=True):
-        cells = [[f"B{n + 1:03}", *data.data[n].tolist(), names[n]] for n in rows.tolist()]
+        columns = [
+            series_of("id", [f"B{n + 1:03}" for n in rows]),
+            *map(series_of, data.feature_names.tolist(), data.data[rows].T.tolist()),
+            series_of("diagnosis", [names[n] for n in rows]),
+        ]
         with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-            write_csv(file, [["id", *data.feature_names.tolist(), "diagnosis"], *cells])
+            write_csv(file, Listing.of(columns), Source())
     return paths

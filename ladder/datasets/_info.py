@@ -1,10 +1,33 @@
-"""What an HDF5 data set holds."""
+"""What a file holds: how training would read it, and the splits of an HDF5 data set."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ladder.base import StateDict, format_table, listed
+from ladder.config import ReadOptions
 from ladder.data import FuelFile
-from ladder.io import stored_json
+from ladder.datasets._reading import read_pool
+from ladder.labels import gather_labels
+from ladder.pretrained import PretrainedNetworks
+from ladder.schema import Schema, infer_schema
+from ladder.table import Notices, ReadRequest, read_table, stored_json
+from ladder.tasks import AnyLabel
+
+
+def schema_of(
+    path: Path, options: ReadOptions, labels: Sequence[str] = (), unlabeled: str | None = None
+) -> Schema:
+    """Return the schema that training would give a file, which need not have any label yet."""
+    table = read_table(
+        path, ReadRequest(options, needs_labels=bool(options.label_column and not labels))
+    )
+    gathered, pool = gather_labels(table, labels), unlabeled and read_pool(unlabeled, table)
+    has_labels = (
+        AnyLabel().targets(gathered.column, options.unlabeled_value, Notices()) >= 0
+    ).any()
+    known = None if has_labels else (AnyLabel(), None)
+    networks = PretrainedNetworks(options.pretrained or ("none",))
+    return infer_schema(gathered, networks, pool=pool or None, known=known)
 
 
 def file_info(path: Path) -> StateDict:

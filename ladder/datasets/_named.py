@@ -7,8 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from ladder.base import BadInput, suggest
+from ladder.columns import BuiltInImageFeaturizer, Layout, array_type
 from ladder.data import FuelFile, frozen_generator
-from ladder.features import BuiltInImageFeaturizer, Dataset, Layout, Preprocessor
+from ladder.datasets._dataset import Dataset
+from ladder.datasets._preprocessor import Preprocessor
+from ladder.schema import Field, Role, Schema
 from ladder.tasks import Classification
 
 NAMED_SHAPES: dict[str, tuple[tuple[int, ...], int]] = {
@@ -47,12 +50,11 @@ class NamedData:
     full_scale: int = 255
 
     def dataset(self) -> Dataset:
-        preprocessor = Preprocessor(
-            Classification(self.classes, numbered=True),
-            None,
-            Layout(self.train_x.shape[1:]),
-            BuiltInImageFeaturizer(np.array(self.full_scale, np.float32)),
-        )
+        kind = array_type(Layout(self.train_x.shape[1:]), [])
+        field = Field("features", Role.FEATURE, "the data set holds them", kind)
+        schema = Schema((field,), Classification(self.classes, numbered=True))
+        featurizer = BuiltInImageFeaturizer(np.array(self.full_scale, np.float32))
+        preprocessor = Preprocessor(schema, featurizer)
         return Dataset(self.train_x, self.train_y, preprocessor, (self.test_x, self.test_y))
 
 

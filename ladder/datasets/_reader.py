@@ -5,9 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from ladder.base import BadInput, transcript
-from ladder.config import Config, FileSettings, ReadOptions
+from ladder.config import Config
+from ladder.datasets._dataset import Dataset
 from ladder.datasets._named import load_named
-from ladder.features import Dataset, Preprocessor, read_dataset
+from ladder.datasets._preprocessor import Preprocessor
+from ladder.datasets._reading import Round, read_dataset
 
 
 class DatasetReader:
@@ -21,14 +23,32 @@ class DatasetReader:
         self._last: tuple[object, Dataset] | None = None
         self.notes: tuple[str, ...] = ()
 
-    def read(self, config: Config, preprocessor: Preprocessor | None = None) -> Dataset:
+    def read(
+        self, config: Config, preprocessor: Preprocessor | None = None, earlier: Round | None = None
+    ) -> Dataset:
+        """Return a run's data, by its stored preprocessor or else by a new one."""
         files, device = config.files, config.launch.device
         if files.data is None:
             return self._named(config.rows.dataset)
-        key = files, config.reading, device, preprocessor and preprocessor.to_bytes()
+        key: tuple[object, ...] = (
+            files,
+            config.reading,
+            device,
+            preprocessor and preprocessor.to_bytes(),
+        )
+        key += (earlier and earlier.origin,)
         if not self._last or self._last[0] != key:
             with transcript() as notes:
-                self._last = key, _read_own(files, config.reading, device, preprocessor)
+                dataset = read_dataset(
+                    files.data,
+                    config.reading,
+                    unlabeled=files.unlabeled_data,
+                    labels=files.labels,
+                    device=device,
+                    preprocessor=preprocessor,
+                    earlier=earlier,
+                )
+                self._last = key, dataset.in_key_order()
             self.notes = tuple(notes)
         return self._last[1]
 
@@ -49,16 +69,3 @@ class DatasetReader:
         if not self._last or self._last[0] != name:
             self._last, self.notes = (name, load_named(name).dataset()), ()
         return self._last[1]
-
-
-def _read_own(
-    files: FileSettings, options: ReadOptions, device: str | None, preprocessor: Preprocessor | None
-) -> Dataset:
-    return read_dataset(
-        files.data or "",
-        options,
-        unlabeled=files.unlabeled_data,
-        labels=files.labels,
-        device=device,
-        preprocessor=preprocessor,
-    )

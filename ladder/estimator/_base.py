@@ -19,12 +19,12 @@ from sklearn.utils.validation import (
 from ladder import migrations
 from ladder.automl import PRIVATE_SETTINGS, Model
 from ladder.base import BadInput, Settings, StateDict, UserLabels, UserRows, logger, quietly
-from ladder.config import InMemory, parse_settings, settings_for_one_run
+from ladder.config import InMemory, ReadOptions, group_of, parse_settings, settings_for_one_run
 from ladder.data import Rows, take
+from ladder.datasets import FitArguments
 from ladder.devices import choose_devices
-from ladder.features import Arrays
-from ladder.io import are_texts, is_frame
 from ladder.runs import RunFolder, fit_model, open_model, settings_for_arrays
+from ladder.table import are_records, are_texts, is_frame, table_of
 from ladder.tasks import Task
 from ladder.training import Extension
 
@@ -86,12 +86,10 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         estimator = cls(device=device)
         with estimator._messages():
             model = open_model(Path(path), {"device": device})
-        if not isinstance(model.preprocessor.task, cls._task):
-            raise BadInput(
-                f"{path} holds a model for {model.preprocessor.task.kind}, not a {cls.__name__}."
-            )
+        if not isinstance(model.task, cls._task):
+            raise BadInput(f"{path} holds a model for {model.task.kind}, not a {cls.__name__}.")
         estimator._adopt(model)
-        shape, names = model.preprocessor.layout.shape, model.names or model.preprocessor.columns
+        shape, names = model.preprocessor.layout.shape, model.preprocessor.schema.input_names
         estimator.n_features_in_ = len(names) if names else shape[-1 if len(shape) == 2 else 0]
         if names:
             estimator.feature_names_in_ = np.array(names, object)
@@ -128,11 +126,22 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             self._model = migrations.model_from_bytes(data).with_settings({"device": device})
             self._device_in_doubt = True
 
-    def _fit(self, data: Arrays) -> None:
-        check_consistent_length(data.x, data.targets, data.groups)
-        given = self._settings(data.task.num_outputs, getattr(data.x, "shape", ())[1:])
+    def _fit(
+        self,
+        X: UserRows,
+        targets: np.ndarray,
+        task: Task,
+        groups: UserLabels,
+        weights: np.ndarray | None,
+    ) -> None:
+        check_consistent_length(X, targets, groups)
+        given = self._settings(task.num_outputs, getattr(X, "shape", ())[1:])
         with self._messages():
-            given = {**given, "data": InMemory.of(data)}
+            table = table_of(X, group_of(ReadOptions, given))
+            given = {
+                **given,
+                "data": InMemory.of(FitArguments(table, targets, task, groups, weights)),
+            }
             self._adopt(fit_model(given, self.run_dir, self.extensions, verbose=self.verbose))
         if not isinstance(self.config, Mapping):  # Its file may be gone by the time of a pickle.
             self._given_config = settings_for_one_run(None, self.config)
@@ -205,6 +214,9 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         if are_texts(X):
             self.n_features_in_ = 1 if reset else self.n_features_in_
             return list(X)
+        if are_records(X):
+            self.n_features_in_ = len(X[0]) if reset else self.n_features_in_
+            return X
         if is_frame(X):  # These may hold text, and are matched by name.
             return validate_data(self, X, skip_check_array=True) if reset else X
         checks = {"accept_sparse": "csr", "allow_nd": True, "ensure_all_finite": "allow-nan"}

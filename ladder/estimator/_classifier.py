@@ -17,9 +17,9 @@ from sklearn.utils.validation import (
 from ladder.automl import Model
 from ladder.base import BadInput, UserLabels, UserRows
 from ladder.estimator._base import LadderEstimator
-from ladder.features import Arrays
-from ladder.io import cell_text, distinct
-from ladder.tasks import Classification, is_unlabeled
+from ladder.labels import is_unlabeled
+from ladder.table import cell_text, distinct
+from ladder.tasks import Classification
 
 
 class LadderClassifier(ClassifierMixin, LadderEstimator):
@@ -104,7 +104,7 @@ class LadderClassifier(ClassifierMixin, LadderEstimator):
         targets[has_label] = np.searchsorted(classes, labeled)
         names = (c.decode() if isinstance(c, bytes) else c for c in classes.tolist())
         task = Classification(tuple(c if isinstance(c, str) else int(c) for c in names))
-        self._fit(Arrays(X, targets, task, groups, None if sample_weight is None else weights))
+        self._fit(X, targets, task, groups, None if sample_weight is None else weights)
         self.classes_ = classes
         return self
 
@@ -134,7 +134,7 @@ class LadderClassifier(ClassifierMixin, LadderEstimator):
 
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)
-        self.classes_ = np.array(model.preprocessor.classes)
+        self.classes_ = np.array(model.task.classes)
 
 
 def _as_labels(y: UserLabels) -> np.ndarray:

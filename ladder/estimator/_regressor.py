@@ -9,7 +9,6 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from ladder.base import BadInput, UserLabels, UserRows
 from ladder.estimator._base import LadderEstimator
-from ladder.features import Arrays
 from ladder.tasks import Regression
 
 
@@ -54,8 +53,8 @@ class LadderRegressor(RegressorMixin, LadderEstimator):
             raise BadInput("y holds infinity. Give finite numbers, and NaN for no label.")
         if np.isfinite(y).sum() < 2:
             raise BadInput("Training needs two labelled rows or more, but y has at most 1 sample.")
-        task = Regression(0, 1).fitted(y[~np.isnan(y)])
-        self._fit(Arrays(X, y, task, groups, None if sample_weight is None else weights))
+        task = Regression().fitted(y[~np.isnan(y)])
+        self._fit(X, y, task, groups, None if sample_weight is None else weights)
         return self
 
     def predict(self, X: UserRows) -> np.ndarray:

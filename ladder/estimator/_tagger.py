@@ -9,7 +9,6 @@ from sklearn.utils import Tags as EstimatorTags
 from ladder.automl import Model
 from ladder.base import BadInput, UserLabels, UserRows, listed
 from ladder.estimator._base import LadderEstimator
-from ladder.features import Arrays
 from ladder.tasks import MAX_TAGS, Tags
 
 
@@ -53,7 +52,7 @@ class LadderTagger(LadderEstimator):
         if not 2 <= len(names) <= MAX_TAGS or (targets[:, 0] >= 0).sum() < 2:
             raise BadInput(f"Training needs 2 to {MAX_TAGS} tags, and two labelled rows or more.")
         task = Tags(tuple(map(str, names)))
-        self._fit(Arrays(X, targets, task, groups, None if sample_weight is None else weights))
+        self._fit(X, targets, task, groups, None if sample_weight is None else weights)
         self.classes_ = np.array(names)
         return self
 

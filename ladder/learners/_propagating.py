@@ -7,7 +7,7 @@ import numpy as np
 
 from ladder.base import logger
 from ladder.data import Rows
-from ladder.features import edge_histograms
+from ladder.learners._orientations import edge_histograms
 from ladder.learners._training_data import TrainingData
 from ladder.methods import Propagation
 from ladder.model import Ladder

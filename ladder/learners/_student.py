@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
 
@@ -16,12 +15,10 @@ from ladder.learners._ladder_trainer import LadderTrainer
 from ladder.learners._network import Network
 from ladder.learners._training_data import TrainingData
 from ladder.model import Cost, CostTerm, ForwardPasses
-from ladder.tasks import Classification, Tags
+from ladder.tasks import Task
 from ladder.training import Extension, MainLoop
 
 _STEPS_PER_EPOCH, _STATISTICS_BATCHES = (50, 500), 50
-#: The cost of an interval's width, beside that of the number itself.
-_WIDTH_WEIGHT = 0.1
 
 
 def steps_per_lesson(rows: int, batch_size: int) -> int:
@@ -48,7 +45,7 @@ class Student(LadderTrainer):
     ) -> None:
         self._answers, self._steps, self._lags = answers.astype(np.float32), steps_per_epoch, lags
         self._start, self._done = start or {}, False
-        if data.task.num_outputs == 1:
+        if answers.shape[1] != data.task.num_outputs:
             layers = (*config.network.encoder_layers[:-1], str(answers.shape[1]))
             config = replace(config, network=replace(config.network, encoder_layers=layers))
         super().__init__(data, config)
@@ -76,16 +73,11 @@ class Student(LadderTrainer):
         return _Rounds(self.end_of_round)
 
     def _supervised_cost(self) -> CostTerm:
-        return _TeachersAnswers(self.data.task.kind)
+        return _TeachersAnswers(self.data.task)
 
     def _initial(self, params: Params) -> Params:
         """The top layer is normalised, so it starts with the spread that the answers have."""
-        outputs, top = self._answers, len(self.config.network.encoder_layers)
-        if self.data.task.kind == Tags.kind:
-            outputs = np.log((outputs + 1e-3) / (1.001 - outputs))
-        elif self.data.task.num_outputs > 1:
-            outputs = np.log(outputs + 1e-3)
-            outputs -= outputs.mean(axis=1, keepdims=True)
+        outputs, top = self.data.task.logits(self._answers), len(self.config.network.encoder_layers)
         scale = outputs.std(axis=0) + 1e-3 if f"f_{top}_c" in params else 1
         own = {f"f_{top}_b": outputs.mean(axis=0) / scale, f"f_{top}_c": scale}
         given = own | self._start
@@ -113,17 +105,12 @@ class Student(LadderTrainer):
 class _TeachersAnswers(CostTerm):
     name, reads, labels_unlabeled_rows = "teaching_cost", ("corrupted_unlabeled",), True
 
-    def __init__(self, kind: str) -> None:
-        self._kind = kind
+    def __init__(self, task: Task) -> None:
+        self._task = task
 
     def __call__(self, forward: ForwardPasses) -> Cost:
         outputs, answers = forward.corrupted_unlabeled.logits, forward.batch["answers"]
-        if self._kind == Tags.kind:
-            return Cost((jax.nn.softplus(outputs) - answers * outputs).sum(axis=1).mean())
-        if self._kind == Classification.kind:
-            return Cost(-(answers * jax.nn.log_softmax(outputs)).sum(axis=1).mean())
-        weights = np.array([[1, _WIDTH_WEIGHT]], np.float32)[:, : answers.shape[1]]
-        return Cost((jnp.square(outputs - answers) * weights).sum(axis=1).mean())
+        return Cost(self._task.distillation_cost(outputs, answers).mean())
 
 
 class _Rounds(Extension):

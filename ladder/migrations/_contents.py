@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ladder.base import StateDict
-from ladder.features import CONTENTS, Content, Embedding, NGrams, Preprocessor
-from ladder.io import square_of
+from ladder.columns import CONTENTS, Content, Embedding, NGrams
 from ladder.pretrained import WEIGHTS, Head, Network, NetworkFiles, PhotoNetwork, TextNetwork
+from ladder.table import square_of
 
 
 class _Cropping(PhotoNetwork):
@@ -60,10 +60,6 @@ class _NGrams(NGrams):
 
 # A run that is resumed stores them again, under these names.
 CONTENTS.update({each.kind: each for each in (_Embedding, _NGrams)})
-
-
-def load_preprocessor(path: Path) -> Preprocessor:
-    return Preprocessor.load(path)
 
 
 def as_before(content: Content, cells: list[str]) -> Content:

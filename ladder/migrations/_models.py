@@ -1,5 +1,9 @@
-"""Model files. Format 1 holds ladders that are averaged, and format 2 a blend with its rows."""
+"""Model files. Format 1 holds ladders that are averaged, and format 2 a blend with its rows.
 
+Format 3 differs from today's only in having no schema.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
@@ -8,11 +12,12 @@ import numpy as np
 from ladder import storage
 from ladder.automl import MODEL_FORMAT, Estimate, HeldOut, Model, Progress
 from ladder.base import BadInput, SavedState, StateDict
+from ladder.columns import TableScaler
 from ladder.config import Config, parse_settings
-from ladder.features import ImagePreprocessing, Preprocessor, RobustTableFeaturizer, TableFeaturizer
+from ladder.datasets import ImagePreprocessing, Preprocessor
 from ladder.learners import Inference, Network, nearest
-from ladder.migrations import _contents  # noqa: F401 (It registers their kinds.)
 from ladder.migrations._learners import LEARNERS
+from ladder.migrations._preprocessors import upgraded_preprocessor
 from ladder.tasks import Regression, softmax
 
 
@@ -26,9 +31,11 @@ def model_from_bytes(data: bytes) -> Model:
 
 def _model(stored: SavedState) -> Model:
     if "members" not in stored:
-        return Model.from_stored(stored)
+        meta = upgraded_preprocessor(stored["preprocessor"], stored.get("names", ()))
+        return Model.from_stored({**stored, "preprocessor": meta})
     config, training = Config.of(parse_settings(stored["settings"])), stored.get("training", {})
-    preprocessor = _preprocessor(stored["codec"], stored["scaling"])
+    names = (training.get("inputs") or {}).get("names") or ()
+    preprocessor = _preprocessor(stored["codec"], stored["scaling"], names)
     kinds = stored.get("learners", ["ladder"] * len(stored["members"]))
     members = [
         (Network(config.network, preprocessor.input_shape, own["params"], own["statistics"]), own)
@@ -44,9 +51,8 @@ def _model(stored: SavedState) -> Model:
         "whitening": ImagePreprocessing.from_arrays(stored["preprocessing"]),
         "network": next((kind for kind, _ in members if isinstance(kind, Network)), None),
         "own_data": bool(training.get("own_data")),
-        "names": tuple((training.get("inputs") or {}).get("names") or ()),
         "novelty": stored.get("novelty") and _StoredRows(**stored["novelty"]),
-        "estimate": _estimate(training.get("findings", {}), preprocessor.task.headline),
+        "estimate": _estimate(training.get("findings", {}), preprocessor.task.metric.name),
         "progress": Progress(**{k: v for k, v in training.items() if k in known}),
         "held_out": _held_out(training.get("held_out"), preprocessor),
     }
@@ -56,17 +62,16 @@ def _model(stored: SavedState) -> Model:
     return _Blend(**parts, members=members, blend=blend)
 
 
-def _preprocessor(stored: SavedState, scaling: SavedState) -> Preprocessor:
+def _preprocessor(stored: SavedState, scaling: SavedState, names: Sequence[str]) -> Preprocessor:
     stored = {"task": "classification", "decimal": None, "contents": (), **stored}
     if stored["task"] == "classification":
         stored["classes"] = stored["classes"] | {"costs": ()}
     scaling = {"asinh_scaled" if name == "bent" else name: each for name, each in scaling.items()}
     if stored["kind"] == "table":  # It was standardised, and no more.
-        stored["kind"] = RobustTableFeaturizer.kind
-        scaling = RobustTableFeaturizer(
-            **TableFeaturizer.from_arrays(scaling).to_arrays()
-        ).to_arrays()
-    return Preprocessor.from_stored(stored, scaling)
+        stored["kind"] = TableScaler.kind
+        known = {field.name for field in fields(TableScaler)}
+        scaling = TableScaler(**{k: v for k, v in scaling.items() if k in known}).to_arrays()
+    return Preprocessor.from_stored(upgraded_preprocessor(stored, names), scaling)
 
 
 def _estimate(findings: SavedState, metric: str) -> Estimate | None:

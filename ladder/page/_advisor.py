@@ -7,15 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ladder.automl import pretrained_for
 from ladder.base import BadInput, Settings, StateDict, kept_off_the_terminal, logger
 from ladder.config import Config
-from ladder.features import read_dataset
-from ladder.io import Notices
-from ladder.page._items import Items
-from ladder.page._learning import Labels, Learning, Verdict
+from ladder.datasets import dataset_of
+from ladder.labels import Labels, random_order
+from ladder.page._learning import Learning, Targets, Verdict
 from ladder.page._question import Question
-from ladder.tasks import Regression
+from ladder.table import Column, Notices, Places
+from ladder.tasks import AnyLabel
 
 #: The estimate takes longer than the picks, and leaves them the cores for this long in between.
 _REST_SECONDS = 1.0
@@ -29,7 +28,7 @@ class Snapshot:
     version: int
     question: Question
     labels: dict[int, str]
-    added: list[int]
+    picked: dict[int, str]
     taken: list[int]
 
 
@@ -44,18 +43,14 @@ class Advisor(threading.Thread):
 
     def __init__(
         self,
-        items: Items,
+        labels: Labels,
         settings: Settings,
         snapshot: Callable[[], Snapshot],
         record: Callable[[StateDict], None],
     ) -> None:
         super().__init__(daemon=True)
-        self._items, self._settings, self._snapshot, self._record = (
-            items,
-            settings,
-            snapshot,
-            record,
-        )
+        self._own, self._settings = labels, settings
+        self._snapshot, self._record = snapshot, record
         self._changed, self._ending = threading.Condition(), threading.Event()
         self.learning: Learning | None = None
         self.picks: dict[int, str] = {}
@@ -117,10 +112,10 @@ class Advisor(threading.Thread):
             self.failure = str(error) or type(error).__name__
 
     def _read(self) -> None:
-        config = Config.of({"pretrained": pretrained_for(self._settings), **self._settings})
-        device, own = config.launch.device, {k: self._settings.get(k) for k in ("device", "seed")}
-        dataset = read_dataset(self._items.path, config.reading, device=device, needs_labels=False)
-        self.learning = Learning(dataset, {k: v for k, v in own.items() if v is not None})
+        config = Config.of(self._settings)
+        own = {name: self._settings[name] for name in ("device", "seed") if name in self._settings}
+        dataset = dataset_of(self._own, device=config.launch.device, known=(AnyLabel(), None))
+        self.learning = Learning(dataset, random_order(self._own.table), own)
 
     def _pick(self, now: Snapshot) -> None:
         assert self.learning
@@ -141,12 +136,15 @@ class Advisor(threading.Thread):
         if self.verdict.point:
             self._record(self.verdict.point)
 
-    def _labels(self, now: Snapshot) -> Labels | None:
-        """None, if there is nothing to tell apart yet."""
+    def _labels(self, now: Snapshot) -> Targets | None:
+        """Return None, if there is nothing to tell apart yet."""
         texts, task = list(now.labels.values()), now.question.task(now.labels.values())
-        are_numbers = isinstance(task, Regression)
-        if len(texts) < _FEWEST_LABELS or len(set(texts)) < 2 or task.num_outputs + are_numbers < 2:
+        if len(texts) < _FEWEST_LABELS or not now.question.can_be_learnt(texts):
             return None
-        targets = task.targets(self._items.with_labels(texts), Notices())
-        task = task.fitted(targets) if isinstance(task, Regression) else task
-        return Labels(task, np.array(list(now.labels)), targets, tuple(now.added))
+        column = Column.of(
+            "", texts, Places.indices("the page", len(texts)), self._own.table.decimal or "."
+        )
+        targets = task.targets(column, "", Notices(silent=True))
+        labeled = task.has_label(targets)
+        rows, targets = np.array(list(now.labels))[labeled], targets[labeled]
+        return Targets(task.fitted(targets), rows, targets, now.picked)

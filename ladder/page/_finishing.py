@@ -11,9 +11,8 @@ import tomli_w
 
 from ladder.base import BadInput, Settings, StateDict
 from ladder.config import flag_for
-from ladder.page._question import Question
 from ladder.storage import write_file
-from ladder.tasks import Tags
+from ladder.tasks import Task
 
 _KEPT_SUFFIXES = (".xlsx", ".xlsm", ".parquet", ".tsv")
 _LINES_SHOWN = 40
@@ -40,12 +39,11 @@ class Finishing:
             "folder": str(self._folder),
         }
 
-    def start(self, question: Question, labels: Path | None, target_error: float | None) -> None:
+    def start(self, task: Task, labels: Path | None, target_error: float | None) -> None:
         if self._status == "running":
             raise BadInput("The model is being trained already.")
-        settings = {**self._settings, "task": question.kind}
+        settings = {**self._settings, **task.settings()}
         settings["data"] = str(data := Path(settings["data"]).absolute())
-        settings |= {"label_separator": question.separator} if question.kind == Tags.kind else {}
         settings |= {"labels": [str(labels.absolute())]} if labels else {}
         launch = {"device": settings.pop("device", None)}
         write_file(config := self._private.absolute() / "settings.toml", tomli_w.dumps(settings))

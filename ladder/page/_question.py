@@ -1,27 +1,15 @@
 """What the page asks for: a class, tags or a number; and what counts as an answer."""
 
-import math
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 from ladder.base import BadInput
-from ladder.io import cell_text, read_number, spelling_key
-from ladder.page._items import Items
-from ladder.tasks import (
-    MAX_TAGS,
-    NO_TAG,
-    PLACEHOLDERS,
-    Classification,
-    Regression,
-    Tags,
-    Task,
-    canonical_label,
-    find_task,
-    says_no_label,
-    whole_labels,
-)
+from ladder.labels import PLACEHOLDERS, Labels, canonical_label, says_no_label
+from ladder.schema import infer_task
+from ladder.table import cell_text, spelling_key
+from ladder.tasks import TASKS, Classification, Tags, Task
 
 #: What the page sends in place of a label.
 SKIPPED = "skip"
@@ -37,23 +25,27 @@ class Question:
     separator: str = ";"
 
     @classmethod
-    def of(cls, items: Items) -> Self:
-        """As the options or the file's own labels say."""
-        kind, separator = items.options.task, items.options.label_separator
-        if not kind and whole_labels(items.chunks) is not None:
-            raise BadInput(
-                "The labels are many whole numbers. Give `task=regression`, or classification."
-            )
-        if len(set(items.labels.values())) > 2:
-            task = find_task(items.chunks, kind)
-            kind, separator = task.kind, getattr(task, "separator", None)
-        return cls(kind or (Tags.kind if separator else cls.kind), (), separator or ";")
+    def of(cls, labels: Labels, texts: Iterable[str]) -> Self:
+        """Return the question that the options state, or else the one that the labels imply."""
+        options = labels.table.options
+        if len(set(texts)) > 2:
+            task = infer_task(labels)
+            return cls(task.kind, (), getattr(task, "separator", cls.separator))
+        kind = options.task or (Tags.kind if options.label_separator else cls.kind)
+        return cls(kind, (), options.label_separator or cls.separator)
+
+    @cached_property
+    def _task(self) -> Task:
+        return TASKS[self.kind].of_names(self.names, self.separator)
+
+    @property
+    def most_names(self) -> int:
+        """How many classes or tags there may be. Numbers have none."""
+        return min(self._task.most_names, _MAX_CLASSES)
 
     def parts(self, label: str) -> list[str]:
-        """The names in a label."""
-        if self.kind == Tags.kind:
-            return Tags((), self.separator).tags_in(label)
-        return [label] * (self.kind == Classification.kind)
+        """Return the names in a label."""
+        return self._task.names_in(label)
 
     def known(self, name: str) -> str | None:
         key = spelling_key(canonical_label(name))
@@ -66,42 +58,29 @@ class Question:
 
     def new_name(self, typed: str, kept: Sequence[str] = ()) -> str:
         name = " ".join(cell_text(typed).lstrip("'").split())
-        are_tags = self.kind == Tags.kind
-        if self.kind == Regression.kind:
+        if not self.most_names:
             raise BadInput("The labels are numbers, so there are no classes.")
         is_none = (says_no_label(name) or name in PLACEHOLDERS) and name not in (*kept, *self.names)
-        if is_none or name == SKIPPED or (are_tags and self.parts(name) != [name]):
+        if is_none or name == SKIPPED or self.parts(name) != [name]:
             raise BadInput(
                 f"{name!r} would be read as no label, or as several. Choose another name."
             )
-        if len(name) > _MOST_LETTERS or len(self.names) >= (MAX_TAGS if are_tags else _MAX_CLASSES):
-            raise BadInput(
-                f"Names have up to {_MOST_LETTERS} letters, and there is a limit to them."
-            )
+        if len(name) > _MOST_LETTERS:
+            raise BadInput(f"A name has at most {_MOST_LETTERS} letters, and this one {len(name)}.")
+        if len(self.names) >= self.most_names:
+            raise BadInput(f"There are {self.most_names} names, which is the limit. Join some.")
         return name
 
     def checked(self, typed: str, decimal: str | None = None) -> str:
-        """The label as it is stored. A number has the table's `decimal` mark."""
-        if self.kind == Regression.kind:
-            mark, other = (",", ".") if decimal == "," else (".", ",")
-            if re.fullmatch(rf"-?[1-9]\d{{0,2}}[{other}]\d{{3}}", typed := typed.strip()):
-                raise BadInput(f"{typed} may be read two ways. Type a fraction after {mark!r}.")
-            numbers = (read_number(typed, each) for each in (mark, other))
-            number = next((each for each in numbers if each is not None), math.nan)
-            if not math.isfinite(number):
-                raise BadInput(f"{typed!r} is not a number.")
-            return cell_text(number).replace(".", mark)
-        known = {self.known(part) for part in self.parts(typed)}
-        if None in known:
-            raise BadInput(
-                f"{typed!r} is no longer a class. It may have been renamed in another tab."
-            )
-        return self.separator.join(name for name in self.names if name in known) or NO_TAG
+        """Return the label as it is stored. A number has the table's `decimal` mark."""
+        return self._task.typed_label(typed, decimal)
+
+    def can_be_learnt(self, labels: Iterable[str]) -> bool:
+        """Return whether these labels have two different classes, tags or numbers."""
+        different = set(labels)
+        return len(different) > 1 and (not self.most_names or len(self.task(different).names) > 1)
 
     def task(self, labels: Iterable[str]) -> Task:
-        """Of the names that these labels have."""
-        if self.kind == Regression.kind:
-            return Regression(0, 1)
+        """Return the task with the names that these labels have."""
         used = {part for label in set(labels) for part in self.parts(label)}
-        names = tuple(name for name in self.names if name in used)
-        return Tags(names, self.separator) if self.kind == Tags.kind else Classification(names)
+        return TASKS[self.kind].of_names([n for n in self.names if n in used], self.separator)

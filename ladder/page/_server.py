@@ -19,9 +19,9 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ladder.base import BadInput, SavedState, StateDict
-from ladder.io import jpeg_of
 from ladder.page._session import Session
 from ladder.storage import InUse, write_file
+from ladder.table import jpeg_of
 
 _USUAL_PORT, _HOSTS = 8642, ("127.0.0.1", "localhost", "[::1]")
 _LARGE, _SMALL, _MOST_BYTES = 1400, 320, 1 << 20
@@ -71,7 +71,7 @@ def _app(session: Session) -> ASGIApp:
         "state": lambda _: session.state(),
         "next": lambda b: session.next_items(str(b["tab"]), [*map(int, b["held"])], b["count"] % 9),
         "label": lambda b: session.label(b["changes"]),
-        "alike": lambda b: session.alike(range(len(session.items))[b["row"]]),
+        "alike": lambda b: session.alike(b),
         "doubts": lambda _: session.doubts(),
         "add": lambda b: session.add_class(str(b["name"])),
         "rename": lambda b: session.rename_class(b["old"], str(b["name"])),
@@ -81,7 +81,7 @@ def _app(session: Session) -> ASGIApp:
 
     def photo(request: Request) -> Response:
         try:
-            path = session.items.photo(request.path_params["row"], request.path_params["place"])
+            path = session.cards.photo(request.path_params["row"], request.path_params["place"])
             side = _SMALL if "small" in request.query_params else _LARGE
             # Decoded and encoded again, so nothing but a picture can leave.
             return Response(jpeg_of(path, side), media_type="image/jpeg") if path else _absent()

@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from ladder.base import BadInput, PyTree, StateDict, logger, two_at_a_time
-from ladder.io import square_of
 from ladder.pretrained._layers import Weights, attended, dense, feed_forward, normalized, pair
 from ladder.pretrained._network import Network
+from ladder.table import square_of
 
 _BATCH_ON_CPU, _BATCH = 2, 32
 

@@ -2,24 +2,24 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from itertools import islice
 
 import numpy as np
 
-from ladder.automl import HeldOut, Model, class_rows, learner_rows, sentences
-from ladder.base import BadInput, Cell
-from ladder.data import take
-from ladder.io import cell_text, match_names, square_of
-from ladder.labelling import (
+from ladder.active import (
     LabelledRun,
-    Listing,
     doubt_table,
     explain_table,
     suggest_table,
 )
+from ladder.automl import HeldOut, Model, learner_rows, sentences
+from ladder.base import BadInput, Cell
+from ladder.columns import pictures_in
+from ladder.data import take
 from ladder.learners import principal_axes
 from ladder.report import _plots
-from ladder.tasks import Categorical
+from ladder.table import Listing, cell_text, square_of
+from ladder.tasks import class_rows
 
 _ROWS_LISTED, _COLUMNS_LISTED, _LETTERS_LISTED = 10, 14, 160
 _ROWS_MAPPED, _THUMBNAIL = 1000, 64
@@ -42,14 +42,16 @@ def answers_for(model: Model, run: LabelledRun | None, *, with_rows: bool) -> An
     answers, held = Answers([], [], []), model.held_out
     if estimate := model.estimate:
         answers = Answers(sentences(estimate), learner_rows(estimate), class_rows(estimate.classes))
-    if held and held.weights.any() and (with_rows or model.preprocessor.outcomes):
+    if held and held.weights.any() and (with_rows or model.task.names):
         answers.pictures.append(_held_out_picture(held, model))
     if run is None:
         return answers
     if len(run.labeled) > 10:
         answers.pictures.append(_map(run))
     with suppress(BadInput):  # Here and below, a part that does not apply is left out.
-        answers.pictures.append(_plots.bars("Important columns", explain_table(run).rows[:15]))
+        answers.pictures.append(
+            _plots.bars("Important columns", list(explain_table(run).rows())[:15])
+        )
     if not with_rows:
         return answers
     with suppress(BadInput):
@@ -63,7 +65,7 @@ def _held_out_picture(held: HeldOut, model: Model) -> _plots.Picture:
     labels, answers, weights = (
         a[held.weights > 0] for a in (held.labels, held.answers, held.weights)
     )
-    if not isinstance(task := model.task, Categorical):
+    if not (task := model.task).has_confidence:
         return _plots.against_labels(labels, answers)
     order = np.argsort(-task.confidences(answers), kind="stable")
     right, weights = (~task.are_wrong(answers, labels) * weights)[order], weights[order]
@@ -84,7 +86,7 @@ def _map(run: LabelledRun) -> _plots.Picture:
     places = TSNE(
         perplexity=min(30, len(rows) / 4), max_iter=400, init="random", random_state=0
     ).fit_transform(points)
-    names, labels = model.preprocessor.outcomes, run.dataset.labels[known]
+    names, labels = model.task.names, run.dataset.labels[known]
     values = answers.argmax(axis=1) if names else answers[:, 0]
     values[: len(known)] = model.task.strata(labels) if names else labels
     return _plots.feature_map(places, values, len(known), names)
@@ -97,25 +99,20 @@ def _shown(
         whole = f"{cell:.6g}" if isinstance(cell, float) and abs(cell) < 1e5 else cell_text(cell)
         return whole[:_LETTERS_LISTED] + "…" * (len(whole) > _LETTERS_LISTED)
 
+    shown = [at for at, name in enumerate(listing.header) if not name.endswith(" (ladder)")]
+    shown = shown[:_COLUMNS_LISTED]
     rows = [
-        (_thumbnail(run, row[0] - 1), list(map(text, row[:_COLUMNS_LISTED])))
-        for row in listing.rows[:_ROWS_LISTED]
+        (_thumbnail(run, row[0] - 1), [text(row[at]) for at in shown])
+        for row in islice(listing.rows(), _ROWS_LISTED)
     ]
-    return list(listing.header[:_COLUMNS_LISTED]), rows
+    return [listing.header[at] for at in shown], rows
 
 
 def _thumbnail(run: LabelledRun, row: int) -> str | None:
-    preprocessor, data, sheet = (
-        run.dataset.preprocessor,
-        Path(run.files.data or ""),
-        run.sheet,
-    )
-    if len(preprocessor.input_shape) == 3:
+    if len(run.dataset.preprocessor.input_shape) == 3:
         return _plots.thumbnail(take(run.dataset.features, np.array([row]))[0])
-    for column in (each.column for each in preprocessor.contents if each.reads == "image"):
-        place = sheet.id if data.is_dir() else match_names([column], sheet.names, "")[0]
-        cell = cell_text(sheet.cells(row)[place or 0]).replace("\\", "/")
+    for column in pictures_in(run.table):
         with suppress(BadInput):
-            pixels = square_of((data if data.is_dir() else data.parent) / cell, _THUMBNAIL)
-            return _plots.thumbnail(pixels.transpose(2, 0, 1))
+            if file := run.table.paths(column)[row]:
+                return _plots.thumbnail(square_of(file, _THUMBNAIL).transpose(2, 0, 1))
     return None

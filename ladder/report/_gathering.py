@@ -5,17 +5,18 @@ import logging
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 import jax
 import numpy as np
 
+from ladder.active import LabelledRun
 from ladder.automl import PRIVATE_SETTINGS, Model, choose_rows, contradiction, training_data
 from ladder.base import BadInput, Settings, StateDict, logger, only_messages_from
 from ladder.config import Config
 from ladder.data import take
+from ladder.datasets import Dataset
 from ladder.extensions import newest_good
-from ladder.features import Dataset
-from ladder.labelling import LabelledRun
 from ladder.learners import LadderTrainer, ladder_for
 from ladder.report._answers import Answers, answers_for
 from ladder.runs import RunFolder, data_of, labeled_answers, open_model, parts_in, rows_of
@@ -58,12 +59,14 @@ def view_of(folder: RunFolder, *, with_rows: bool) -> RunView:
         if model.config.schedule.num_epochs == config.schedule.num_epochs:
             view.status = "finished" if model.progress.status == "finished" else view.status
     try:
-        dataset, files = data_of(folder, stored)
+        dataset = data_of(folder, stored)
         if view.status != "finished" and config.is_experiment:
             model = _newest_model(folder, dataset, config)
         if model is None:
             raise BadInput(f"{folder.path} holds no model yet.")
-        run = LabelledRun(dataset, files, config.reading, model) if model.own_data else None
+        if model.own_data:
+            with only_messages_from(logging.ERROR):
+                run = LabelledRun.of_model(model, folder, {})
         if with_rows or dataset.is_built_in:
             view.examples = _examples(model, dataset, config)
         _score(view, model, dataset, config)
@@ -89,14 +92,14 @@ def _estimate(view: RunView, model: Model) -> None:
     tested, estimate = view.headline * (view.scored_on != _TRAINING), model.estimate
     if estimate is None:
         return
-    error = model.task.wording.format(estimate.error or 0)
+    error = model.task.metric.wording.format(estimate.error or 0)
     estimated = "no estimate" if estimate.error is None else f"{error}, estimated"
     if estimate.error is not None:
-        view.figures[f"estimated_{model.task.headline}"] = estimate.error
+        view.figures[f"estimated_{model.task.metric.name}"] = estimate.error
     view.headline = "; ".join(filter(None, [estimated, tested]))
     if not tested:
         confusion, view.scored_on = estimate.classes.get("confusion"), "held-out"
-        view.classes, view.confusion = model.preprocessor.classes, confusion and np.array(confusion)
+        view.classes, view.confusion = model.task.classes, confusion and np.array(confusion)
     if view.contradiction and view.answers:
         view.headline += ", which contradict the estimate"
         view.answers.sentences.insert(0, view.contradiction)
@@ -120,15 +123,15 @@ def _score(view: RunView, model: Model, dataset: Dataset, config: Config) -> Non
     with only_messages_from(logging.ERROR):
         answers, labels = map(np.concatenate, zip(*labeled_answers(model, parts), strict=True))
     view.scored_on = {"valid": "validation", "train": _TRAINING}.get(name, name)
-    error = task.scores(answers, labels)[task.headline]
-    view.headline = f"{task.wording.format(error)} of {len(labels):,} {view.scored_on} rows"
+    error = task.score(answers, labels)
+    view.headline = f"{task.metric.wording.format(error)} of {len(labels):,} {view.scored_on} rows"
     if name != "train":
-        view.figures[f"{name}_{task.headline}"] = error
+        view.figures[f"{name}_{task.metric.name}"] = error
     view.contradiction = contradiction(model.estimate, error, len(labels)) * (name == "test")
-    if isinstance(task, Classification):
+    if task.classes:
         # The last row is for classes new since training.
         counts = np.zeros((task.num_outputs + 1, task.num_outputs), int)
-        np.add.at(counts, (labels, task.decisions(answers)), 1)
+        np.add.at(counts, (labels, cast(Classification, task).decisions(answers)), 1)
         view.classes, view.confusion = task.names, counts if counts[-1].any() else counts[:-1]
 
 

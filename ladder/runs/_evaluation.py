@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ladder.automl import Model, figures_by_class, figures_by_tag
+from ladder.automl import Model
 from ladder.base import BadInput, StateDict
 from ladder.config import ReadOptions
 from ladder.data import Rows, subset
-from ladder.datasets import Split
-from ladder.features import Dataset, Source
-from ladder.tasks import Classification, Tags, Task
+from ladder.datasets import Dataset, Split
+from ladder.table import Location
 
 
 class Score(NamedTuple):
@@ -20,10 +19,7 @@ class Score(NamedTuple):
     examples: int
     worded: str
     by_class: StateDict
-
-    @property
-    def noun(self) -> str:
-        return "score" if self.name == Tags.headline else "error"
+    noun: str
 
 
 #: Features and targets, a part at a time.
@@ -48,28 +44,23 @@ def score(model: Model, parts: Parts) -> Score | None:
     if not found:
         return None
     answers, targets = map(np.concatenate, zip(*found, strict=True))
-    value = task.scores(answers, targets)[task.headline]
+    value = task.score(answers, targets)
     return Score(
-        task.headline,
+        task.metric.name,
         value,
         len(targets),
-        f"{task.wording.format(value)} of {len(targets):,} rows",
-        _by_name(task, answers, targets),
+        f"{task.metric.wording.format(value)} of {len(targets):,} rows",
+        task.figures(answers, targets),
+        task.metric.noun,
     )
 
 
-def _by_name(task: Task, answers: np.ndarray, targets: np.ndarray) -> StateDict:
-    if isinstance(task, Tags):
-        return figures_by_tag(task, answers, targets)
-    return figures_by_class(task, answers, targets) if isinstance(task, Classification) else {}
-
-
-def parts_in(model: Model, path: Source, options: ReadOptions) -> Parts:
+def parts_in(model: Model, path: Location, options: ReadOptions) -> Parts:
     chunks = model.preprocessor.read(path, with_labels=True, options=options)
     return ((chunk.features, chunk.labels) for chunk in chunks if chunk.labels is not None)
 
 
-def score_file(model: Model, path: Source, options: ReadOptions) -> Score:
+def score_file(model: Model, path: Location, options: ReadOptions) -> Score:
     if (result := score(model, parts_in(model, path, options))) is None:
         raise BadInput(f"No row of {path} has a label, so there is no error to measure.")
     return result

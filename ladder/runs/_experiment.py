@@ -8,14 +8,13 @@ import numpy as np
 from ladder.automl import (
     Model,
     Train,
-    calibrated,
     class_odds,
     repeated,
     training_data,
     unlabeled_answers,
 )
 from ladder.config import Config
-from ladder.features import Dataset
+from ladder.datasets import Dataset
 from ladder.learners import Inference, LadderTrainer
 
 
@@ -31,5 +30,5 @@ def train_ladder(dataset: Dataset, config: Config, train: Train) -> Model:
         unlabeled = partial(unlabeled_answers, predict, data)
         network = network.shifted(np.log(class_odds(unlabeled, data, dataset, prior)))
     if config.blend.error_costs:
-        data = replace(data, task=calibrated(data.task, np.empty(0), np.empty(0), config.blend))
+        data = replace(data, task=data.task.calibrated(np.empty(0), np.empty(0), config.blend))
     return Model.of(dataset, config, data, whitening, network)

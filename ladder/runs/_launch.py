@@ -37,7 +37,7 @@ from ladder.runs._grid import Enlist, run_grid
 from ladder.runs._plan import Plan, check_without_data, checked, new_plan, plan_for
 from ladder.runs._plugin_code import PluginCode
 from ladder.runs._result import TIME_LIMIT_EXIT, Outcome, Result
-from ladder.runs._rounds import make_way
+from ladder.runs._rounds import last_round, make_way
 from ladder.runs._run import run
 from ladder.runs._run_folder import (
     OtherRun,
@@ -85,7 +85,8 @@ class Launch(ExitStack):
         """Jobs for `train`, one for each set of given settings."""
         runs = distinct_runs(runs)
         if run_dir is None:
-            plans = [_checked(new_plan(given, self._reader)) for given in runs]
+            beside = RunFolder(Path("results", name))
+            plans = [self._new_plan(given, beside) for given in runs]
             jobs = [Job(plan, RunFolder.claim_next(name)) for plan in plans]
         else:
             folders = [RunFolder(run_dir / label) for label in folder_names(runs)]
@@ -175,9 +176,12 @@ class Launch(ExitStack):
             logger.error(traceback.format_exc())
             return ended_by(error, "failed", f"{type(error).__name__}: {error}", 1)
 
+    def _new_plan(self, given: Settings, folder: RunFolder) -> Plan:
+        return _checked(new_plan(given, self._reader, last_round(folder, Config.of(given))))
+
     def _job_in(self, folder: RunFolder, stored: StoredRun | None, given: Settings) -> Job:
         if stored is None or not folder.has_progress:
-            return Job(_checked(new_plan(given, self._reader)), folder)
+            return Job(self._new_plan(given, folder), folder)
         try:
             folder.refuse_changes(stored, given)
             return self._continued(folder, stored, carried_over(stored) | dict(given))

@@ -7,12 +7,14 @@ from pathlib import Path
 from ladder import migrations
 from ladder.automl import HeldOut, Model, choose_rows
 from ladder.base import BadInput, Settings, logger, only_messages_from
-from ladder.config import Config, FileSettings
-from ladder.datasets import DatasetReader
-from ladder.features import Dataset
+from ladder.config import Config, ReadOptions, group_of
+from ladder.datasets import Dataset, DatasetReader, Round
 from ladder.runs._evaluation import Score, rows_of, score, score_file
 from ladder.runs._original import PARAMETERS_FILE, load_original
 from ladder.runs._run_folder import RunFolder, StoredRun
+
+#: These describe a file, not the data, so the training file's values do not carry over.
+_OF_ONE_FILE = {"decimal": None, "encoding": None, "sheet": None}
 
 
 def open_model(run: Path, changes: Settings | None = None) -> Model:
@@ -40,25 +42,28 @@ def open_model(run: Path, changes: Settings | None = None) -> Model:
     raise BadInput(f"{run} is neither a run folder nor a model file.")
 
 
-def data_of(folder: RunFolder, stored: StoredRun) -> tuple[Dataset, FileSettings]:
-    """The run's rows as its files have them now, which may be with other labels."""
-    config = Config.of(stored.settings)
+def options_for_new_data(model: Model, given: Settings) -> ReadOptions:
+    """Return how to read a new file for a model: like its training data, but for what is given."""
+    stored = model.config.settings() | _OF_ONE_FILE
+    stated = stored["column_type"] + given.get("column_type", ())
+    return group_of(ReadOptions, {**stored, **given, "column_type": stated})
+
+
+def data_of(folder: RunFolder, stored: StoredRun) -> Dataset:
+    """Return the run's rows as its files have them now, which may be with other labels."""
+    config = replace(Config.of(stored.settings), files=folder.surviving_files(stored))
     folder.require_data_files(config)
     with only_messages_from(logging.ERROR if config.files.data else logging.INFO):
-        if config.files.data and not (stored.cells and folder.preprocessor.exists()):
-            found = migrations.recovered_dataset(folder.path, config, stored.identity, or_copy=True)
-        else:
-            dataset = DatasetReader().read(config, folder.stored_preprocessor(config))
-            same = dataset.cells_digest == stored.cells or dataset.fingerprint == stored.identity
-            found = (dataset, config.files) if same else None
-    if found and found[1] != config.files:
-        logger.warning("The data have changed or gone, so the run's own copy is read.")
-    if found is None:
+        dataset = folder.stored_data(stored, config, DatasetReader())
+    if dataset.cells_digest != stored.cells and stored.fingerprint not in (
+        dataset.fingerprint,
+        dataset.identity,
+    ):
         raise BadInput(
             f"The data have changed since the run in {folder.path} began, in more than their "
             "labels. Train again; or give `data`, to use the model on them as they are."
         )
-    return found
+    return dataset
 
 
 def files_of(run: Path) -> list[str | Path | None]:
@@ -82,13 +87,14 @@ def score_run(model: Model, run: Path, part: str) -> Score:
     if config.files.data is None and model.own_data:
         raise BadInput("A model file does not hold its data. Give a labelled file with `data`.")
     folder.require_data_files(config)
+    own_round = Round(run, None, folder.label_history(stored)) if stored else None
     with only_messages_from(logging.ERROR if model.own_data else logging.INFO):
         if part == "test" and config.files.test_data:
             return score_file(model, config.files.test_data, config.reading)
         if stored and part != "test":
-            dataset, _ = data_of(folder, stored)
+            dataset = data_of(folder, stored)
         else:
-            dataset = DatasetReader().read(config, model.preprocessor)
+            dataset = DatasetReader().read(config, model.preprocessor, own_round)
     split = choose_rows(config.rows, config.schedule.seed, dataset)
     if found := score(model, rows_of(dataset, split, part)):
         return found

@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -17,14 +18,15 @@ from ladder.config import (
     IN_MEMORY,
     SETTINGS,
     Config,
+    FileSettings,
     InMemory,
     Role,
     expand,
     read_config,
     read_toml,
 )
-from ladder.datasets import DatasetReader
-from ladder.features import Dataset, Preprocessor
+from ladder.datasets import Dataset, DatasetReader, Round
+from ladder.labels import History
 from ladder.runs._plan import Plan
 from ladder.storage import Damaged, library_versions, make_writable_folder, write_file
 
@@ -45,6 +47,7 @@ class StoredRun:
         fingerprint: The data set's, and `cells` its digest of the cells alone.
         resumable: Whether this release can go on from its checkpoints.
         code: The digest of each registered part that it uses. Earlier releases kept none.
+        began: When it was first started, in seconds since 1970.
     """
 
     settings: dict[str, SettingValue]
@@ -54,6 +57,7 @@ class StoredRun:
     cells: str | None
     resumable: bool
     code: Mapping[str, str] | None
+    began: float
 
     @property
     def chosen_settings(self) -> Settings:
@@ -87,6 +91,10 @@ class RunFolder:
     @property
     def held_out(self) -> Path:
         return self.path / "held_out.h5"
+
+    @property
+    def history(self) -> Path:
+        return self.path / "label_history.h5"
 
     @property
     def quoted(self) -> str:
@@ -137,6 +145,7 @@ class RunFolder:
                     more.get("cells"),
                     more.get("resumable", True),
                     more.get("code"),
+                    more.get("began") or self.config.stat().st_mtime,
                 )
         raise BadInput(
             f"{self.config} was not written by a run, and a run would overwrite it. "
@@ -157,50 +166,54 @@ class RunFolder:
             "data_fingerprint": dataset.identity or dataset.fingerprint,
             "rows": dataset.fingerprint,
             "cells": dataset.cells_digest,
+            "began": began.get("began", time.time()),
             "versions": began.get("versions", library_versions()),
             "plugins": plugins,
         } | ({} if code is None else {"code": code})
         table = {"format_version": FORMAT_VERSION, **settings, "run": run}
         if not dataset.is_built_in:
             write_file(self.preprocessor, dataset.preprocessor.to_bytes())
+            write_file(self.history, dataset.history.to_bytes())
         write_file(self.config, tomli_w.dumps(table))
 
-    def stored_preprocessor(self, config: Config) -> Preprocessor | None:
+    def label_history(self, stored: StoredRun) -> History:
+        """Return what the run knew of its labels."""
+        return migrations.label_history(self.history, stored.settings.get("data"), stored.began)
+
+    def surviving_files(self, stored: StoredRun) -> FileSettings:
+        """Return where the run's data are now."""
+        return migrations.surviving_files(self.path, Config.of(stored.settings).files)
+
+    def stored_data(self, stored: StoredRun, config: Config, reader: DatasetReader) -> Dataset:
+        """Return the data as they are now, read by the run's own schema and scaling."""
         if config.files.data is None:
-            return None
+            return reader.read(config)
+        if not self.history.is_file():
+            run = read_toml(self.config)["run"]
+            return migrations.dataset_of_run(self.path, config, run)
         copies = [name for name in config.reading.pretrained if Path(name).is_dir()]
-        stored = migrations.load_preprocessor(self.preprocessor)
-        return stored.opened_with(copies, config.launch.device)
+        preprocessor = migrations.load_preprocessor(self.preprocessor)
+        own = Round(self.path, None, self.label_history(stored))
+        return reader.read(config, preprocessor.opened_with(copies, config.launch.device), own)
 
     def same_data(self, stored: StoredRun, config: Config, reader: DatasetReader) -> Dataset:
-        """The data as the run first saw them. Other cells or labels are refused."""
-        found, cause = None, ""
-        with only_messages_from(logging.ERROR if config.files.data else logging.INFO):
-            has_preprocessor = stored.cells and self.preprocessor.exists()
-            if has_preprocessor or not config.files.data:
-                preprocessor = self.stored_preprocessor(config)
-                try:
-                    dataset = reader.read(config, preprocessor)
-                    found = dataset if dataset.fingerprint == stored.fingerprint else None
-                except BadInput as error:
-                    if not preprocessor:
-                        raise
-                    cause = f"{error} "
-            is_older = not has_preprocessor or stored.identity != stored.fingerprint
-            if found is None and config.files.data and is_older:
-                recovered = migrations.recovered_dataset(self.path, config, stored.identity)
-                found = recovered[0] if recovered else None
-        if found is None:
+        """Return the data as the run first saw them. Other cells or labels are refused."""
+        cause = ""
+        try:
+            with only_messages_from(logging.ERROR if config.files.data else logging.INFO):
+                dataset = self.stored_data(stored, config, reader)
+        except BadInput as error:
+            if not config.files.data:
+                raise
+            cause = f"{error} "
+        if cause or stored.fingerprint not in (dataset.fingerprint, dataset.identity):
             raise OtherRun(
                 f"{cause}The data have changed since the run in {self.path} began. To train on the "
                 "new ones, give another `run_dir`, or `overwrite`; to carry on, restore them "
                 "(`data` gives their new location)."
             )
-        return (
-            found
-            if found.fingerprint == stored.identity
-            else replace(found, identity=stored.identity)
-        )
+        is_own = dataset.fingerprint == stored.identity
+        return dataset if is_own else replace(dataset, identity=stored.identity)
 
     def finished_model(self, plan: Plan) -> Model | None:
         """The run's model, unless the checkpoints must build it again."""
@@ -209,7 +222,7 @@ class RunFolder:
                 model = migrations.load_model(self.model)
                 same_length = model.config.schedule.num_epochs == plan.config.schedule.num_epochs
                 if model.progress.status == "finished" and same_length:
-                    preprocessor = replace(plan.dataset.preprocessor, task=model.task)
+                    preprocessor = plan.dataset.preprocessor.with_task(model.task)
                     held_out = HeldOut.load(self.held_out) if self.held_out.exists() else None
                     return replace(
                         model, config=plan.config, preprocessor=preprocessor, held_out=held_out

@@ -7,56 +7,39 @@ from difflib import get_close_matches
 import numpy as np
 
 from ladder.base import BadInput, listed, logger
-from ladder.config import ReadOptions
-from ladder.io import RawChunk, cell_text, distinct, spelling_key, usual_spellings
-from ladder.tasks._classification import Classification
-from ladder.tasks._labels import (
+from ladder.labels import (
     DECIMAL_LABEL,
     PLACEHOLDERS,
     is_unlabeled,
+    label_key,
     says_no_label,
     whole_label,
 )
+from ladder.table import Column, spelling_key, truth_of, usual_spellings
+from ladder.tasks._task import LabelEvidence
+from ladder.tasks._whole_numbers import stand_apart
 
 MAX_CLASSES = 5_000
 
 
-class ClassFinder:
-    """Collects labels a chunk at a time, so that a column of ids is refused at once.
+def find_classes(labels: Column, evidence: LabelEvidence) -> tuple[str | int, ...]:
+    """Return the classes, sorted. Labels that could mean two things are refused or flagged."""
+    return _ClassFinder(labels, evidence).classes()
 
-    Args:
-        takes_fractions: Whether a label such as 1.5 may name a class.
-    """
 
-    def __init__(self, *, takes_fractions: bool = False) -> None:
-        self._takes_fractions = takes_fractions
-        self._options = ReadOptions()
-        self._counts: Counter[str] = Counter()
-        self._rows = self._blanks = self._marked = 0
-        self._first: dict[str, str] = {}
-        self._has_text = False
+class _ClassFinder:
+    def __init__(self, labels: Column, evidence: LabelEvidence) -> None:
+        self._labels, self._evidence, self._options = labels, evidence, evidence.options
+        every, marker = labels.distinct.counts(), self._options.unlabeled_value or ""
+        if len(every) > MAX_CLASSES + 1:
+            self._counts = every
+            raise self._not_classes(f"there are more than {MAX_CLASSES:,} different labels")
+        self._counts = Counter({t: n for t, n in every.items() if not is_unlabeled(t, marker)})
+        self._blanks = len(labels) - self._counts.total()
+        if marker and len(self._counts) == len(every):
+            logger.warning("No label is %r, which `unlabeled_value` names.", marker)
 
-    def add(self, chunk: RawChunk) -> None:
-        if chunk.labels is None:
-            return
-        self._options, self._rows = chunk.options, self._rows + len(chunk)
-        values, places = distinct(chunk.labels)
-        firsts = np.unique(places, return_index=True)[1]
-        for value, count, row in zip(values, np.bincount(places).tolist(), firsts, strict=True):
-            text = cell_text(value)
-            if is_unlabeled(text, chunk.options.unlabeled_value or ""):
-                self._blanks, self._marked = self._blanks + count, self._marked + bool(text)
-                continue
-            self._counts[text] += count
-            self._first.setdefault(text, chunk.where_label(row))
-            self._has_text |= isinstance(value, str | bytes) and text != "-1"
-            if len(self._counts) > MAX_CLASSES:
-                raise self._not_classes(f"there are more than {MAX_CLASSES:,} different labels")
-        if len(self._counts) > 100:
-            self._check_fractions()
-
-    def classes(self) -> Classification:
-        """The classes, sorted. Labels that could mean two things are refused or flagged."""
+    def classes(self) -> tuple[str | int, ...]:
         left_out = self._without_non_labels()
         self._join_spellings()
         texts = sorted(self._counts)
@@ -67,13 +50,15 @@ class ClassFinder:
             names = [*sorted({whole for whole in wholes if whole is not None})]
         self._check_count(names, left_out)
         self._warn_of_typos()
-        return Classification(tuple(names), self._options.unlabeled_value)
+        return tuple(names)
+
+    def _where(self, text: str) -> str:
+        texts = self._labels.distinct
+        return self._labels.places.where(texts.first_row(texts.texts.index(text)))
 
     def _without_non_labels(self) -> list[str]:
         """Remove the labels that stand for none, and return them."""
         marker, counts = self._options.unlabeled_value, self._counts
-        if marker and not self._marked:
-            logger.warning("No label is %r, which `unlabeled_value` names.", marker)
         kept = set(map(spelling_key, self._options.keep_labels))
         kept |= {"-", "--"} if "+" in counts else set()
         typed = marker != ""
@@ -82,16 +67,15 @@ class ClassFinder:
         codes = {text: n for text, n in numbers.items() if str(n) in PLACEHOLDERS}
         others = {n for text, n in numbers.items() if text not in codes}
 
-        def is_class(text: str, number: int | None) -> bool:
+        def is_class(number: int | None) -> bool:
             if marker is not None or str(number) in kept:
-                return number != -1 or marker is not None or "-1" in kept
+                return True
             if number == 255:
                 return len(others) < 2 or not others <= set(range(len(others) + 1))
-            # On a scale such as -2 to 2, or as -1, 0 and 1 where blanks mark the unlabelled rows.
-            on_a_scale = others in ({1}, {0, 1}) and self._blanks > counts[text]
-            return number == -1 and (on_a_scale or -2 in others)
+            return number == -1 and self._minus_one_is_a_class(others)
 
-        left_out = words + [text for text, number in codes.items() if not is_class(text, number)]
+        classes = set(filter(is_class, set(codes.values())))
+        left_out = words + [text for text, number in codes.items() if number not in classes]
         if said := [t for t in left_out if codes.get(t) != -1 or self._blanks]:
             logger.warning(
                 f"Taken as no label: {listed([f'{t!r} ({counts[t]})' for t in said])}. To make "
@@ -100,10 +84,35 @@ class ClassFinder:
         self._counts = Counter({text: n for text, n in counts.items() if text not in left_out})
         return left_out
 
+    def _minus_one_is_a_class(self, others: set[int | None]) -> bool:
+        """As a marker, -1 is on most rows, and on rows that look like those of every class."""
+        values, evidence = self._labels.numbers.values, self._evidence
+        is_minus_one = values == -1
+        count, is_on_a_scale = is_minus_one.sum(), others in ({1}, {0, 1})
+        if -2 in others or (is_on_a_scale and self._blanks > count):
+            return True
+        if evidence.earlier and -1 in evidence.earlier.names:
+            return True
+        has_no_use = evidence.has_pool or self._blanks > count
+        labeled = ~np.isnan(values)
+        is_most = count > 2 * (labeled.sum() - count)
+        if None in others or is_most or not (is_on_a_scale or has_no_use):
+            return False
+        if stand_apart(is_minus_one, labeled, evidence):
+            return True
+        if is_on_a_scale and has_no_use:
+            raise BadInput(
+                f"{count} labels are -1, which may be a class or mean no label. For a class, give "
+                "`keep_labels=-1`; for no label, `unlabeled_value=-1`."
+            )
+        return False
+
     def _join_spellings(self) -> None:
         kept = self._options.keep_labels  # One that says no label is named for that reason.
         free = {t: n for t, n in self._counts.items() if t not in kept or says_no_label(t)}
-        usual = usual_spellings(free)
+        # A spreadsheet may have saved some of the yes and no as TRUE and FALSE.
+        are_truths = all(truth_of(text) is not None for text in self._counts)
+        usual = usual_spellings(free, label_key if are_truths else spelling_key)
         if respelt := [text for text in usual if usual[text] != text]:
             pairs = listed([f"{text!r} as {usual[text]!r}" for text in respelt])
             logger.warning(f"Labels read as one class: {pairs}. `keep_labels` keeps them apart.")
@@ -116,27 +125,22 @@ class ClassFinder:
         for text in lone if len(lone) <= len(common) <= 100 else ():
             if not re.search(r"\d", text) and (close := get_close_matches(text, common, 1, 0.8)):
                 logger.warning(
-                    "%s: %r is a class of one row. If it means %r, spell it so.",
-                    self._first[text],
-                    text,
-                    close[0],
+                    f"{self._where(text)}: {text!r} is a class of one row. If it means "
+                    f"{close[0]!r}, spell it so."
                 )
 
     def _check_fractions(self) -> None:
         others = [text for text in self._counts if whole_label(text) is None]
-        if (
-            others
-            and not self._takes_fractions
-            and (not self._has_text or all(map(DECIMAL_LABEL.fullmatch, others)))
-        ):
+        if others and not self._options.task and all(map(DECIMAL_LABEL.fullmatch, others)):
             raise BadInput(
-                f"{self._first[others[0]]}: the label {others[0]} is no whole number, so the "
+                f"{self._where(others[0])}: the label {others[0]} is no whole number, so the "
                 "labels look continuous. Classes are names or whole numbers."
             )
 
     def _check_count(self, names: list[str | int], left_out: list[str]) -> None:
-        if len(names) > 20 and len(names) > 0.9 * self._rows:
-            raise self._not_classes(f"there are {len(names)} different labels in {self._rows} rows")
+        rows = len(self._labels)
+        if len(names) > 20 and len(names) > 0.9 * rows and not self._evidence.has_pool:
+            raise self._not_classes(f"there are {len(names)} different labels in {rows} rows")
         if len(names) == 1 and left_out:
             fix = f"give `keep_labels={left_out[0]}`"
             raise BadInput(
@@ -144,13 +148,13 @@ class ClassFinder:
                 f"without a label, which leaves one class. If it is a class, {fix}."
             )
         if len(names) < 2:
-            found = f"only one class, {names[0]!r}" if names else "no labelled row"
-            raise BadInput(f"The data have {found}. Label rows of at least two classes.")
+            what = f"only one class, {names[0]!r}" if names else "no labelled row"
+            raise BadInput(f"The data have {what}. Label rows of at least two classes.")
 
     def _not_classes(self, finding: str) -> BadInput:
-        text, where = next(iter(self._first.items()))
-        fix = " Name the column of classes with `label_column`, or give `task=regression`."
+        text = next(iter(self._counts))
         return BadInput(
             f"The labels look like ids or continuous measurements, not classes: {finding}, such "
-            f"as {text!r} ({where}).{fix}"
+            f"as {text!r} ({self._where(text)}). Name the column of classes with `label_column`, "
+            "or give `task=regression`."
         )

@@ -1,22 +1,38 @@
-"""Regression."""
+"""Regression: each row has a number."""
+
+from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from ladder.base import BadInput, Cell, SavedState, StateDict, logger
-from ladder.io import Notices, NumberReader, RawChunk, cell_text, distinct, read_number
-from ladder.tasks._labels import is_unlabeled, says_no_label
-from ladder.tasks._task import Task, rounded
+from ladder.base import BadInput, Cell, Leaf, logger
+from ladder.config import BlendSettings
+from ladder.graph import Value
+from ladder.labels import is_unlabeled, says_no_label
+from ladder.table import MISSING, Column, Notices, cell_text, other_mark, pl, read_number
+from ladder.tasks._blending import Mixture, WeightedSum, pruned
+from ladder.tasks._figures import Z, effective_count
+from ladder.tasks._metrics import RMSE
+from ladder.tasks._task import Assessment, LabelEvidence, LadderHints, Task, rounded_column
+from ladder.tasks._weights import for_numbers, for_parts
+from ladder.tasks._whole_numbers import FEWEST_VALUES, are_quantities, whole_numbers
 
 if TYPE_CHECKING:
     from ladder.model import CostTerm
 
 _MARKERS = (-1, -9, -99, -999, -9999)
 _NO_MARKER = "`unlabeled_value=''`"
+_COLUMNS, _DIGITS = ("prediction", "lower", "upper"), 12
+#: In nats: how much likelier the labels must be on another scale than their own.
+_EVIDENCE = 4.0
+_SCALES = {1.0: "", 0.5: "square roots", 0.0: "logarithms"}
+#: In distilling, the cost of an interval's width beside that of the number itself.
+_WIDTH_WEIGHT = 0.1
 
 
 @dataclass(frozen=True)
@@ -34,10 +50,13 @@ class Regression(Task):
     """
 
     kind = "regression"
-    headline, wording = "rmse", "{:.4g} in root mean square"
+    metric = RMSE
+    # Noise blurs a number more than a class, and the usual costs would drown its squared error.
+    ladder_hints = LadderHints(input_noise=0.2, noisy_output=False, denoising=1 / 40)
+    names = ()
 
-    centre: float
-    spread: float
+    centre: float = 0.0
+    spread: float = 1.0
     unlabeled_value: str | None = None
     power: float = 1.0
     shift: float = 0.0
@@ -46,54 +65,53 @@ class Regression(Task):
     highest: float | None = None
 
     @classmethod
-    def of(cls, chunks: Sequence[RawChunk]) -> Self:
-        marker = chunks[0].options.unlabeled_value
-        numbers = np.concatenate([_numbers_in(chunk, marker) for chunk in chunks])
-        numbers = numbers[~np.isnan(numbers)]
+    def recognise(cls, labels: Column, evidence: LabelEvidence) -> str | None:
+        marker = evidence.options.unlabeled_value
+        if _have_fractions(labels, marker):
+            return "a label has a fraction"
+        if (numbers := whole_numbers(labels, marker)) is None:
+            return None
+        behave_so, earlier = are_quantities(numbers, evidence), evidence.earlier
+        if earlier and earlier.kind == cls.kind and not behave_so:
+            return "it was so in the last round"
+        # A round with fewer different labels could not tell, and settles nothing.
+        were_classes = earlier and len(earlier.names) >= FEWEST_VALUES
+        if behave_so and not were_classes:
+            return "the labels are whole numbers, and alike rows have near ones"
+        return None
+
+    @classmethod
+    def of(cls, labels: Column, evidence: LabelEvidence) -> Self:
+        numbers = _numbers_in(labels, marker := evidence.options.unlabeled_value)
+        numbers = np.sort(numbers[~np.isnan(numbers)])
         if marker is None and (marker := _marker_among(numbers)):
             numbers = numbers[numbers != float(marker)]
         if len(numbers) < 2:
             raise BadInput("The data have fewer than two labelled rows. Give more rows a number.")
-        return cls(0, 1, marker).fitted(numbers)
+        return cls(unlabeled_value=marker).fitted(numbers)
 
-    def fitted(self, labels: np.ndarray, power: float = 1.0) -> Self:
-        """For these labels. Any other `power` than 1 needs some above 0, and none below."""
-        shift = 0.0 if power or labels.min() > 0 else float(np.median(labels[labels > 0])) / 4
-        plain = replace(self, centre=0.0, spread=1.0, power=power, shift=shift)
-        values = plain._transformed(labels)
-        return replace(
-            plain,
-            centre=float(values.mean()),
-            spread=float(values.std()) or 1.0,
-            lowest=0.0 if labels.min() >= 0 else None,
-            highest=None if power == 1 else float(f"{4 * labels.max():.1g}"),
-        )
+    @classmethod
+    def of_names(cls, names: Sequence[str], separator: str) -> Self:
+        return cls()
 
-    @property
-    def num_outputs(self) -> int:
-        return 1
+    def targets(self, labels: Column, marker: str | None, notices: Notices) -> np.ndarray:
+        return _numbers_in(labels, marker or self.unlabeled_value)
 
-    def targets(self, chunk: RawChunk, notices: Notices) -> np.ndarray:
-        return _numbers_in(chunk, chunk.options.unlabeled_value or self.unlabeled_value)
+    def no_targets(self, count: int) -> np.ndarray:
+        return np.full(count, np.nan)
 
-    def scaled(self, targets: np.ndarray) -> np.ndarray:
-        return ((self._transformed(targets) - self.centre) / self.spread).astype(np.float32)
+    def names_in(self, label: str) -> list[str]:
+        return []
 
-    def answers(self, outputs: np.ndarray) -> np.ndarray:
-        value = outputs[:, :1].astype(float)
-        half = np.exp(outputs[:, 1:].astype(float).clip(max=20)) if outputs.shape[1] > 1 else np.nan
-        ends = self.centre + self.spread * np.hstack([value, value - half, value + half])
-        if self.power != 1:
-            ends = np.square(ends.clip(0)) if self.power else np.exp(ends.clip(max=700))
-        numbers = ends * [self.smearing, 1, 1] - self.shift
-        numbers[:, 0] = np.fmin(numbers[:, 0], numbers[:, 2])
-        return numbers.clip(-np.inf if self.lowest is None else self.lowest, self.highest)
-
-    def _transformed(self, labels: np.ndarray) -> np.ndarray:
-        if self.power == 1:
-            return labels
-        above = (labels + self.shift).clip(1e-300)
-        return above**self.power if self.power else np.log(above)
+    def typed_label(self, typed: str, decimal: str | None) -> str:
+        mark, other = decimal or ".", other_mark(decimal)
+        if re.fullmatch(rf"-?[1-9]\d{{0,2}}[{other}]\d{{3}}", typed := typed.strip()):
+            raise BadInput(f"{typed} may be read two ways. Type a fraction after {mark!r}.")
+        numbers = (read_number(typed, each) for each in (mark, other))
+        number = next((number for number in numbers if number is not None), math.nan)
+        if not math.isfinite(number):
+            raise BadInput(f"{typed!r} is not a number.")
+        return cell_text(number).replace(".", mark)
 
     def strata(self, targets: np.ndarray) -> np.ndarray:
         return -np.isnan(targets).astype(np.int32)
@@ -102,13 +120,143 @@ class Regression(Task):
         mean, deviation = np.nanmean(targets), np.nanstd(targets)
         return f"The labels are numbers of mean {mean:.4g} and deviation {deviation:.4g}."
 
-    def supervised_cost(self) -> "CostTerm":
+    def describe(self) -> str:
+        return "a number"
+
+    @property
+    def num_outputs(self) -> int:
+        return 1
+
+    def fitted(self, targets: np.ndarray, power: float = 1.0) -> Self:
+        """Any other `power` than 1 needs some targets above 0, and none below."""
+        shift = 0.0 if power or targets.min() > 0 else float(np.median(targets[targets > 0])) / 4
+        # The shift is rounded, since the model would otherwise reveal one row's label.
+        plain = replace(self, centre=0.0, spread=1.0, power=power, shift=float(f"{shift:.2g}"))
+        values = plain._transformed(targets)
+        return replace(
+            plain,
+            centre=float(values.mean()),
+            spread=float(values.std()) or 1.0,
+            lowest=0.0 if targets.min() >= 0 else None,
+            highest=None if power == 1 else float(f"{4 * targets.max():.1g}"),
+        )
+
+    def on_best_scale(self, targets: np.ndarray, held_out: Callable[..., np.ndarray]) -> Self:
+        """For skewed numbers, that is the one on which they are likeliest (Box and Cox 1964)."""
+        skew = np.mean((targets - targets.mean()) ** 3)
+        if targets.min() < 0 or skew <= 0.5 * targets.std() ** 3:
+            return self.fitted(targets)
+        # The density of a label counts the width of its neighbourhood on each scale.
+        step = np.diff(np.unique(targets)).min() / 2 if targets.min() == 0 else 1e-3 * targets
+
+        def log_loss(power: float) -> float:
+            scale = self.fitted(targets, power)
+            errors = held_out(y := scale.scaled(targets)) - y
+            if (is_held := ~np.isnan(errors)).sum() < 10:
+                return 0.0
+            widths = scale.scaled(targets + step).astype(float)
+            widths -= scale.scaled((targets - step).clip(0))
+            spread = is_held.sum() * np.log(errors[is_held].std() + 1e-9)
+            return spread - np.log(widths[is_held] + 1e-30).sum()
+
+        power = min(_SCALES, key=lambda power: log_loss(power) + _EVIDENCE * (power != 1))
+        if power != 1:
+            logger.info(f"The labels are learnt as their {_SCALES[power]}, which suit them better.")
+        return self.fitted(targets, power)
+
+    def scaled(self, targets: np.ndarray) -> np.ndarray:
+        return ((self._transformed(targets) - self.centre) / self.spread).astype(np.float32)
+
+    def _transformed(self, labels: np.ndarray) -> np.ndarray:
+        if self.power == 1:
+            return labels
+        above = (labels + self.shift).clip(1e-300)
+        return above**self.power if self.power else np.log(above)
+
+    def as_matrix(self, targets: np.ndarray) -> np.ndarray:
+        return self.scaled(targets).astype(float)[:, None]
+
+    def linear_loss(self, scores: np.ndarray, matrix: np.ndarray) -> float:
+        errors = scores / 3 - (matrix - matrix.mean())
+        return float(np.square(errors).sum() / (matrix.var() + 1e-12))
+
+    def is_leaked_by(self, x: np.ndarray, targets: np.ndarray) -> bool:
+        ranks = [np.searchsorted(np.sort(values), values) for values in (x[:, 0], targets)]
+        return all(map(np.ptp, ranks)) and abs(np.asarray(np.corrcoef(ranks))[0, 1]) > 0.998
+
+    def supervised_cost(self) -> CostTerm:
         from ladder.model import SquaredError
 
         return SquaredError()
 
-    def scores(self, answers: np.ndarray, targets: np.ndarray) -> dict[str, float]:
-        return {"rmse": math.sqrt(np.square(answers[:, 0] - targets).mean())}
+    def mixture(
+        self, outputs: np.ndarray, y: np.ndarray, counts: np.ndarray, *, are_parts: bool
+    ) -> Mixture:
+        return WeightedSum(pruned((for_parts if are_parts else for_numbers)(outputs, y, counts)))
+
+    def from_outputs(self, outputs: np.ndarray) -> np.ndarray:
+        return self.answers(outputs)
+
+    def calibrated(self, outputs: np.ndarray, targets: np.ndarray, settings: BlendSettings) -> Self:
+        if self.power == 1:
+            return self
+        ratio = (targets + self.shift).sum() / (self.answers(outputs)[:, 0] + self.shift).sum()
+        return replace(self, smearing=float(np.clip(ratio, 1, 3)))
+
+    def logits(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs
+
+    def distillation_cost(self, logits: Leaf, outputs: Leaf) -> Leaf:
+        weights = np.array([[1, _WIDTH_WEIGHT]], np.float32)[:, : outputs.shape[1]]
+        return ((logits - outputs) ** 2 * weights).sum(axis=1)
+
+    def student_gap(self, outputs: np.ndarray, logits: np.ndarray) -> float:
+        return self.score(self.answers(logits), self.answers(outputs)[:, 0])
+
+    def answers(self, logits: np.ndarray) -> np.ndarray:
+        value = logits[:, :1].astype(float)
+        half = np.exp(logits[:, 1:].astype(float).clip(max=20)) if logits.shape[1] > 1 else np.nan
+        ends = self.centre + self.spread * np.hstack([value, value - half, value + half])
+        if self.power != 1:
+            ends = np.square(ends.clip(0)) if self.power else np.exp(ends.clip(max=700))
+        numbers = ends * [self.smearing, 1, 1] - self.shift
+        numbers[:, 0] = np.fmin(numbers[:, 0], numbers[:, 2])
+        return numbers.clip(-np.inf if self.lowest is None else self.lowest, self.highest)
+
+    def write_onnx(self, logits: Value, width: int) -> None:
+        value, half = logits, logits * np.nan
+        if width > 1:
+            value, log_half = (logits.then("Gather", np.array([at]), axis=1) for at in range(2))
+            half = log_half.then("Min", 20.0).then("Exp")
+        ends = [self.centre + self.spread * end for end in (value, value - half, value + half)]
+        if self.power != 1:
+            ends = [e.then("Max", 0.0) * e if self.power else e.then("Exp") for e in ends]
+            ends[0] = (ends[0] * self.smearing).then("Min", ends[2])
+        limits = -np.inf if self.lowest is None else self.lowest, self.highest or np.inf
+        for name, end in zip(_COLUMNS, ends, strict=True):
+            logits.graph.output(name, (end - self.shift).then("Clip", *limits), float, 1)
+
+    def onnx_gap(self, answers: np.ndarray, exported: Sequence[np.ndarray]) -> float:
+        scale = np.nanstd(answers) + abs(answers - answers[:, 0].mean()) + 1e-12
+        return float((abs(np.hstack(exported) - answers) / scale)[~np.isnan(answers)].max())
+
+    def losses(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return np.square(answers[:, 0] - targets)
+
+    def score(
+        self, answers: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None
+    ) -> float:
+        return math.sqrt(np.average(self.losses(answers, targets), weights=weights))
+
+    def assess(
+        self, answers: np.ndarray, targets: np.ndarray, weights: np.ndarray, groups: np.ndarray
+    ) -> Assessment:
+        # On the scale of logarithms, the skew of squared errors matters least.
+        squares, count = self.losses(answers, targets), effective_count(groups, weights)
+        factor = float(np.exp(Z * squares.std() / (squares.mean() + 1e-300) / count**0.5 / 2))
+        error = self.score(answers, targets, weights)
+        baseline = float(np.sqrt(np.cov(targets, aweights=weights, ddof=0)))
+        return Assessment((error / factor, error * factor), baseline)
 
     def uncertainties(self, answers: np.ndarray) -> np.ndarray:
         return np.nan_to_num(answers[:, 2] - answers[:, 1], nan=1)
@@ -116,28 +264,41 @@ class Regression(Task):
     def misfits(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return abs(answers[:, 0] - targets) / (self.uncertainties(answers) + 1e-12)
 
+    def are_wrong(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Those are the labels that lie outside their intervals."""
+        return ~((answers[:, 1] <= targets) & (targets <= answers[:, 2]))
+
+    def distances(self, answers: np.ndarray, others: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        spread = float(np.nanstd(np.r_[targets, answers[:2, 0]])) or 1
+        return abs(answers[:, 0] - others[:, 0]) / spread
+
     def name_of(self, target: np.ndarray) -> Cell:
         return float(target)
 
-    def details(self, answers: np.ndarray) -> dict[str, np.ndarray]:
-        return dict(zip(("lower", "upper"), rounded(answers[:, 1:], 12).T, strict=True))
+    def predictions(self, answers: np.ndarray) -> pl.Series:
+        return rounded_column(_COLUMNS[0], answers[:, 0], _DIGITS)
 
-    def output_columns(self) -> list[str]:
-        return ["prediction", "lower", "upper"]
+    def details(self, answers: np.ndarray) -> list[pl.Series]:
+        return [rounded_column(_COLUMNS[at], answers[:, at], _DIGITS) for at in (1, 2)]
 
-    def output_rows(self, answers: np.ndarray) -> Iterator[list[Cell]]:
-        return (["" if math.isnan(n) else n for n in row] for row in rounded(answers, 12).tolist())
+    def output_columns(self, answers: np.ndarray) -> list[pl.Series]:
+        return [self.predictions(answers), *self.details(answers)]
 
-    def to_stored(self) -> StateDict:
-        return asdict(self)
 
-    @classmethod
-    def from_stored(cls, stored: SavedState) -> Self:
-        return cls(**stored)
+def _have_fractions(labels: Column, marker: str | None) -> bool:
+    """A few words among many numbers are slips, which `_numbers_in` names."""
+    numbers, words, fractions = 0, 0, False
+    marks = (not labels.is_numeric and labels.decimal) or ".,"
+    for text in labels.distinct.texts:
+        if text.lower() not in MISSING and not is_unlabeled(text, marker):
+            readings = [n for mark in marks if (n := read_number(text, mark)) is not None]
+            numbers, words = numbers + bool(readings), words + (not readings)
+            fractions |= bool(readings) and not readings[0].is_integer()
+    return fractions and numbers > 5 * words
 
 
 def _marker_among(numbers: np.ndarray) -> str | None:
-    """Such as -1 among positive numbers, or -999 among small ones."""
+    """Return a label that means none, such as -1 among positive numbers, or -999."""
     values, counts = np.unique(numbers, return_counts=True)
     if not len(values) or values[0] not in _MARKERS:
         return None
@@ -153,26 +314,16 @@ def _marker_among(numbers: np.ndarray) -> str | None:
     return None
 
 
-def _numbers_in(chunk: RawChunk, marker: str | None) -> np.ndarray:
-    if chunk.labels is None:
-        return np.full(len(chunk), np.nan)
-    values, places = distinct(chunk.labels)
-    numbers, mark = np.full(len(values), np.nan), _decimal_mark(chunk, values)
-    for at, text in enumerate(map(cell_text, values)):
+def _numbers_in(labels: Column, marker: str | None) -> np.ndarray:
+    (labels := labels.with_own_mark()).refuse_unsettled_mark()
+    numbers, is_word = labels.numbers
+    if marker:
+        numbers = np.where(numbers == read_number(marker, "."), np.nan, numbers)
+    for row in np.flatnonzero(is_word | np.isinf(numbers)).tolist():
+        text = labels.texts[row]
         if not says_no_label(text) and not (marker and is_unlabeled(text, marker)):
-            # A cell that is stored as a number has no decimal mark to settle.
-            number = read_number(text, mark if isinstance(values[at], str) else ".")
-            if number is None or math.isinf(number):
-                where = chunk.where_label(int(np.argmax(places == at)))
-                raise BadInput(
-                    f"{where}: the label {text!r} is not a finite number. Correct or empty it."
-                )
-            numbers[at] = number
-    return numbers[places]
-
-
-def _decimal_mark(chunk: RawChunk, labels: list[Cell]) -> str:
-    """The table's, or else the one that the labels themselves show."""
-    reader = NumberReader(chunk.options.decimal, point_is_usual=True)
-    reader.read(np.array(labels, object)[:, None], lambda *_: f"{chunk.origin}, in the labels")
-    return reader.mark or "."
+            raise BadInput(
+                f"{labels.places.where(row)}: the label {text!r} is not a finite number. Correct "
+                "or empty it."
+            )
+    return numbers

@@ -1,28 +1,44 @@
 """Tags: a row has any number of them."""
 
-import math
+from __future__ import annotations
+
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from ladder.base import BadInput, Cell, SavedState, StateDict, listed, logger
-from ladder.io import Notices, RawChunk, cell_text, distinct, spelling_key, usual_spellings
-from ladder.tasks._labels import is_unlabeled, says_no_label
-from ladder.tasks._task import Categorical, rounded, sigmoid
+from ladder.base import BadInput, Cell, Leaf, StateDict, listed, logger
+from ladder.config import BlendSettings
+from ladder.graph import Value
+from ladder.labels import is_unlabeled, says_no_label
+from ladder.table import Column, Notices, pl, spelling_key, usual_spellings
+from ladder.tasks._activations import sigmoid
+from ladder.tasks._blending import Mixture, SumOfLogOdds, conformal_quantile
+from ladder.tasks._class_settings import by_class
+from ladder.tasks._classification import Classification
+from ladder.tasks._figures import f1_interval, f1_percent, figures_by_tag
+from ladder.tasks._metrics import F1
+from ladder.tasks._tag_lists import JSON, SEPARATORS, notation_of, separator_of, spell_tags, tags_in
+from ladder.tasks._task import (
+    Assessment,
+    FitEstimator,
+    LabelEvidence,
+    Predict,
+    Task,
+    rounded_column,
+)
+from ladder.tasks._weights import for_tags
 
 if TYPE_CHECKING:
     from ladder.model import CostTerm
 
-NO_TAG, MAX_TAGS = "none", 200
-#: The last three join words within a class's name as often as they part tags.
-_SEPARATORS, _WEAK = ";|,\n#+/&", "+/&"
+MAX_TAGS = 200
 
 
 @dataclass(frozen=True)
-class Tags(Categorical):
+class Tags(Task):
     """An answer has each tag's probability, and one at its threshold or above is given.
 
     A target has 1 or 0 for each tag, and then the number of its tags that training lacked. Without
@@ -30,55 +46,84 @@ class Tags(Categorical):
 
     Attributes:
         always_one: Whether the likeliest tag is given where none would be.
+        notation: `json` or `python`, if the labels are written as a program writes a list.
     """
 
     kind = "tags"
-    headline, wording = "f1_percent", "an F1 of {:.2f}%"
+    metric = F1
+    ladder_hints = None
+    has_confidence = True
+    most_names = MAX_TAGS
 
     names: tuple[str, ...]
     separator: str = ";"
     unlabeled_value: str | None = None
     thresholds: tuple[float, ...] = ()
     always_one: bool = False
+    notation: str = ""
 
     @classmethod
-    def of(cls, chunks: Sequence[RawChunk], separator: str | None) -> Self:
-        options, cells = chunks[0].options, _labels_in(chunks)
-        marks = (mark for mark in _SEPARATORS if any(len(_parts(c, mark)) > 1 for c in cells))
-        separator = separator or next(marks, ";")
-        counts = Counter(tag for cell in cells.elements() for tag in _parts(cell, separator))
+    def recognise(cls, labels: Column, evidence: LabelEvidence) -> str | None:
+        cells = _labelled(labels, evidence.options.unlabeled_value)
+        if evidence.options.label_separator or labels.is_nested or notation_of(cells):
+            return "the labels are lists"
+        return "the labels are lists" if separator_of(cells) else None
+
+    @classmethod
+    def of(cls, labels: Column, evidence: LabelEvidence) -> Self:
+        options = evidence.options
+        cells = _labelled(labels, options.unlabeled_value)
+        notation = notation_of(cells)
+        separator = options.label_separator or (";" if notation else _usual_separator(cells))
+        counts = Counter[str]()
+        for cell, count in cells.items():
+            counts.update(dict.fromkeys(tags_in(cell, separator), count))
         names = tuple(sorted(set(usual_spellings(counts).values())))
         if not 2 <= len(names) <= MAX_TAGS:
             raise BadInput(
                 f"Tags must number from 2 to {MAX_TAGS}, and with {separator!r} between them the "
                 f"labels have {len(names)}. Check `label_separator`, or join rare tags."
             )
-        return cls(names, separator, options.unlabeled_value)
+        # Lists that the format itself holds have no spelling, and are written the plainest way.
+        if labels.is_nested and not any(separator in name for name in names):
+            notation = ""
+        return cls(names, separator, options.unlabeled_value, notation=notation)
 
-    @property
-    def minimised(self) -> str:
-        return "tag_cost"
+    @classmethod
+    def of_names(cls, names: Sequence[str], separator: str) -> Self:
+        return cls(tuple(names), separator)
 
-    def targets(self, chunk: RawChunk, notices: Notices) -> np.ndarray:
-        values, places = distinct(np.full(len(chunk), "") if chunk.labels is None else chunk.labels)
+    def targets(self, labels: Column, marker: str | None, notices: Notices) -> np.ndarray:
+        texts, marker = labels.distinct, marker or self.unlabeled_value
         known = {spelling_key(name): place for place, name in enumerate(self.names)}
-        marker = chunk.options.unlabeled_value or self.unlabeled_value
-        found = np.zeros((len(values), len(self.names) + 1), np.int8)
-        for at, text in enumerate(map(cell_text, values)):
+        targets = np.zeros((len(texts.texts), len(self.names) + 1), np.int8)
+        for code, text in enumerate(texts.texts):
             if is_unlabeled(text, marker) or says_no_label(text):
-                found[at] = -1
+                targets[code] = -1
                 continue
-            tags = {spelling_key(tag): tag for tag in self.tags_in(text)}
-            found[at, [known[key] for key in tags if key in known]] = 1
+            tags = {spelling_key(tag): tag for tag in self.names_in(text)}
+            targets[code, [known[key] for key in tags if key in known]] = 1
             new = [tag for key, tag in tags.items() if key not in known]
-            found[at, -1] = min(len(new), 100)
+            targets[code, -1] = min(len(new), 100)
             for tag in (tag for tag in new if notices.is_new("new tag", tag)):
-                where = chunk.where(int(np.argmax(places == at)))
+                where = labels.places.where(texts.first_row(code))
                 logger.warning(f"{where}: the tag {tag!r} was not in training, so it is missed.")
-        return found[places]
+        return targets[texts.codes]
 
-    def tags_in(self, cell: str) -> list[str]:
-        return _parts(cell, self.separator)
+    def no_targets(self, count: int) -> np.ndarray:
+        return np.full((count, len(self.names) + 1), -1, np.int8)
+
+    def names_in(self, label: str) -> list[str]:
+        return tags_in(label, self.separator)
+
+    def typed_label(self, typed: str, decimal: str | None) -> str:
+        keys = set(map(spelling_key, self.names_in(typed)))
+        if not keys <= set(map(spelling_key, self.names)):
+            raise BadInput(
+                f"{typed!r} has a tag that is none now. Another tab may have renamed it."
+            )
+        tags = [name for name in self.names if spelling_key(name) in keys]
+        return spell_tags(tags, self.separator, self.notation)
 
     def strata(self, targets: np.ndarray) -> np.ndarray:
         """A row goes with its rarest tag."""
@@ -86,28 +131,153 @@ class Tags(Categorical):
         rarest = (has / has.sum(axis=0).clip(1)).argmax(axis=1)
         return np.where(targets[:, 0] < 0, -1, rarest).astype(np.int32)
 
+    def has_label(self, targets: np.ndarray) -> np.ndarray:
+        return targets[:, 0] >= 0
+
+    def is_known(self, targets: np.ndarray) -> np.ndarray:
+        return targets[:, -1] == 0
+
+    def summary(self, targets: np.ndarray) -> str:
+        counts = zip(self.names, (targets > 0).sum(axis=0), strict=False)
+        return f"Labels with each of the tags: {listed([f'{n}: {c}' for n, c in counts], 50)}."
+
+    def settings(self) -> StateDict:
+        return super().settings() | {"label_separator": self.separator}
+
+    def describe(self) -> str:
+        return f"any of {len(self.names)} tags ({listed(self.names, 100)})"
+
+    @property
+    def num_outputs(self) -> int:
+        return len(self.names)
+
+    @property
+    def estimator_outputs(self) -> int:
+        return 2
+
     def scaled(self, targets: np.ndarray) -> np.ndarray:
         return targets[:, :-1].astype(np.int32)
 
-    def answers(self, outputs: np.ndarray) -> np.ndarray:
-        return sigmoid(outputs.astype(float))
+    def as_matrix(self, targets: np.ndarray) -> np.ndarray:
+        return self.scaled(targets).astype(float)
+
+    def linear_loss(self, scores: np.ndarray, matrix: np.ndarray) -> float:
+        usual = (matrix.sum(axis=0) + 0.5) / (len(matrix) + 1)
+        scores = scores + np.log(usual / (1 - usual))
+        return float((np.logaddexp(0, scores) - scores * matrix).sum())
+
+    def is_leaked_by(self, x: np.ndarray, targets: np.ndarray) -> bool:
+        return False
+
+    def fit_learner(self, fit: FitEstimator, y: np.ndarray, shown: np.ndarray) -> Predict:
+        """Fit a classifier for each tag, unless the rows that are shown all agree on it."""
+
+        def of_tag(place: int) -> Predict:
+            if np.ptp(known := y[shown, place]):
+                return fit(y[:, place], Classification((0, 1)), place)
+            chance = (known.sum() + 0.5) / (len(known) + 1)
+            return lambda x: np.tile([1 - chance, chance], (x.shape[0], 1))
+
+        classifiers = list(map(of_tag, range(self.num_outputs)))
+        return lambda x: np.column_stack([predict(x)[:, 1] for predict in classifiers])
+
+    def supervised_cost(self) -> CostTerm:
+        raise BadInput("A ladder alone cannot learn tags. Leave `ladder` out of the `learners`.")
+
+    def mixture(
+        self, outputs: np.ndarray, y: np.ndarray, counts: np.ndarray, *, are_parts: bool
+    ) -> Mixture:
+        return SumOfLogOdds(*for_tags(outputs, y, counts))
+
+    def calibrated(self, outputs: np.ndarray, targets: np.ndarray, settings: BlendSettings) -> Self:
+        """F1 is highest at a threshold of half itself (Lipton et al. 2014)."""
+        has, ranked = targets[:, :-1] > 0, np.sort(outputs.ravel())[::-1]
+        expected = 2 * ranked.cumsum() / (ranked.sum() + np.arange(1, len(ranked) + 1))
+        thresholds = np.full(self.num_outputs, expected.max() / 2 if len(ranked) else 0.5)
+        for place, cost in by_class("error_costs", settings.error_costs, self.names).items():
+            thresholds[place] = 1 / (1 + cost)
+        for place, recall in by_class("min_recall", settings.min_recall, self.names).items():
+            if not len(own := outputs[has[:, place], place]):
+                raise BadInput(f"`min_recall` needs held-out labels of {self.names[place]!r}.")
+            thresholds[place] = min(thresholds[place], -conformal_quantile(-own, recall))
+        always_one = bool(len(has) and has.any(axis=1).all())
+        return replace(self, thresholds=tuple(thresholds.tolist()), always_one=always_one)
+
+    def logits(self, outputs: np.ndarray) -> np.ndarray:
+        return np.log((outputs + 1e-3) / (1.001 - outputs))
+
+    def distillation_cost(self, logits: Leaf, outputs: Leaf) -> Leaf:
+        import jax
+
+        return (jax.nn.softplus(logits) - outputs * logits).sum(axis=1)
+
+    def student_gap(self, outputs: np.ndarray, logits: np.ndarray) -> float:
+        blends, students = (
+            200 * outputs[given].sum() / (outputs.sum() + given.sum())
+            for given in map(self.decisions, (outputs, self.answers(logits)))
+        )
+        return max(float(blends - students), 0.0)
+
+    def answers(self, logits: np.ndarray) -> np.ndarray:
+        return sigmoid(logits.astype(float))
 
     def decisions(self, answers: np.ndarray) -> np.ndarray:
+        """Return which tags each row is given."""
         margins = answers - np.array(self.thresholds or 0.5)
         lowest = np.minimum(margins.max(axis=1, keepdims=True), 0) if self.always_one else 0
         return margins >= lowest
 
-    def confidences(self, answers: np.ndarray) -> np.ndarray:
-        """That all of a row's tags are right, were they independent."""
-        return np.where(self.decisions(answers), answers, 1 - answers).prod(axis=1)
+    def write_onnx(self, logits: Value, width: int) -> None:
+        answers = logits.then("Sigmoid")
+        margins = answers - np.array(self.thresholds)
+        best = margins.then("ReduceMax", np.array([1])).then("Min", 0.0)
+        given = margins.then("GreaterOrEqual", best if self.always_one else 0.0)
+        logits.graph.output("tags", given, bool, width)
+        logits.graph.output("probabilities", answers.cast(np.float32), np.float32, width)
 
-    def are_wrong(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return self.counts(answers, targets)[:, 1] > 0
+    def onnx_gap(self, answers: np.ndarray, exported: Sequence[np.ndarray]) -> float:
+        return float(abs(exported[1] - answers).max())
 
-    def counts(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def _counts(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """For each row, the tags that are found, and those that are missed or wrongly given."""
         given, has = self.decisions(answers), targets[:, :-1] > 0
         return np.c_[(given & has).sum(axis=1), (given != has).sum(axis=1) + targets[:, -1]]
+
+    def losses(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return self._counts(answers, targets)[:, 1]
+
+    def score(
+        self, answers: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None
+    ) -> float:
+        weights = np.ones(len(targets)) if weights is None else weights
+        return f1_percent(*weights @ self._counts(answers, targets))
+
+    def scores(self, answers: np.ndarray, targets: np.ndarray) -> dict[str, float]:
+        cost = float(self.misfits(answers, targets).mean())
+        return super().scores(answers, targets) | {self.minimised: cost}
+
+    @property
+    def minimised(self) -> str:
+        return "tag_cost"
+
+    def assess(
+        self, answers: np.ndarray, targets: np.ndarray, weights: np.ndarray, groups: np.ndarray
+    ) -> Assessment:
+        common = np.sort(weights @ targets[:, :-1])[::-1]
+        given = weights.sum() * np.arange(1, len(common) + 1)
+        baseline = float((200 * common.cumsum() / (common.sum() + given)).max())
+        counts = self._counts(answers, targets) * weights[:, None]
+        return Assessment(f1_interval(counts, groups), baseline)
+
+    def figures(
+        self,
+        answers: np.ndarray,
+        targets: np.ndarray,
+        weights: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+    ) -> StateDict:
+        given = self.decisions(answers)
+        return figures_by_tag(self.names, self.thresholds, given, answers, targets)
 
     def uncertainties(self, answers: np.ndarray) -> np.ndarray:
         return (answers * (1 - answers)).sum(axis=1)
@@ -116,83 +286,50 @@ class Tags(Categorical):
         chances = np.where(targets[:, :-1] > 0, answers, 1 - answers)
         return -np.log(chances + 1e-12).sum(axis=1)
 
+    def are_wrong(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return self.losses(answers, targets) > 0
+
+    def confidences(self, answers: np.ndarray) -> np.ndarray:
+        """That is the probability that all of a row's tags are right, were they independent."""
+        return np.where(self.decisions(answers), answers, 1 - answers).prod(axis=1)
+
+    def distances(self, answers: np.ndarray, others: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return abs(answers - others).sum(axis=1) / 2
+
+    def spelt_like(self, labels: Column) -> Self:
+        return replace(self, notation=JSON) if labels.is_nested else self
+
     def name_of(self, target: np.ndarray) -> Cell:
         if target[len(self.names) :].any():
             return None
-        has = zip(self.names, target, strict=False)
-        return self.separator.join(name for name, own in has if own > 0) or NO_TAG
+        tags = [name for name, has in zip(self.names, target, strict=False) if has > 0]
+        return spell_tags(tags, self.separator, self.notation)
 
-    def summary(self, targets: np.ndarray) -> str:
-        counts = zip(self.names, (targets > 0).sum(axis=0), strict=False)
-        return f"Labels with each of the tags: {listed([f'{n}: {c}' for n, c in counts], 50)}."
+    def predictions(self, answers: np.ndarray) -> pl.Series:
+        packed = np.ascontiguousarray(np.packbits(given := self.decisions(answers), axis=1))
+        sets = packed.view(f"V{packed.shape[1]}")[:, 0]
+        _, firsts, places = np.unique(sets, return_index=True, return_inverse=True)
+        cells = pl.Series("prediction", [*map(self.name_of, given[firsts]), None], pl.String)
+        return cells.gather(np.where(np.isnan(answers[:, 0]), len(firsts), places))
 
-    def supervised_cost(self) -> "CostTerm":
-        raise BadInput("A ladder alone cannot learn tags. Leave `ladder` out of the `learners`.")
+    def details(self, answers: np.ndarray) -> list[pl.Series]:
+        return [rounded_column("confidence", self.confidences(answers))]
 
-    def scores(self, answers: np.ndarray, targets: np.ndarray) -> dict[str, float]:
-        return {
-            "f1_percent": f1_percent(*self.counts(answers, targets).sum(axis=0)),
-            "tag_cost": float(self.misfits(answers, targets).mean()),
-        }
-
-    def output_columns(self) -> list[str]:
-        return ["prediction", *(f"p_{name}" for name in self.names)]
-
-    def output_rows(self, answers: np.ndarray) -> Iterator[list[Cell]]:
-        for given, row in zip(self.decisions(answers), rounded(answers).tolist(), strict=True):
-            yield [""] * (1 + len(row)) if math.isnan(row[0]) else [self.name_of(given), *row]
-
-    def to_stored(self) -> StateDict:
-        return asdict(self)
-
-    @classmethod
-    def from_stored(cls, stored: SavedState) -> Self:
-        return cls(**stored)
+    def output_columns(self, answers: np.ndarray) -> list[pl.Series]:
+        chances = [rounded_column(f"p_{n}", answers[:, at]) for at, n in enumerate(self.names)]
+        return [self.predictions(answers), *chances]
 
 
-def f1_percent(found: float, faults: float) -> float:
-    return float(200 * found / (2 * found + faults)) if found or faults else 100.0
+def _labelled(labels: Column, marker: str | None) -> Counter[str]:
+    counts = labels.distinct.counts().items()
+    return Counter({t: n for t, n in counts if not (is_unlabeled(t, marker) or says_no_label(t))})
 
 
-def list_separator(chunks: Sequence[RawChunk]) -> str | None:
-    """What parts the tags, if the labels are plainly lists. If they may be, it is an error."""
-    cells = _labels_in(chunks)
-    for mark in _SEPARATORS:
-        lists = {cell: list(map(spelling_key, _parts(cell, mark))) for cell in cells}
-        several = {cell: tags for cell, tags in lists.items() if len(tags) > 1}
-        if not several or any(len(set(tags)) < len(tags) for tags in several.values()):
-            continue
-        # A level of a hierarchy keeps its place in the cell; a tag stands alone too, or moves.
-        places = {(tag, at) for tags in several.values() for at, tag in enumerate(tags)}
-        free = {tags[0] for tags in lists.values() if len(tags) == 1}
-        free |= {tag for tag, count in Counter(tag for tag, _ in places).items() if count > 1}
-        plain = sum(cells[cell] for cell, tags in several.items() if free.issuperset(tags))
-        is_plain = 2 * plain >= sum(cells[cell] for cell in several)
-        if is_plain and (mark not in _WEAK or len(several) > 1):
+def _usual_separator(cells: Counter[str]) -> str:
+    """The first mark that parts any label in two, unless the labels plainly have another."""
+    try:
+        if mark := separator_of(cells):
             return mark
-        every = [tag for tags in several.values() for tag in tags]
-        recur = len(several) > 2 and len(set(every)) < len(every) and mark not in _WEAK
-        if is_plain or (recur and (mark != "," or not free.isdisjoint(every))):
-            raise BadInput(
-                f"Labels such as {next(iter(several))!r} may be lists of tags. If so, give "
-                "`task=tags`; if each is one class, `task=classification`."
-            )
-    return None
-
-
-def _labels_in(chunks: Sequence[RawChunk]) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for chunk in chunks:
-        values, places = distinct(np.array([""]) if chunk.labels is None else chunk.labels)
-        for text, count in zip(map(cell_text, values), np.bincount(places).tolist(), strict=True):
-            if not (is_unlabeled(text, chunk.options.unlabeled_value) or says_no_label(text)):
-                counts[text] += count
-    return counts
-
-
-def _parts(cell: str, separator: str) -> list[str]:
-    """A program may have written the list with brackets and quotes."""
-    is_bracketed = cell.startswith("[") and cell.endswith("]")
-    parts = (cell[1:-1] if is_bracketed else cell).split(separator)
-    tags = (part.strip().strip("'\"" * is_bracketed) for part in parts)
-    return [tag for tag in tags if tag and tag.casefold() != NO_TAG]
+    except BadInput:
+        pass  # Whoever has asked for tags has answered its question.
+    return next((m for m in SEPARATORS if any(len(tags_in(c, m)) > 1 for c in cells)), ";")

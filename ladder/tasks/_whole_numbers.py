@@ -1,52 +1,88 @@
-"""Whether labels that are many different whole numbers name classes or measure something."""
-
-from collections.abc import Sequence
+"""What held-out labels say of whole numbers: whether they are classes, amounts or blanks."""
 
 import numpy as np
 
-from ladder.base import logger
-from ladder.data import Rows, sketch
-from ladder.io import RawChunk, cell_text, distinct
-from ladder.tasks._labels import is_unlabeled, says_no_label, whole_label
+from ladder.labels import is_unlabeled, says_no_label, whole_label
+from ladder.table import Column
+from ladder.tasks._task import LabelEvidence
 
-#: Up to so many are classes, such as digits or grades.
-_FEW = 12
-_MOST_COMPARED = 2000
-
-
-def whole_labels(chunks: Sequence[RawChunk]) -> np.ndarray | None:
-    """Each row's label or NaN, if they are more than a few different whole numbers."""
-    parts = []
-    for chunk in chunks:
-        values, places = distinct(np.full(len(chunk), "") if chunk.labels is None else chunk.labels)
-        numbers = [
-            np.nan
-            if is_unlabeled(text, chunk.options.unlabeled_value) or says_no_label(text)
-            else whole_label(text)
-            for text in map(cell_text, values)
-        ]
-        if None in numbers:
-            return None
-        parts.append(np.array(numbers, float)[places])
-    labels = np.concatenate(parts)
-    return labels if len(np.unique(labels[~np.isnan(labels)])) > _FEW else None
+#: Fewer different numbers are classes, whatever their order, as the stars of a rating are.
+FEWEST_VALUES = 7
+#: Up to so many are classes unless their order shows in the data. More are numbers unless not.
+_FEW_VALUES = 12
+_FEWEST_ROWS = 20
+#: Labels that are predicted exactly this often are well served as classes.
+_ACCURATE = 0.8
+#: Mistakes show an order if they are so much nearer than in a usual order, and than in nearly all.
+_NEARER, _ORDERS_TRIED, _AS_NEAR = 0.5, 2000, 0.002
+_SEPARATE_AUC = 0.85
 
 
-def are_quantities(labels: np.ndarray, features: Rows) -> bool:
-    """Neighbouring rows often have the same class, but not the next one; quantities are close."""
+def whole_numbers(labels: Column, marker: str | None) -> np.ndarray | None:
+    """Return each row's label or NaN, if the labels are more than a few different whole numbers."""
+    texts, codes = labels.distinct
+    numbers = [
+        np.nan if is_unlabeled(text, marker) or says_no_label(text) else whole_label(text)
+        for text in texts
+    ]
+    if None in numbers:
+        return None
+    values = np.array(numbers, float)
+    return values[codes] if len(np.unique(values[~np.isnan(values)])) >= FEWEST_VALUES else None
+
+
+def are_quantities(numbers: np.ndarray, evidence: LabelEvidence) -> bool:
+    """Return whether alike rows have near labels, and not just equal ones, as with classes."""
+    values = np.unique(numbers[~np.isnan(numbers)])
+    rows, x = evidence.sample(~np.isnan(numbers))
+    _, ranks, counts = np.unique(numbers[rows], return_inverse=True, return_counts=True)
+    are_codes = values[0] in (0, 1) and values[-1] - values[0] < len(values)
+    if counts.min() == counts.max() and (counts[0] > 1 or are_codes):
+        return False  # Equally many of each are hardly chance, but the design of a set of classes.
+    if len(values) <= _FEW_VALUES:
+        return len(rows) >= _FEWEST_ROWS and _mistakes_are_near(x, ranks)
+    return not _form_clusters(x, ranks, counts)
+
+
+def stand_apart(chosen: np.ndarray, labeled: np.ndarray, evidence: LabelEvidence) -> bool:
+    """Return whether a forest can tell the `chosen` rows from the other labelled ones."""
+    from sklearn.metrics import roc_auc_score
+
+    rows, x = evidence.sample(labeled)
+    if len(rows) < _FEWEST_ROWS or np.bincount(y := chosen[rows], minlength=2).min() < 5:
+        return False
+    return bool(roc_auc_score(y, _out_of_bag(x, y)[:, 1]) >= _SEPARATE_AUC)
+
+
+def _mistakes_are_near(x: np.ndarray, ranks: np.ndarray) -> bool:
+    chances = _out_of_bag(x, ranks)
+    if np.mean(chances.argmax(axis=1) == ranks) >= _ACCURATE:
+        return False
+    confusion = np.eye(chances.shape[1])[ranks].T @ chances
+    rng = np.random.RandomState(0)
+    orders = np.argsort(rng.rand(1 + _ORDERS_TRIED, len(confusion)), axis=1)
+    orders[0] = np.arange(len(confusion))
+    gaps = (np.square(orders[:, :, None] - orders[:, None]) * confusion).sum(axis=(1, 2))
+    return bool(gaps[0] < _NEARER * gaps[1:].mean() and np.mean(gaps[1:] <= gaps[0]) <= _AS_NEAR)
+
+
+def _form_clusters(x: np.ndarray, ranks: np.ndarray, counts: np.ndarray) -> bool:
+    """Neighbouring rows often have the same class, but not the next one."""
     from sklearn.neighbors import NearestNeighbors
 
-    rows = np.random.RandomState(0).permutation(np.flatnonzero(~np.isnan(labels)))[:_MOST_COMPARED]
-    _, ranks, counts = np.unique(labels[rows], return_inverse=True, return_counts=True)
-    nearest = NearestNeighbors(n_neighbors=3).fit(sketch(features, rows)).kneighbors()[1]
+    nearest = NearestNeighbors(n_neighbors=3).fit(x).kneighbors()[1]
     gaps = abs(ranks[nearest] - ranks[:, None])
-    by_chance = (counts * (counts - 1)).sum() / len(rows) / (len(rows) - 1)
+    by_chance = (counts * (counts - 1)).sum() / len(x) / (len(x) - 1)
     same = (gaps == 0).mean()
     cluster = same > 2 * by_chance + 0.02 and same > (gaps == 1).mean()
-    values = np.unique(labels[~np.isnan(labels)])
-    are_codes = values[0] in (0, 1) and values[-1] - values[0] < len(values)
-    by_design = counts.min() == counts.max() and (counts[0] > 1 or are_codes)
-    are_classes = by_design or (cluster and (gaps == 1).sum() <= (gaps > 1).sum())
-    what, other = ("classes", "regression") if are_classes else ("numbers", "classification")
-    logger.info(f"The labels' many whole numbers are taken as {what}. If not, give `task={other}`.")
-    return not are_classes
+    return bool(cluster and (gaps == 1).sum() <= (gaps > 1).sum())
+
+
+def _out_of_bag(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each row's probabilities by the trees that did not see it."""
+    from sklearn.ensemble import ExtraTreesClassifier
+
+    forest = ExtraTreesClassifier(
+        60, max_features=min(x.shape[1], 32), bootstrap=True, oob_score=True, random_state=0
+    )
+    return forest.fit(x, y).oob_decision_function_

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from ladder import BadInput
+from ladder.columns import ImagePreprocessing
 from ladder.data import H5PYDataset, write_hdf5
 from ladder.datasets import _prepare, prepare
 from ladder.datasets._named import load_named
-from ladder.features import ImagePreprocessing
 
 IMAGES = np.random.RandomState(0).randint(0, 256, (12, 28, 28)).astype(np.uint8)
 LABELS = np.arange(12, dtype=np.uint8) % 10

@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 from ladder import BadInput
+from ladder.columns import read_dataset, read_table
 from ladder.config import ReadOptions
-from ladder.features import read_dataset, read_table
 from ladder.page import Session
 from tests.support import ON_WINDOWS, ROOT, start_python
 

@@ -17,7 +17,7 @@ from tokenizers import Tokenizer
 
 import ladder as library
 from ladder import BadInput
-from ladder.features._markup import plain_text
+from ladder.columns._markup import plain_text
 from ladder.migrations._contents import as_before
 from ladder.pretrained import NetworkFiles, Unavailable, network_from
 from ladder.runs import open_model

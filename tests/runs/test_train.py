@@ -43,7 +43,7 @@ def test_a_run_keeps_its_features_when_a_release_scales_otherwise(ladder, monkey
     words = "train", "--data", SAMPLE, "--encoder-layers", 4, "--folds", 0, "--num-epochs", 1
     straight = ladder.json(*words)["parameters_sha256"]
     ladder(*words, "--run-dir", "old", "--max-iterations", 3)
-    monkeypatch.setattr("ladder.features._robust._MEDIAN_DEVIATIONS", 1)
+    monkeypatch.setattr("ladder.columns._robust._MEDIAN_DEVIATIONS", 1)
     assert ladder.json("resume", "old")["parameters_sha256"] == straight
     assert ladder.json("evaluate", "old", "--data-type", "train")["examples"] == 40
     assert ladder.json(*words, "--run-dir", "new")["parameters_sha256"] != straight

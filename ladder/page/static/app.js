@@ -28,8 +28,8 @@ const outbox = new Outbox(draw, (message, changes) => {
   notice = `Not saved. ${message}`;
   lastSaved = "";
   const at = history.findIndex((step) => step.changes === changes);
-  // The item comes back, so that this cannot be missed.
-  if (at >= 0) for (const step of history.splice(at, 1)) queues[step.view].unshift(step.items[0]);
+  // The item comes back, so that this cannot be missed, unless the table has changed under it.
+  for (const step of at < 0 ? [] : history.splice(at, 1)) if (step.items[0].table === state.table) queues[step.view].unshift(step.items[0]);
 });
 
 const current = () => queues[view]?.[0];
@@ -150,7 +150,7 @@ function answer(label) {
   }
   const ticked = [...$("item").querySelectorAll(":checked")].map((box) => +box.value);
   const items = alike.length ? alike.filter((each) => ticked.includes(each.row)) : [item];
-  const changes = items.map(({ row, label: was }) => ({ row, label, was }));
+  const changes = items.map(({ row, key, picked, label: was }) => ({ row, key, picked, label, was }));
   [alike, notice, $("search").value] = [[], "", ""];
   if (!changes.length) return draw();
   queues[view] = queues[view].filter((each) => !changes.some(({ row }) => row === each.row));
@@ -171,13 +171,13 @@ function undo() {
   const step = history.pop();
   [view, alike, notice, lastSaved] = [step.view, [], "", "Undone"];
   queues[view].unshift(step.items[0]);
-  outbox.add(step.changes.map(({ row, label, was }) => ({ row, label: was, was: label })));
+  outbox.add(step.changes.map((change) => ({ ...change, label: change.was, was: change.label })));
 }
 
 async function toggleGrid() {
   const item = current();
   if (!item || view !== "label") return;
-  const others = alike.length ? [] : ((await attempt("alike", { row: item.row })) ?? []);
+  const others = alike.length ? [] : ((await attempt("alike", { row: item.row, key: item.key })) ?? []);
   alike = others.length && current() === item ? [item, ...others] : [];
   draw();
   $("item").querySelector("input")?.focus();
@@ -225,7 +225,10 @@ async function topUp() {
 }
 
 async function refresh() {
+  const before = state?.table;
   state = (await attempt("state")) ?? state;
+  // The rows have other numbers now. The one on the screen stays, since its key still finds it.
+  if (before && state.table !== before) [queues.label, queues.doubts, alike] = [queues.label.slice(0, 1), [], []];
   draw();
 }
 

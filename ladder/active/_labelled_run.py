@@ -1,0 +1,172 @@
+"""A model beside a table and its labels, as they are now."""
+
+import logging
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ladder.automl import (
+    HeldOut,
+    Model,
+    choose_settings,
+    cross_validate,
+    pretrained_for,
+    training_data,
+)
+from ladder.base import BadInput, Settings, SettingValue, logger, only_messages_from
+from ladder.config import IN_MEMORY, SETTINGS, Config, FileSettings, Role
+from ladder.datasets import Dataset, dataset_of, relabelled
+from ladder.labels import History, LabelFile, Labels, gather_labels
+from ladder.runs import RunFolder, open_model
+from ladder.table import ReadRequest, Table, read_table
+from ladder.tasks import AnyLabel
+
+#: A table is the run's own, moved or grown, if it has this share of the run's labelled rows.
+_SHARED_ROWS = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledRun:
+    """What `suggest`, `doubt`, `explain` and `fill` work on.
+
+    Attributes:
+        dataset: A row for each of the table's, in their order.
+        model: None, before there are labels.
+    """
+
+    labels: Labels
+    dataset: Dataset
+    files: FileSettings
+    model: Model | None = None
+
+    @classmethod
+    def of(cls, run: Path | Model | None, settings: Settings, *, shows_cells: bool = True) -> Self:
+        """Open a run with its own table, or with the one that the setting `data` names.
+
+        Args:
+            shows_cells: Whether numbers are to be kept as they are spelt, which takes more memory.
+        """
+        for name in settings.keys() - {"device", "data", "labels"}:
+            if SETTINGS[name].role != Role.READING:
+                raise BadInput(f"`{name}` has no part in this. Leave it out.")
+        if run is None:
+            if "data" not in settings:
+                raise BadInput("Give either a run, or `data` to begin without one.")
+            config = Config.of({"pretrained": pretrained_for(settings), **settings})
+            request = ReadRequest(config.reading, keeps_spelling=True)
+            labels = gather_labels(
+                read_table(config.files.data or "", request), config.files.labels
+            )
+            dataset = dataset_of(labels, device=config.launch.device, known=(AnyLabel(), None))
+            return cls(labels, dataset, config.files)
+
+        running = {name: settings[name] for name in ("device", "pretrained") if name in settings}
+        model = open_model(run, running) if isinstance(run, Path) else run
+        folder = RunFolder(run) if isinstance(run, Path) and run.is_dir() else None
+        return cls.of_model(model, folder, settings, shows_cells=shows_cells)
+
+    @classmethod
+    def of_model(
+        cls, model: Model, folder: RunFolder | None, settings: Settings, *, shows_cells: bool = True
+    ) -> Self:
+        """Read the table of a model that is open already, and that may have a run's folder."""
+        own, history = _settings_of(folder, model)
+        if "data" not in settings and own.get("data", IN_MEMORY) == IN_MEMORY:
+            raise BadInput("This model has no file of its own. Give its rows as `data`.")
+        if "data" in settings:
+            own.pop("unlabeled_data", None)
+        config = Config.of(own | dict(settings))
+        request = replace(model.preprocessor.request(config.reading), keeps_spelling=shows_cells)
+        with only_messages_from(logging.ERROR):  # Training has said all this of the table.
+            table = read_table(config.files.data or "", request)
+            dataset = dataset_of(gather_labels(table), preprocessor=model.preprocessor)
+        files = config.files
+        if "data" in settings and "labels" not in settings:
+            files = replace(files, labels=_fitting(files.labels, table, dataset, model))
+        with only_messages_from(logging.WARNING):
+            labels = gather_labels(table, files.labels, history)
+        return cls(labels, relabelled(dataset, labels), files, model)
+
+    @property
+    def table(self) -> Table:
+        return self.labels.table
+
+    @property
+    def trained(self) -> Model:
+        assert self.model is not None
+        return self.model
+
+    @cached_property
+    def labeled(self) -> np.ndarray:
+        """For each row of the table, whether it has a label."""
+        return self.dataset.task.has_label(self.dataset.labels)
+
+    @property
+    def about_the_pool(self) -> str:
+        if not (pool := self.files.unlabeled_data):
+            return ""
+        return f" The rows of {pool} do not count; use `ladder predict`, or join the two files."
+
+    def held_out(self, *, complete: bool = False) -> HeldOut:
+        """Return the run's held-out answers, or else find some again.
+
+        Args:
+            complete: Whether every label is to be held out, where that is quick.
+        """
+        model, dataset = self.trained, self.dataset
+        held, names = model.held_out, model.config.blend.learners
+        slow = not model.preprocessor.is_table or "ladder" in names
+        if held and (slow or not complete or not np.isnan(held.answers[:, 0]).any()):
+            return held
+        # The model has no place for a class that is new.
+        targets, is_known = (
+            dataset.task.no_targets(len(dataset.labels)),
+            dataset.task.is_known(dataset.labels),
+        )
+        targets[is_known] = dataset.labels[is_known]
+        if len(np.unique(targets[is_known], axis=0)) < 2:
+            raise BadInput("These rows have too few labels. Is `label_column` the right one?")
+        dataset = replace(dataset, labels=targets).in_key_order()
+        given = {"effort": "quick", "class_prior": model.config.blend.class_prior}
+        given |= {"learners": names} if names and not slow else {}
+        config = Config.of(choose_settings(given, dataset) | given)
+        data, _ = training_data(dataset, config)
+        return cross_validate(dataset, data, config, complete=complete).held_out
+
+
+def _settings_of(folder: RunFolder | None, model: Model) -> tuple[dict[str, SettingValue], History]:
+    """Return where a run's data are and how they are read, and what it knew of their labels."""
+    stored = folder and folder.read()
+    settings = stored.settings if stored else model.config.stored_settings()
+    kept = {name: value for name, value in settings.items() if SETTINGS[name].role == Role.READING}
+    if not (folder and stored):
+        return kept, History()
+    files = vars(folder.surviving_files(stored))
+    # A program's own data are not kept, so they cannot be read again.
+    files["labels"] = tuple(path for path in files["labels"] if path != IN_MEMORY)
+    return kept | {name: value for name, value in files.items() if value}, folder.label_history(
+        stored
+    )
+
+
+def _fitting(
+    paths: tuple[str, ...], table: Table, dataset: Dataset, model: Model
+) -> tuple[str, ...]:
+    """Return those of a run's files of labels that may be about the rows of another file.
+
+    One that has cells shows for itself which rows it is about. Bare ids may be another table's.
+    """
+    held = model.held_out
+    if held is None or np.isin(held.keys, held.keys_of(dataset)).mean() >= _SHARED_ROWS:
+        return paths
+    with only_messages_from(logging.ERROR):
+        kept = tuple(path for path in paths if LabelFile.read(path, table).clues.hashes)
+    if len(kept) < len(paths):
+        logger.warning(
+            f"{table.origin} has none of the rows that the run was trained on, so labels that are "
+            "known only by an id are not used. To use them, name their files in `labels`."
+        )
+    return kept

@@ -1,0 +1,60 @@
+"""Which of some networks suits a column best, by the labelled rows alone."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from ladder.base import logger
+from ladder.columns._contents import Content
+from ladder.tasks import Task
+
+_FEWEST_LABELS, _MOST_LABELS = 4, 600
+_PENALTIES, _SLOPES = (0.1, 0.3, 1, 3), (0, 0.25, 0.5, 1, 1.5, 2, 3)
+#: In nats. A few labels favour the wrong network by chance, so a later one must win clearly.
+_MARGIN = 6.0
+
+
+def best_of(
+    candidates: Sequence[Content], cells: Sequence[str], task: Task, targets: np.ndarray
+) -> int:
+    """Return the place of the candidate whose vectors predict the labels best.
+
+    The first is kept unless another's leave-one-out log loss is lower by a clear margin.
+    """
+    rows = [row for row in np.flatnonzero(task.has_label(targets)).tolist() if cells[row]]
+    if (
+        len(candidates) == 1
+        or len(rows) < _FEWEST_LABELS
+        or not np.ptp(targets[rows], axis=0).any()
+    ):
+        return 0
+    rows = np.random.RandomState(0).permutation(rows)[:_MOST_LABELS].tolist()
+    vectors = [each.vectors([cells[row] for row in rows]) for each in candidates]
+    read = ~np.isnan(vectors[0][:, 0])
+    y = task.as_matrix(targets[rows][read])
+    losses = np.array(
+        [
+            _log_loss(x[read], each.name_vectors(task), y, task)
+            for x, each in zip(vectors, candidates, strict=True)
+        ]
+    )
+    losses[1:] += _MARGIN
+    logger.info(f"{len(candidates)} networks were tried on {len(y)} labelled rows.")
+    return int(np.argmin(losses))
+
+
+def _log_loss(x: np.ndarray, names: np.ndarray | None, y: np.ndarray, task: Task) -> float:
+    """Of ridge regression that leaves each row out in turn, joined with the classes' names."""
+    x = x.astype(float) - x.mean(axis=0)
+    x /= np.linalg.norm(x, axis=1, keepdims=True) + 1e-12
+    by_name, centred = x @ names.T if names is not None else 0 * y, y - y.mean(axis=0)
+    losses = []
+    for penalty in _PENALTIES:
+        # A free intercept, or the centring would tell on the row that is left out.
+        inverse = np.linalg.inv(x @ x.T + 100 + penalty * np.eye(len(x)))
+        learnt = centred - inverse @ centred / np.diag(inverse)[:, None]
+        parts = [part / (part.std() + 1e-12) for part in (learnt, by_name)]
+        for one, other in itertools.product(_SLOPES, _SLOPES if names is not None else [0]):
+            losses.append(task.linear_loss(one * parts[0] + other * parts[1], y))
+    return min(losses)

@@ -1,0 +1,94 @@
+"""Columns of free text or of photos, whose features are vectors that follow the table's own."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from ladder.base import BadInput, SavedState, StateDict
+from ladder.columns._markup import plain_text
+from ladder.columns._type import ColumnType
+from ladder.pretrained import PretrainedNetworks
+from ladder.table import Column, Notices, Table
+from ladder.tasks import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Content(ABC):
+    """Its vectors are centred, and scaled together to a mean variance of 1."""
+
+    #: Its name in a model file.
+    kind: ClassVar[str]
+    column: str
+    #: `text` or `image`.
+    reads: str
+    mean: np.ndarray = field(kw_only=True, default_factory=lambda: np.zeros(0))
+    scale: float = field(kw_only=True, default=1.0)
+
+    @abstractmethod
+    def vectors(self, cells: Sequence[str]) -> np.ndarray:
+        """Unscaled, and NaN for a cell that is blank or cannot be read."""
+
+    @abstractmethod
+    def key(self, cell: str) -> bytes:
+        """What a vector follows from. It differs itself between devices."""
+
+    def name_vectors(self, task: Task) -> np.ndarray | None:
+        """Return the directions of the classes' or tags' names among its vectors, if it has any."""
+        return None
+
+    def knows_names(self, task: Task) -> bool:
+        """Return whether there are `name_vectors`, without working them out."""
+        return False
+
+    def cleaned(self, cell: str) -> str:
+        return plain_text(cell) if self.reads == "text" else cell
+
+    def fitted(self, cells: Sequence[str]) -> tuple[Self, np.ndarray]:
+        """With the mean and the scale of these cells; and their features."""
+        vectors = self.vectors(cells)
+        if len(known := vectors[~np.isnan(vectors[:, 0])]) < 2:
+            raise BadInput(
+                f"Hardly a cell of the column {self.column!r} can be read. Correct or ignore it."
+            )
+        spread = float(np.sqrt(known.var(axis=0).mean()))
+        own = replace(self, mean=known.mean(axis=0), scale=1 / max(spread, 1e-6))
+        return own, own.scaled(vectors)
+
+    def scaled(self, vectors: np.ndarray) -> np.ndarray:
+        return ((vectors - self.mean) * self.scale).astype(np.float32)
+
+    def to_stored(self) -> StateDict:
+        own = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
+        return own | {"kind": self.kind}
+
+    @classmethod
+    def from_stored(cls, stored: SavedState) -> Self:
+        return cls(**{name: value for name, value in stored.items() if name != "kind"})
+
+
+@dataclass(frozen=True)
+class ContentType(ColumnType):
+    """A type whose features are vectors of its own. Its encoding says which cells are filled."""
+
+    is_scaled = False
+
+    def encode(self, column: Column, notices: Notices) -> np.ndarray:
+        return np.where(column.present.codes > 0, 1, np.nan)
+
+    @abstractmethod
+    def cells(self, table: Table, column: Column) -> list[str]:
+        """Return what its `Content` takes for each row, with "" for a blank."""
+
+    @abstractmethod
+    def fit(
+        self,
+        name: str,
+        cells: Sequence[str],
+        networks: PretrainedNetworks,
+        task: Task,
+        targets: np.ndarray,
+    ) -> Content:
+        """Return what makes the vectors of the column with this name and these training cells."""

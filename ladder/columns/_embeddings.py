@@ -1,0 +1,147 @@
+"""A column as a pretrained network sees it."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ladder.base import BadInput, logger
+from ladder.columns._competition import best_of
+from ladder.columns._contents import Content
+from ladder.columns._onnx_networks import made_up_inputs, network_vectors, tokenizer_file
+from ladder.devices import cache_root
+from ladder.graph import Graph, Value
+from ladder.pretrained import Network, NetworkFiles, TextNetwork, network_from
+from ladder.tasks import Task
+
+#: The name of a network that came from a folder, whose path a model must not hold.
+FROM_A_FOLDER = "a network from a folder"
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding(Content):
+    """It knows its network by the digest of the files, and takes no other.
+
+    Attributes:
+        packed: Those files, if the model is to hold them.
+        prompt: What goes before each text.
+    """
+
+    kind = "pretrained"
+    name: str
+    revision: str | None
+    sha256: str
+    packed: dict[str, np.ndarray] | None = None
+    prompt: str = ""
+    device: str | None = field(default=None, compare=False)
+    opened: Network | None = field(default=None, compare=False)
+
+    @classmethod
+    def by(cls, column: str, network: Network) -> Self:
+        files = network.files
+        if files.revision is None:  # This machine remembers the folder, by the digest.
+            with suppress(OSError):
+                _note_of(files.sha256).write_text(files.name, "utf-8")
+        name = files.name if files.revision else FROM_A_FOLDER
+        about = name, files.revision, files.sha256
+        return cls(column, network.reads, *about, prompt=network.prompt, opened=network)
+
+    @cached_property
+    def network(self) -> Network:
+        if self.opened:
+            return self.opened
+        if self.packed:
+            contents = {file: data.tobytes() for file, data in self.packed.items()}
+            return self._network(NetworkFiles(self.name, self.revision, contents))
+        name = self.name
+        if name == FROM_A_FOLDER:
+            try:
+                name = _note_of(self.sha256).read_text("utf-8")
+            except OSError:
+                raise BadInput(
+                    f"The model needs {name}, whose files have the hash {self.sha256[:16]}. Give "
+                    "`pretrained` a copy, or train with `pack_weights`."
+                ) from None
+        if (files := self._files(name, self.revision)).sha256 != self.sha256:
+            raise self.mismatch(files.name)
+        return self._network(files)
+
+    def vectors(self, cells: Sequence[str]) -> np.ndarray:
+        return self.network.embed(list(map(self.cleaned, cells)))
+
+    def name_vectors(self, task: Task) -> np.ndarray | None:
+        """How the vector of each class's or tag's name differs from the others', if it is words."""
+        if not self.knows_names(task):
+            return None
+        names = (re.sub(r"[_\-./]+|(?<=[a-z])(?=[A-Z])", " ", str(name)) for name in task.names)
+        vectors = np.nan_to_num(self.vectors([name.strip() for name in names]))
+        return vectors - vectors.mean(axis=0)
+
+    def knows_names(self, task: Task) -> bool:
+        words = {tuple(re.findall(r"[^\W\d_]{2,}|[^\0-\u2fff]", str(name))) for name in task.names}
+        return self.reads == "text" and len(words - {()}) > max(1, len(task.names) / 2)
+
+    def onnx(self, graph: Graph) -> Value:
+        """Add an input of the column's tokens or pixels to a graph, and return its features."""
+        with graph.in_float32():
+            vectors = network_vectors(graph, self.column, self.network)
+            length = (vectors * vectors).total().then("Sqrt")
+            features = (vectors / length.then("Max", 1e-20) - self.mean) * self.scale
+            return graph.op("Where", length.then("Greater", 0.0), features, 0.0)
+
+    def onnx_metadata(self) -> dict[str, str]:
+        """Return what an exported model says of its network, with any tokenizer."""
+        about = {"network": self.name, "licence": self.network.files.licence or "unknown"}
+        if isinstance(self.network, TextNetwork):
+            about["tokenizer"] = tokenizer_file(self.network)
+        return {f"{key}:{self.column}": value for key, value in about.items()}
+
+    def onnx_cells(self, count: int, rng: np.random.RandomState) -> tuple[np.ndarray, np.ndarray]:
+        """Return made-up inputs for an exported model, and the features that they should give."""
+        inputs, vectors = made_up_inputs(self.network, self.vectors, count, rng)
+        return inputs, np.nan_to_num(self.scaled(vectors))
+
+    def key(self, cell: str) -> bytes:
+        return self.network.key(cell) if cell else b""
+
+    def placed(self, device: str | None, copies: Sequence[str]) -> Self:
+        """On that device, and with whichever of some networks is its own."""
+        own = next((f for f in map(self._files, copies) if f.sha256 == self.sha256), None)
+        moved = replace(self, device=device)
+        return replace(moved, opened=moved._network(own) if own else None)
+
+    def with_files(self) -> Self:
+        contents = self.network.files.contents
+        return replace(self, packed={k: np.frombuffer(v, np.uint8) for k, v in contents.items()})
+
+    def mismatch(self, name: str) -> BadInput:
+        revision = f" at revision {self.revision}" if self.revision else ""
+        return BadInput(
+            f"The model needs {self.name}{revision}, whose files have the hash {self.sha256[:16]}, "
+            f"and those of {name} differ. Give `pretrained` a copy of the right one."
+        )
+
+    def _files(self, name: str, revision: str | None = None) -> NetworkFiles:
+        return NetworkFiles.fetch(name, revision)
+
+    def _network(self, files: NetworkFiles) -> Network:
+        return network_from(files, self.device, self.prompt)
+
+
+def best_embedding(
+    column: str, networks: Sequence[Network], cells: Sequence[str], task: Task, targets: np.ndarray
+) -> Embedding:
+    """Return the embedding of a column by whichever of some networks suits its labels best."""
+    candidates = [Embedding.by(column, network) for network in networks]
+    best = candidates[best_of(candidates, cells, task, targets)]
+    logger.info(f"The column {column!r} is read by {best.network.files.name}.")
+    return best
+
+
+def _note_of(sha256: str) -> Path:
+    return cache_root() / f"{sha256}.folder"

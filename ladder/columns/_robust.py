@@ -1,0 +1,88 @@
+"""Statistics of a column of numbers that no outlier or long tail takes over."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+#: Three median deviations are two standard deviations of a normal column.
+_MEDIAN_DEVIATIONS = 3
+#: After asinh this is a logarithm: an outlier is 20 times as far out as the next value.
+OUTLIER_GAP = 3.0
+_MOST_OUTLIERS = 0.2
+#: Far values are data if so many rows have them, and such a share; or so many in any table.
+_FEW_ROWS, _FEW_ROWS_SHARE, _MANY_ROWS = 5, 0.01, 30
+#: What programs write for no number, such as -9999 or 99999999.
+_SENTINEL = re.compile(
+    r"-?9{2,}(\.9*0?|[78]\.0)|-1\.0|.*e\+(1[5-9]|[2-9]\d)|-?(32767|32768|65535|214748364[78])\.0"
+)
+#: The directions of the lowest and the highest values.
+OUTWARDS = np.array([[-1], [1]])
+
+
+class Curves(NamedTuple):
+    """For some features: the point and the unit of their asinh, and its edges and moments."""
+
+    features: np.ndarray
+    median: np.ndarray
+    spread: np.ndarray
+    edges: np.ndarray
+    moments: np.ndarray
+
+
+def are_data(far_values: np.ndarray, count: int) -> bool:
+    """Return whether the values beyond a wide gap, among `count`, are too many to be slips."""
+    rows = sum(not _SENTINEL.fullmatch(repr(value)) for value in far_values.tolist())
+    return rows >= min(max(_FEW_ROWS, _FEW_ROWS_SHARE * count), _MANY_ROWS)
+
+
+def robustly_scaled(
+    sample: tuple[np.ndarray, np.ndarray], keeps: Callable[[np.ndarray, int], bool] = are_data
+) -> Curves:
+    """Return the curves for a sample of some features, which has a row of values for each.
+
+    Args:
+        keeps: Whether the values beyond a wide gap are data, and not outliers.
+    """
+    features, values = sample[0], np.sort(sample[1])  # NaN goes last.
+    # A column that the sample finds constant has too few other values to need any of this.
+    varies = _quantile(values, 1) > values[:, 0]
+    features, values = features[varies], values[varies]
+    median = _quantile(values, 0.5)
+    distances = abs(values - median[:, None])
+    spread = _MEDIAN_DEVIATIONS * _quantile(np.sort(np.where(distances, distances, np.nan)), 0.5)
+    curved = np.arcsinh((values - median[:, None]) / spread[:, None])
+    lowest = -_highest_inlier(np.sort(-curved), -np.sort(-values), keeps)
+    edges = np.array([lowest, _highest_inlier(curved, values, keeps)])
+    is_inlier = (edges[0, :, None] <= curved) & (curved <= edges[1, :, None])
+    inliers = np.where(is_inlier, curved, np.nan)
+    moments = np.array([np.nanmean(inliers, axis=1), np.nanstd(inliers, axis=1)])
+    return Curves(features, median, spread, edges, moments)
+
+
+def asinh(values: np.ndarray) -> np.ndarray:
+    """Return asinh of bounded values, in double precision. NumPy's is slow without AVX-512."""
+    curved = np.square(values, dtype=float)
+    curved += 1
+    np.sqrt(curved, out=curved)
+    curved += abs(values)
+    return np.copysign(np.log(curved, out=curved), values, out=curved)
+
+
+def _quantile(ordered: np.ndarray, share: float) -> np.ndarray:
+    """Of each sorted row, which may end in NaN."""
+    ranks = (share * ((~np.isnan(ordered)).sum(axis=1) - 1)).astype(int)
+    return ordered[np.arange(len(ordered)), ranks]
+
+
+def _highest_inlier(
+    ordered: np.ndarray, values: np.ndarray, keeps: Callable[[np.ndarray, int], bool]
+) -> np.ndarray:
+    """In each sorted row, the value below the first wide gap that only outliers lie beyond."""
+    is_wide = np.diff(ordered, append=np.nan) > OUTLIER_GAP
+    counts = (~np.isnan(ordered)).sum(axis=1)
+    is_wide &= np.arange(1, ordered.shape[1] + 1) >= (1 - _MOST_OUTLIERS) * counts[:, None]
+    for row, place in np.argwhere(is_wide):
+        is_wide[row, place] = not keeps(values[row, place + 1 : counts[row]], counts[row])
+    return np.fmin(np.where(is_wide, ordered, np.inf).min(axis=1), _quantile(ordered, 1))

@@ -1,0 +1,67 @@
+"""Whether a column names people or numbers the rows, by its header and its cells."""
+
+import re
+from collections.abc import Sequence
+
+from ladder.table import loosely
+
+_PERSON = "patient|participant|person|customer|employee|respondent"
+_NAMES_A_PERSON = re.compile(
+    rf"id|e-?mail( address)?|((full|first|last|sur|user)\W?)?name|{_PERSON}"
+    rf"|({_PERSON}|subject|client|user|student|member|animal)\W?(id|name|no|nr|number|code)"
+)
+#: Under such a header, cells of several words are taken for names.
+_MAY_NAME_A_PERSON = re.compile(
+    rf"\b({_PERSON}|name|resident|owner|author|doctor|physician|nurse|teacher|student|manager|agent"
+    r"|client|contact|member|user|tenant|driver|operator|staff|applicant|rep|assignee)s?( name)?$"
+)
+_NAMES_A_THING = re.compile(
+    "product|item|article|title|descri|query|text|dish|job|role|occupation|type|categ|status|class"
+    "|brand|model|city|state|country|region|site|store|branch|depart|company|school|species|shop"
+)
+_NUMBERS_THE_ROWS = re.compile(r"(\w+ )?(id|key|uuid)|row( ?(no|nr|number|names?))?|index|no|nr|#")
+_EMAIL = re.compile(r"\S+@\S+\.\w+")
+#: Titles, and given names that are common in many countries and are no ordinary words.
+_GIVEN_NAMES = frozenset(
+    """
+    mr mrs ms dr prof herr frau
+    adam ahmed aisha alan alex alexander ali alice amy ana andrea andrew ann anna anne anthony
+    antonio barbara ben betty bob brian carla carlos carol charles chen chris christopher claire
+    dan daniel david deborah diana donald dorothy edward elena elizabeth emily emma eric eva fatima
+    francesco gary george hannah hans helen henry ian ivan jack jacob james jan jane jason jean
+    jennifer jessica joe john jorge jose joseph joshua juan julia karen kate kevin kim laura linda
+    lisa liam lucas luis marco margaret maria marie martin mary matthew mei mia michael michelle
+    mike mohamed mohammed muhammad nancy nicole nina noah olga oliver olivia omar pablo patricia
+    paul pedro peter pierre priya rachel rahul raj richard robert ryan sam sandra sara sarah sofia
+    sophie stefan stephen steven susan thomas tim tom wei william yuki
+    """.split()  # noqa: SIM905
+)
+FEWEST_GROUPS = 5
+
+
+def numbers_the_rows(header: str) -> bool:
+    """Return whether a header is one of those that ids have."""
+    return bool(_NUMBERS_THE_ROWS.fullmatch(_words(header)))
+
+
+def heads_people(header: str) -> bool:
+    """Return whether a header says that its cells, even if they are numbers, stand for people."""
+    return bool(_NAMES_A_PERSON.fullmatch(_words(header)))
+
+
+def are_people(header: str, values: Sequence[str]) -> bool:
+    """Return whether some texts are people's names or addresses. Capital letters do not tell."""
+    sample, words = [value[:80] for value in values[:: 1 + len(values) // 500]], _words(header)
+    if sum(bool(_EMAIL.fullmatch(value)) for value in sample) > len(sample) / 2:
+        return True
+    parts = [re.split(r"[ ,.]+", loosely(value)) for value in sample]
+    if _NAMES_A_THING.search(words) or not all(len(own) <= 5 for own in parts):
+        return False
+    are_phrases = sum(len(own) > 1 for own in parts) >= 0.9 * len(parts)
+    if are_phrases and words != "name" and _MAY_NAME_A_PERSON.search(words):
+        return True
+    return sum(not _GIVEN_NAMES.isdisjoint(own) for own in parts) >= 0.3 * len(parts) > 0
+
+
+def _words(header: str) -> str:
+    return loosely(header).replace("_", " ")

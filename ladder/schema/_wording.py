@@ -1,0 +1,40 @@
+"""A schema in words."""
+
+from collections import defaultdict
+
+from ladder.base import format_table, listed
+from ladder.schema._schema import Role, Schema
+
+_MOST_FIELDS_SHOWN = 200
+
+
+def schema_summary(schema: Schema) -> str:
+    """Return a few lines that say which columns are read as what, and what is predicted."""
+    names = defaultdict(list)
+    for field in schema.fields:
+        if field.role != Role.LABEL:
+            is_feature = field.role == Role.FEATURE and field.type
+            names[field.type.name if is_feature and field.type else field.role].append(field.name)
+    lines = [_task_sentence(schema)]
+    if schema.array:
+        lines.append(f"It reads {schema.array.layout.describe()}.")
+    lines += [
+        f"  {kind} ({len(own)}): {listed(own, 6)}"
+        for kind, own in sorted(names.items(), key=lambda pair: isinstance(pair[0], Role))
+        if not schema.array or kind != schema.array.name
+    ]
+    return "\n".join(lines)
+
+
+def describe_schema(schema: Schema) -> str:
+    """Return the task, and a table of every column with its role, its type and the reason."""
+    rows = [field.to_json() for field in schema.fields[:_MOST_FIELDS_SHOWN]]
+    more = len(schema.fields) - len(rows)
+    lines = [format_table(rows), *[f"There are {more:,} more columns."] * bool(more)]
+    return "\n".join([*lines, _task_sentence(schema)])
+
+
+def _task_sentence(schema: Schema) -> str:
+    if not schema.task_reason:
+        return "There are no labels yet."
+    return f"The task is {schema.task.kind}, as {schema.task_reason}. `task` names another."

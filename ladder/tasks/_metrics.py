@@ -1,0 +1,84 @@
+"""The scores that are reported, and how each is worded."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ladder.tasks._figures import wilson
+
+#: A network may add this share to its blend's error, or so many points, and be done.
+_GAP_SHARE, _GAP_POINTS = 0.02, 0.1
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A score in per cent.
+
+    Attributes:
+        name: Its key in results.
+        noun: What it is, in one word, and `title` in the sentence that gives its estimate.
+        wording: The pattern for a value in a sentence.
+        guess: The best constant answer, in words that follow "Always".
+    """
+
+    name: str
+    noun: str = "error"
+    title: str = "error"
+    wording: str = "{:.2f}%"
+    guess: str = "naming the commonest class"
+    more_is_better: bool = False
+    #: What follows a value that `brief` has worded.
+    unit: str = ""
+
+    def brief(self, value: float) -> str:
+        """Return a value as a table or an interval shows it."""
+        return f"{value:.1f}%"
+
+    def worsened(self, value: float, gap: float) -> float:
+        """Return the score of a network that is `gap` behind. A negative gap improves it."""
+        return float(np.clip(value + (-gap if self.more_is_better else gap), 0, 100))
+
+    def gap_matters(self, value: float | None, gap: float) -> bool:
+        """Return whether a network that is `gap` behind a blend should be taught for longer."""
+        return gap > max(_GAP_SHARE * (value or 0), _GAP_POINTS)
+
+    def interval(self, value: float, rows: int) -> tuple[float, float]:
+        """Return a rough 95% interval for a score on so many independent rows."""
+        return wilson(value / 100, rows)
+
+    def is_better(self, value: float, other: float) -> bool:
+        return value > other if self.more_is_better else value < other
+
+
+@dataclass(frozen=True)
+class _RootMeanSquare(Metric):
+    def brief(self, value: float) -> str:
+        return f"{value:.4g}"
+
+    def worsened(self, value: float, gap: float) -> float:
+        return max(value**2 + gap * abs(gap), 0) ** 0.5
+
+    def gap_matters(self, value: float | None, gap: float) -> bool:
+        return value is not None and self.worsened(value, gap) > (1 + _GAP_SHARE) * value
+
+    def interval(self, value: float, rows: int) -> tuple[float, float]:
+        factor = 1 + 2 / rows**0.5
+        return value / factor, value * factor
+
+
+ERROR = Metric("error_percent")
+F1 = Metric(
+    "f1_percent",
+    noun="F1",
+    title="F1 over all pairs of row and tag",
+    wording="{:.2f}%",
+    guess="giving the commonest tags",
+    more_is_better=True,
+)
+RMSE = _RootMeanSquare(
+    "rmse",
+    wording="{:.4g} in root mean square",
+    guess="answering with the mean",
+    unit=" in root mean square",
+)
+METRICS = {metric.name: metric for metric in (ERROR, F1, RMSE)}

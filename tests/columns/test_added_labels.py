@@ -1,0 +1,68 @@
+import pytest
+
+from ladder import BadInput
+from ladder.columns import read_dataset
+from ladder.config import ReadOptions
+
+
+@pytest.fixture
+def joined(save):
+    """The label of each row, or None."""
+
+    def labels(table, *files, **options):
+        paths = [str(save(text, f"round{n}.csv")) for n, text in enumerate(files)]
+        found = read_dataset(save(table), ReadOptions(**options), labels=paths)
+        return [found.preprocessor.classes[n] if n >= 0 else None for n in found.labels]
+
+    return labels
+
+
+def table(ids="ABCD", labels=("x", "y", "", "")):
+    rows = enumerate(zip(ids, labels, strict=True))
+    return "id,a,b,label\n" + "".join(f"{i},{n * n}.5,{9 - n},{label}\n" for n, (i, label) in rows)
+
+
+def test_a_later_file_corrects_or_withdraws_a_label_and_the_run_says_so(joined, capsys):
+    rounds = "id,label\nC,x\nD,y\nA,X\n", "id,label\nA,y\nC,y\nD,unsure\nB,x\n"
+    assert joined(table(), *rounds, id_column="id") == ["y", "x", "y", None]
+    log = capsys.readouterr().err
+    assert "round1.csv corrects 4 of the labels" in log and "row 4 from 'x' to 'y'" in log
+    assert "round0.csv corrects" not in log
+
+
+@pytest.mark.parametrize(
+    ("ids", "respelt"),
+    [
+        ([400638133000 + n for n in range(4)], "4.00638E+11"),
+        ([40063813300012345670 + n for n in range(4)], "40063813300012300000"),
+        (["A", "B", "1-2", "D"], "02-Jan"),
+        (["A", "B", "2E5", "D"], "2.00E+05"),
+        (["7", "B", "007", "D"], "7"),
+    ],
+)
+def test_an_id_that_a_spreadsheet_respelt_is_found_by_its_row(joined, ids, respelt):
+    typed = f"row,id,label,a,b\n3,{respelt},y,4.5,7\n"
+    assert joined(table(ids), typed, id_column="id") == ["x", "y", "y", None]
+    with pytest.raises(BadInput, match="does not match"):
+        joined(table(ids), typed.replace("\n3,", "\n4,"), id_column="id")
+
+
+def test_an_unknown_id_with_nothing_else_to_check_is_refused(joined):
+    with pytest.raises(BadInput, match="does not match"):
+        joined(table([1001, 1002, 1003, 1004]), "row,id,label\n3,1005,y\n", id_column="id")
+
+
+@pytest.mark.parametrize(
+    ("page", "good", "bad", "given"),
+    [
+        ("cp1251", "годен", "брак", None),
+        ("cp932", "合格", "不良", None),
+        ("koi8-r", "годен", "брак", "koi8-r"),
+    ],
+)
+def test_labels_files_are_decoded_as_the_table_is(joined, page, good, bad, given):
+    files = table(labels=(good, bad, "", "")), f"id,label\nC,{bad}\n"
+    found = joined(
+        *(f.encode(page) for f in files), f"id,label\nD,{good}\n", encoding=given, id_column="id"
+    )
+    assert found == [good, bad, bad, good]
