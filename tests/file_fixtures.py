@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ladder.columns import read_dataset
 from ladder.config import ReadOptions
+from ladder.datasets import read_dataset
 
 
 @pytest.fixture
@@ -95,5 +95,5 @@ def streamed():
 
 @pytest.fixture
 def every_category(monkeypatch):
-    monkeypatch.setattr("ladder.columns._dataset.without_rare_categories", lambda _, c, __: c)
-    monkeypatch.setattr("ladder.columns._ngrams.fewest_rows", lambda _: 1)
+    monkeypatch.setattr("ladder.columns._privacy._FEWEST_ROWS", 1)
+    monkeypatch.setattr("ladder.columns._privacy._FEWEST_IN_A_SMALL_TABLE", 1)

@@ -20,12 +20,12 @@ import pytest
 from ladder import Extension, GradientDescent, MainLoop
 from ladder.automl import training_data
 from ladder.cli import main
-from ladder.columns import Arrays, read_dataset
 from ladder.config import InMemory, ReadOptions, parse_settings
 from ladder.data import ArrayDataset, DataStream, ShuffledScheme, Stream
-from ladder.datasets import DatasetReader
+from ladder.datasets import DatasetReader, FitArguments, read_dataset
 from ladder.learners import LadderTrainer
 from ladder.runs._plan import new_plan
+from ladder.table import table_of
 from ladder.tasks import Classification
 from ladder.training import TrainingAlgorithm
 
@@ -213,8 +213,8 @@ def logged_metrics(folder):
 
 def dataset_from_arrays(x, y, options=None):
     targets = np.array(y, np.int32)
-    arrays = Arrays(x, targets, Classification(tuple(range(targets.max() + 1))))
-    return read_dataset(InMemory.of(arrays), options or ReadOptions())
+    options, task = options or ReadOptions(), Classification(tuple(range(targets.max() + 1)))
+    return read_dataset(InMemory.of(FitArguments(table_of(x, options), targets, task)), options)
 
 
 def plan_of(settings):

@@ -13,8 +13,8 @@ import pytest
 
 from ladder.cli._flags import runs_from
 from ladder.cli._main import build_parser
-from ladder.columns import ImagePreprocessing
 from ladder.config import NetworkSettings, group_of
+from ladder.datasets import ImagePreprocessing
 from ladder.devices import Placement
 from ladder.learners import ladder_for
 from ladder.learners._optimizer import original_adam

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from ladder.active._doubting import doubt_table
 from ladder.active._explaining import explain_table

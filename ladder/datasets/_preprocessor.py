@@ -51,8 +51,7 @@ class Preprocessor:
     Attributes:
         contents: What makes the vectors of each column that has its own.
         follows_file: Whether columns and rows are taken in the order of the training file.
-        Otherwise
-            columns go by their names and rows by their keys, so that neither order matters.
+            Otherwise columns go by their names and rows by their keys, so neither order matters.
     """
 
     schema: Schema

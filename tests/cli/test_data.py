@@ -9,9 +9,9 @@ import pytest
 
 from ladder import BadInput
 from ladder.cli._data import add_parser
-from ladder.columns import read_dataset
 from ladder.config import ReadOptions
 from ladder.data import take
+from ladder.datasets import read_dataset
 
 SAMPLES = Path(__file__).parents[2] / "data"
 

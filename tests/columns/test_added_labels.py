@@ -1,8 +1,8 @@
 import pytest
 
 from ladder import BadInput
-from ladder.columns import read_dataset
 from ladder.config import ReadOptions
+from ladder.datasets import read_dataset
 
 
 @pytest.fixture

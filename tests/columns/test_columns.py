@@ -5,9 +5,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from ladder import BadInput
-from ladder.columns import Preprocessor, read_dataset
 from ladder.config import ReadOptions
-from ladder.datasets import convert
+from ladder.datasets import Preprocessor, convert, read_dataset
 
 DAYS = [date(2023, 1, 1) + timedelta(3 * n) for n in range(200)]
 

@@ -11,9 +11,8 @@ import numpy as np
 import pytest
 
 from ladder import BadInput
-from ladder.columns import ImagePreprocessing
 from ladder.data import H5PYDataset, write_hdf5
-from ladder.datasets import _prepare, prepare
+from ladder.datasets import ImagePreprocessing, _prepare, prepare
 from ladder.datasets._named import load_named
 
 IMAGES = np.random.RandomState(0).randint(0, 256, (12, 28, 28)).astype(np.uint8)

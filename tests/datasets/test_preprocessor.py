@@ -9,9 +9,9 @@ from scipy import sparse
 
 from ladder import BadInput
 from ladder.automl import predictions_for
-from ladder.columns import Preprocessor, read_dataset
 from ladder.config import ReadOptions
 from ladder.data import take
+from ladder.datasets import Preprocessor, read_dataset
 from ladder.datasets._named import NamedData
 from ladder.table import write_csv
 from tests.support import dataset_from_arrays

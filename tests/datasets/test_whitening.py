@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from ladder import BadInput
-from ladder.columns import ImagePreprocessing, _whitening
 from ladder.data import ComputedRows
+from ladder.datasets import ImagePreprocessing, _whitening
 
 PIXELS = np.random.RandomState(0).randint(0, 256, (60, 3, 4, 4))
 

@@ -6,9 +6,8 @@ import pytest
 from PIL import Image
 
 from ladder import BadInput
-from ladder.columns import read_dataset
 from ladder.config import ReadOptions
-from ladder.datasets import convert
+from ladder.datasets import convert, read_dataset
 from tests.support import dataset_from_arrays
 
 PIXELS = np.random.RandomState(0).randint(0, 256, (5, 6, 7, 3)).astype(np.uint8)

@@ -7,8 +7,8 @@ import openpyxl
 import pytest
 
 from ladder import BadInput
-from ladder.columns import read_dataset
 from ladder.config import ReadOptions
+from ladder.datasets import read_dataset
 from ladder.table import _table
 from tests.support import dataset_from_arrays
 

@@ -12,8 +12,8 @@ import xlwt
 from openpyxl.chart import BarChart, Reference
 
 from ladder import BadInput
-from ladder.columns import read_dataset
 from ladder.config import ReadOptions
+from ladder.datasets import read_dataset
 from ladder.table import Sheet, write_table
 from tests.support import dataset_from_arrays, edited_zip
 

@@ -10,8 +10,8 @@ from sklearn.metrics import f1_score
 
 import ladder as library
 from ladder import BadInput, LadderTagger
-from ladder.columns import read_dataset
 from ladder.config import InMemory, ReadOptions
+from ladder.datasets import read_dataset
 
 TAGS = np.array(["dent", "rust", "scratch"])
 
