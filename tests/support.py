@@ -25,7 +25,7 @@ from ladder.data import ArrayDataset, DataStream, ShuffledScheme, Stream
 from ladder.datasets import DatasetReader, FitArguments, read_dataset
 from ladder.learners import LadderTrainer
 from ladder.runs._plan import new_plan
-from ladder.table import table_of
+from ladder.table import Listing, series_of, table_of
 from ladder.tasks import Classification
 from ladder.training import TrainingAlgorithm
 
@@ -227,3 +227,8 @@ def trainer_of(settings):
     data, _ = training_data(plan.dataset, plan.config)
     sets = [np.roll(data.split.labeled, n)[1:] for n in range(plan.config.procedure.folds)]
     return LadderTrainer(data, plan.config, sets)
+
+
+def listing_of(header, rows):
+    """A table to hand out, from rows of Python's values."""
+    return Listing.of(list(map(series_of, header, map(list, zip(*rows, strict=True)))))

@@ -21,7 +21,7 @@ from ladder.runs._rounds import make_way
 from ladder.runs._run_folder import RunFolder
 from ladder.storage import InUse, check_output, write_file
 from ladder.table import _folders
-from tests.support import ROOT, Recorder, run_loop
+from tests.support import ROOT, Recorder, listing_of, run_loop
 
 
 def test_a_table_goes_to_a_pipe_as_utf_8_with_its_own_line_breaks(monkeypatch):
@@ -29,7 +29,8 @@ def test_a_table_goes_to_a_pipe_as_utf_8_with_its_own_line_breaks(monkeypatch):
         sys, "stdout", out := io.TextIOWrapper(io.BytesIO(), "cp1252", newline="\r\n")
     )
     monkeypatch.setattr(
-        "ladder.cli._presets.run", lambda _: write_output(None, ["青"], [["a\r\nb"]], None)
+        "ladder.cli._presets.run",
+        lambda _: write_output(None, listing_of(["青"], [["a\r\nb"]]), None),
     )
     main(["presets"])
     out.flush()

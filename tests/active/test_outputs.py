@@ -12,11 +12,11 @@ from openpyxl.chart import BarChart, Reference
 from openpyxl.styles import Font
 
 from ladder import BadInput
-from ladder.active._outputs import write_output
+from ladder.active import write_filled, write_output
 from ladder.config import ReadOptions
 from ladder.storage import check_output
-from ladder.table import ReadRequest, Sheet, read_chunks
-from tests.support import edited_zip
+from ladder.table import Change, Edits, ReadRequest, read_table, series_of
+from tests.support import edited_zip, listing_of
 
 
 @pytest.fixture(autouse=True)
@@ -26,13 +26,10 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 def filled(source, name, guess="y"):
     """Give the table back, with `guess` for each blank label, and one more column."""
-    list(read_chunks(source, ReadRequest(ReadOptions(), sheet=(sheet := Sheet()))))
-    rows = {line: list(cells) for line, cells in sheet.rows.items()}
-    for line in [sheet.header, *sheet.data]:
-        rows[line] = [*sheet.padded(rows[line]), "sure" if line == sheet.header else 0.5]
-        rows[line][sheet.label] = rows[line][sheet.label] or guess
-    first, *others = rows.values()
-    write_output(Path(name), first, others, None, sheet, is_whole=True)
+    table = read_table(source, ReadRequest(ReadOptions(), keeps_spelling=True))
+    change = Change(series_of("", [guess] * len(table)), table.label.texts == "")
+    added = series_of("sure", [0.5] * len(table))
+    write_filled(Path(name), Edits(table, {table.label_place: change}, [added]))
     return Path(name)
 
 
@@ -76,16 +73,16 @@ def test_an_output_is_no_input_no_file_of_a_run_and_of_a_known_kind(save, name, 
 def test_a_file_that_holds_labels_is_not_replaced(save, content, header):
     before = (path := save(content, "out.txt")).read_bytes()
     with pytest.raises(BadInput, match="would be lost"):
-        write_output(path, header, [["2", "y"]], "kind")
+        write_output(path, listing_of(header, [["2", "y"]]), "kind")
     assert path.read_bytes() == before and list(Path().iterdir()) == [Path("out.txt")]
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.parquet"])
 def test_an_output_may_be_written_again_until_it_holds_other_labels(name):
     for label in ("", "", "x", "x"):
-        write_output(Path(name), ["id", "kind"], [["a", label], ["b", ""]], "kind")
+        write_output(Path(name), listing_of(["id", "kind"], [["a", label], ["b", ""]]), "kind")
     with pytest.raises(BadInput, match="would be lost"):
-        write_output(Path(name), ["id", "kind"], [["a", "y"], ["b", "y"]], "kind")
+        write_output(Path(name), listing_of(["id", "kind"], [["a", "y"], ["b", "y"]]), "kind")
 
 
 @pytest.mark.parametrize("name", ["out.xlsx", "out.parquet"])
@@ -96,7 +93,7 @@ def test_a_failed_write_names_its_file_and_leaves_nothing(monkeypatch, name):
 
     monkeypatch.setattr(Path, "write_bytes", full)
     with pytest.raises(OSError, match=name):
-        write_output(Path(name), ["a"], [[1]], None)
+        write_output(Path(name), listing_of(["a"], [[1]]), None)
     assert not list(Path().iterdir())
 
 
@@ -178,9 +175,9 @@ def test_labels_never_replace_a_formula(save):
 )
 def test_text_that_no_workbook_holds_is_named(save, text, fault):
     with pytest.raises(BadInput, match=f"Cell B2.*{fault}"):
-        write_output(Path("new.xlsx"), ["id", "note"], [[1, text]], None)
+        write_output(Path("new.xlsx"), listing_of(["id", "note"], [[1, text]]), None)
     with pytest.raises(BadInput, match=f"Cell C4.*{fault}"):
         filled(save(survey(), "survey.xlsx"), "new.xlsx", text)
-    write_output(Path("new.csv"), ["id", "note"], [[1, text]], None)
+    write_output(Path("new.csv"), listing_of(["id", "note"], [[1, text]]), None)
     with Path("new.csv").open(encoding="utf-8") as file:
         assert list(csv.reader(file))[1][1] == text and not Path("new.xlsx").exists()

@@ -13,7 +13,7 @@ from ladder.config import ReadOptions
 from ladder.data import take
 from ladder.datasets import Preprocessor, read_dataset
 from ladder.datasets._named import NamedData
-from ladder.table import write_csv
+from ladder.table import Source, write_csv
 from tests.support import dataset_from_arrays
 
 TRAIN = "key,size,same,colour,kind\n007,1,5,red,cat\n008,3,5,blue,dog\n009,,5,red,\n"
@@ -111,8 +111,8 @@ def test_predictions_keep_text_as_text(read, tmp_path):
         predictions=lambda x: (np.array([[0.75, 0.25], [0, 1], [1, 0]]), np.zeros(3, bool)),
     )
     (tmp_path / "new.csv").write_text('key,x\n007,1\n@SUM(A1),2\n"a,b",1\n')
-    header, rows = predictions_for(model, tmp_path / "new.csv", ReadOptions())
-    write_csv(out := io.StringIO(), [header, *rows])
+    listing = predictions_for(model, tmp_path / "new.csv", ReadOptions())
+    write_csv(out := io.StringIO(), listing, Source())
     assert out.getvalue().splitlines() == [
         "key,prediction,confidence,p_-5,p_=1+1",
         "007,-5,0.75,0.75,0.25",

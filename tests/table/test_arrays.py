@@ -6,9 +6,10 @@ import pytest
 from scipy import sparse
 
 from ladder import BadInput
-from ladder.columns import TableFeaturizer, _preprocessor, read_dataset
+from ladder.columns import TableScaler
 from ladder.config import ReadOptions
 from ladder.data import fingerprint_rows, take, write_hdf5
+from ladder.datasets import _preprocessor, read_dataset
 from tests.support import dataset_from_arrays
 
 Y = np.arange(12) % 3 - 1
@@ -50,7 +51,7 @@ def test_a_float32_copy_of_fractions_gives_the_same_features():
 def test_statistics_are_right_across_blocks():
     x = np.random.RandomState(0).randn(2100, 1000) + np.arange(2100)[:, None]
     x[::3, 0] = np.nan
-    features = TableFeaturizer.fit(x, None).apply(x)
+    features = TableScaler.fit(x, {}).apply(x)
     expected = np.nan_to_num((x - np.nanmean(x, 0)) / np.nanstd(x, 0))
     np.testing.assert_allclose(features, expected, atol=1e-5)
 

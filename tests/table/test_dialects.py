@@ -11,7 +11,7 @@ import pytest
 
 from ladder import BadInput
 from ladder.config import ReadOptions
-from ladder.table import ReadRequest, _delimited, read_chunks
+from ladder.table import ReadRequest, _delimited, read_table
 
 WORDS = ["red", "grün", "a, b", 'say "hi"', "x;y", "two\nlines", "5B", "café"]
 
@@ -125,5 +125,8 @@ def test_a_total_is_found_below_a_long_table(read, small_blocks):
 
 def test_one_column_of_texts_is_not_split_at_its_spaces(save):
     texts = [f"my {n} card is lost" for n in range(9)]
-    path, request = save("\n".join(["text", *texts])), ReadRequest(ReadOptions(), labels=False)
-    assert [cell for chunk in read_chunks(path, request) for cell in chunk.texts[0]] == texts
+    path, request = (
+        save("\n".join(["text", *texts])),
+        ReadRequest(ReadOptions(), needs_labels=False),
+    )
+    assert read_table(path, request).columns[0].texts.to_list() == texts

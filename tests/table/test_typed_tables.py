@@ -14,8 +14,8 @@ from openpyxl.chart import BarChart, Reference
 from ladder import BadInput
 from ladder.config import ReadOptions
 from ladder.datasets import read_dataset
-from ladder.table import Sheet, write_table
-from tests.support import dataset_from_arrays, edited_zip
+from ladder.table import Source, write_listing
+from tests.support import dataset_from_arrays, edited_zip, listing_of
 
 COLUMNS = {
     "width": [1.5, -2.25, None, 0.5],
@@ -145,11 +145,11 @@ def test_formulas_without_values_are_named(read):
 
 def test_written_text_stays_text(tmp_path):
     header, rows = ["id", "=p"], [["007", 0.25], ["=1+1", 1.0]]
-    write_table(tmp_path / "a.xlsx", ".xlsx", [header, *rows], Sheet())
+    write_listing(tmp_path / "a.xlsx", ".xlsx", listing_of(header, rows), Source())
     cells = list(openpyxl.load_workbook(tmp_path / "a.xlsx").active)
     assert [[cell.value for cell in row] for row in cells] == [header, *rows]
     assert [row[0].data_type for row in cells] + [cells[0][1].data_type] == ["s"] * 4
-    write_table(tmp_path / "a.parquet", ".parquet", [header, *rows], Sheet())
+    write_listing(tmp_path / "a.parquet", ".parquet", listing_of(header, rows), Source())
     assert pl.read_parquet(tmp_path / "a.parquet").rows() == list(map(tuple, rows))
 
 
