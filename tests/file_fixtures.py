@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from ladder.columns import FEATURIZERS
 from ladder.config import ReadOptions
 from ladder.datasets import read_dataset
 
@@ -97,3 +98,10 @@ def streamed():
 def every_category(monkeypatch):
     monkeypatch.setattr("ladder.columns._privacy._FEWEST_ROWS", 1)
     monkeypatch.setattr("ladder.columns._privacy._FEWEST_IN_A_SMALL_TABLE", 1)
+
+
+@pytest.fixture
+def exact_statistics(monkeypatch):
+    """Leaves a featurizer's statistics as they were measured, so that a test can state them."""
+    for featurizer in FEATURIZERS.values():
+        monkeypatch.setattr(featurizer, "blurred", lambda self, _: self)

@@ -232,3 +232,14 @@ def trainer_of(settings):
 def listing_of(header, rows):
     """A table to hand out, from rows of Python's values."""
     return Listing.of(list(map(series_of, header, map(list, zip(*rows, strict=True)))))
+
+
+def columns_of(dataset):
+    """The names of the columns that a model would read, in the order of the table."""
+    return tuple(dataset.preprocessor.schema.features)
+
+
+def types_of(dataset):
+    """Each such column's categories, or else the name of its type."""
+    types = dataset.preprocessor.schema.features
+    return {name: kind.values or kind.name for name, kind in types.items()}

@@ -104,7 +104,9 @@ class Category(ColumnType):
         alike, as neighbouring postcodes do, have similar ones.
         """
         count = len(self.categories)
-        return [(count / 2**n, 1) for n in range(count.bit_length() - 1)] * (indicators < count)
+        if indicators >= count:
+            return []
+        return [(count / 2**n, 1) for n in range(count.bit_length() - 1)]
 
     def rough_features(self, column: Column, rows: np.ndarray, context: Context) -> np.ndarray:
         codes = self.encode(column.take(rows), Notices(silent=True))

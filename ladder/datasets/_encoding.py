@@ -10,7 +10,7 @@ from ladder.columns import ColumnType, ContentType, Layout, Number, arranged
 from ladder.data import Rows
 from ladder.labels import columns_of_fill
 from ladder.schema import Schema
-from ladder.table import Array, Column, Notices, Table
+from ladder.table import Array, Column, Notices, Table, loosely
 
 
 class Encoded(NamedTuple):
@@ -30,7 +30,8 @@ class Encoder:
     def __init__(self, schema: Schema, *, follows_file: bool = False) -> None:
         self._schema, features = schema, schema.features
         # The columns of a signal or an image mean what they do by their order.
-        self.columns = features if follows_file or schema.array else dict(sorted(features.items()))
+        by_name = {name: features[name] for name in sorted(features, key=lambda n: (loosely(n), n))}
+        self.columns = features if follows_file or schema.array else by_name
         self.layout = schema.array.layout if schema.array else Layout((len(features),))
 
     def names_for(self, width: int) -> Sequence[str] | None:

@@ -100,6 +100,10 @@ class _Finder:
 
     def _by_id(self, line: int) -> Match:
         rows = np.array(self._rows_by_id.get(int(self._line_ids[line]), ()), np.int64)
+        if len(rows) > 1 and self._columns:  # A spreadsheet may have saved 007 as another's 7.
+            by_cells = self._by_cells(line, rows)
+            if len(by_cells.rows) == 1 and not by_cells.mended:
+                return by_cells
         texts: list[str] = self._table.id.texts.gather(rows).to_list() if self._table.id else []
         if len(exact := rows[[text == self._id_texts[line] for text in texts]]):
             rows = exact

@@ -7,7 +7,7 @@ import numpy as np
 
 from ladder.columns import ArrayType, ColumnType, Context, arranged, rough_ngrams
 from ladder.data import sketch
-from ladder.table import Column, Notices, hashed_texts
+from ladder.table import Column, Notices, hashed_texts, loosely
 from ladder.tasks import Task
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_COLUMNS = 2000, 20, 500
@@ -23,7 +23,7 @@ class Sampler:
 
     def __init__(self, context: Context, types: Mapping[str, ColumnType]) -> None:
         self._context, self._table = context, context.table
-        self._types = dict(sorted(types.items())[:_MOST_COLUMNS])
+        self._types = {name: types[name] for name in sorted(types, key=loosely)[:_MOST_COLUMNS]}
 
     @property
     def keys(self) -> np.ndarray:
@@ -47,7 +47,9 @@ class Sampler:
             if isinstance(kind, ArrayType):
                 if array := kind.array_in(self._table):
                     x = arranged(array, kind.layout, self._table.places, Notices(silent=True))
-                    parts.append(_standardised(np.nan_to_num(sketch(x, rows))))
+                    in_order, places = np.unique(rows, return_inverse=True)
+                    values = sketch(x, in_order)[places].astype(float)
+                    parts.append(_standardised(np.nan_to_num(values)))
             elif name != without:
                 (column,) = self._table.require([name])
                 parts.append(kind.rough_features(column, rows, self._context))

@@ -36,6 +36,7 @@ _GIVEN_NAMES = frozenset(
     sophie stefan stephen steven susan thomas tim tom wei william yuki
     """.split()  # noqa: SIM905
 )
+_SHARE_WITH_GIVEN_NAME = 0.3
 FEWEST_GROUPS = 5
 
 
@@ -60,7 +61,8 @@ def are_people(header: str, values: Sequence[str]) -> bool:
     are_phrases = sum(len(own) > 1 for own in parts) >= 0.9 * len(parts)
     if are_phrases and words != "name" and _MAY_NAME_A_PERSON.search(words):
         return True
-    return sum(not _GIVEN_NAMES.isdisjoint(own) for own in parts) >= 0.3 * len(parts) > 0
+    with_given_name = sum(not _GIVEN_NAMES.isdisjoint(own) for own in parts)
+    return with_given_name >= max(_SHARE_WITH_GIVEN_NAME * len(parts), 2)
 
 
 def _words(header: str) -> str:

@@ -27,7 +27,9 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 def filled(source, name, guess="y"):
     """Give the table back, with `guess` for each blank label, and one more column."""
     table = read_table(source, ReadRequest(ReadOptions(), keeps_spelling=True))
-    change = Change(series_of("", [guess] * len(table)), table.label.texts == "")
+    change = Change(
+        series_of("", [text or guess for text in table.label.texts]), table.label.texts == ""
+    )
     added = series_of("sure", [0.5] * len(table))
     write_filled(Path(name), Edits(table, {table.label_place: change}, [added]))
     return Path(name)
@@ -87,11 +89,11 @@ def test_an_output_may_be_written_again_until_it_holds_other_labels(name):
 
 @pytest.mark.parametrize("name", ["out.xlsx", "out.parquet"])
 def test_a_failed_write_names_its_file_and_leaves_nothing(monkeypatch, name):
-    def full(path, content):
+    def full(path, *_):
         path.write_text("half")
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_bytes", full)
+    monkeypatch.setattr("ladder.active._outputs.write_listing", full)
     with pytest.raises(OSError, match=name):
         write_output(Path(name), listing_of(["a"], [[1]]), None)
     assert not list(Path().iterdir())
@@ -113,7 +115,7 @@ def test_a_text_file_keeps_its_encoding_mark_and_line_ends(save, encoding, mark,
 
     source = save(saved("вес;цех;label", '1,50;"юг\n2";годен', "2;юг;брак", "3;юг;"))
     assert filled(source, "out.csv", "брак").read_bytes() == saved(
-        "вес;цех;label;sure", '1,50;"юг\n2";годен;0.5', "2;юг;брак;0.5", "3;юг;брак;0.5"
+        "вес;цех;label;sure", '1,50;"юг\n2";годен;0,5', "2;юг;брак;0,5", "3;юг;брак;0,5"
     )
 
 

@@ -14,6 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import ladder as library
 from ladder.extensions import SaveLog
 from ladder.runs import open_model
+from tests.support import columns_of
 from tests.tiny_networks import sentences
 
 QUICK = "--effort", "quick", "--learners", "forest,kernel,graph"
@@ -146,5 +147,5 @@ def test_a_few_people_are_left_out_too_and_counts_of_mails_are_not(read):
             customer=["new", "old", "old"] * 80,
         )
     )
-    found = read(frame.to_csv(index=False)).preprocessor.columns
+    found = columns_of(read(frame.to_csv(index=False)))
     assert found == ("x0", "emails_opened", "customer")

@@ -38,9 +38,9 @@ def assert_same_examples(converted, original):
         converted.preprocessor.to_stored()[0]["columns"]
         == original.preprocessor.to_stored()[0]["columns"]
     )
-    assert (converted.preprocessor.classes, converted.preprocessor.kind) == (
-        original.preprocessor.classes,
-        original.preprocessor.kind,
+    assert (converted.task.classes, converted.preprocessor.featurizer.kind) == (
+        original.task.classes,
+        original.preprocessor.featurizer.kind,
     )
 
 

@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from ladder import BadInput
 from ladder.config import ReadOptions
 from ladder.datasets import Preprocessor, convert, read_dataset
+from tests.support import columns_of, types_of
 
 DAYS = [date(2023, 1, 1) + timedelta(3 * n) for n in range(200)]
 
@@ -22,7 +23,7 @@ def table(cells, labels=None):
     [["5B", "5C", "6A", "7B"], [f"{n}{c}" for n in range(6) for c in "AB"], [1, 2, 3, "4a"]],
 )
 def test_recurring_codes_are_categories(read, codes):
-    assert read(table(codes * 10)).preprocessor.table["a"] == tuple(sorted(map(str, codes)))
+    assert types_of(read(table(codes * 10)))["a"] == tuple(sorted(map(str, codes)))
 
 
 @pytest.mark.parametrize(
@@ -42,12 +43,12 @@ def test_a_column_type_settles_each_guess(read):
         read(stray)
     blank = read(table([1.5, 2, "", 7])).features
     np.testing.assert_array_equal(read(stray, column_type=("a=number",)).features, blank)
-    assert read(table(["01", 1, 2]), column_type=("a=category",)).preprocessor.table["a"] == (
+    assert types_of(read(table(["01", 1, 2]), column_type=("a=category",)))["a"] == (
         "01",
         "1",
         "2",
     )
-    assert read(stray, column_type=("a=text",)).preprocessor.table["a"] == "text"
+    assert types_of(read(stray, column_type=("a=text",)))["a"] == "text"
     compact = read(table([f"{day:%Y%m%d}" for day in DAYS]), column_type=("a=date",))
     np.testing.assert_array_equal(compact.features, read(table(DAYS)).features)
     with pytest.raises(BadInput, match="no column 'c', which `column_type` names"):
@@ -73,13 +74,13 @@ def test_a_linear_model_can_learn_from_dates(read, cells, rule):
 def test_day_and_month_are_never_guessed(read, save, streamed, capsys):
     days = [date(2024, 1, 2), date(2024, 3, 4), date(2024, 11, 6)]
     unclear = table([f"{day:%d/%m/%Y}" for day in days])
-    assert read(unclear).preprocessor.columns == ("b",)
+    assert columns_of(read(unclear)) == ("b",)
     assert "date:dmy" in capsys.readouterr().err
     iso = read(table(days))
     np.testing.assert_array_equal(read(unclear, column_type=("a=date:dmy",)).features, iso.features)
     with pytest.raises(BadInput, match=r"row 2, column 'a'.*day and month"):
         streamed(iso.preprocessor, save(unclear))
-    assert read(table(["13/01/2024", "01/13/2024", "02/02/2024"])).preprocessor.columns == ("b",)
+    assert columns_of(read(table(["13/01/2024", "01/13/2024", "02/02/2024"]))) == ("b",)
 
 
 def test_new_dates_are_read_in_the_order_of_training(read, save, streamed):
@@ -137,9 +138,9 @@ def test_numbers_that_all_carry_one_unit_are_numbers(read, save, streamed, form)
 
 def test_categories_that_differ_in_case_are_one_unless_told_or_alone(read):
     cells = ["red", "Red", "red", "dark blue", "Dark\xa0Blue", "dark blue"]
-    assert read(table(cells)).preprocessor.table["a"] == ("dark blue", "red")
-    assert len(read(table(cells), column_type=("a=category",)).preprocessor.table["a"]) == 4
-    assert read(table(["AA", "Aa", "aa"] * 2)).preprocessor.table["a"] == ("AA", "Aa", "aa")
+    assert types_of(read(table(cells)))["a"] == ("dark blue", "red")
+    assert len(types_of(read(table(cells), column_type=("a=category",)))["a"]) == 4
+    assert types_of(read(table(["AA", "Aa", "aa"] * 2)))["a"] == ("AA", "Aa", "aa")
 
 
 def test_many_columns_of_many_categories_share_a_bounded_number_of_features(read):

@@ -16,6 +16,8 @@ from ladder.datasets._named import NamedData
 from ladder.table import Source, write_csv
 from tests.support import dataset_from_arrays
 
+pytestmark = pytest.mark.usefixtures("every_category", "exact_statistics")
+
 TRAIN = "key,size,same,colour,kind\n007,1,5,red,cat\n008,3,5,blue,dog\n009,,5,red,\n"
 PIXELS = np.random.RandomState(0).randint(0, 256, (4, 1, 5, 5))
 FRACTIONS = PIXELS.astype(np.float32) / 255
@@ -44,8 +46,8 @@ def test_a_stored_preprocessor_gives_the_training_features(x):
 def test_new_rows_are_matched_by_name(preprocessor, save, capsys):
     path = save("Colour,note,kind,size,key\nRED,x,dog,3,01\npink,y,eel,0,02\n,,,,\n,,,,03\n")
     (chunk,) = preprocessor.read(path, with_labels=True)
-    np.testing.assert_allclose(chunk.features, [[1, 0, 1], [-2, 0, 0], [0, 0, 0]], atol=0.02)
-    assert (chunk.ids, chunk.labels.tolist()) == (["01", "02", "03"], [1, 2, -1])
+    np.testing.assert_allclose(chunk.features, [[0, 1, 1], [0, 0, -2], [0, 0, 0]], atol=0.02)
+    assert (chunk.ids.texts.to_list(), chunk.labels.tolist()) == (["01", "02", "03"], [1, 2, -1])
     log = capsys.readouterr().err
     assert "row 3, column 'colour': the category 'pink'" in log
     assert "row 3: the class 'eel'" in log
@@ -106,8 +108,10 @@ def test_pixels_on_another_scale_are_refused(trained, new):
 
 
 def test_predictions_keep_text_as_text(read, tmp_path):
+    dataset = read("key,x,label\na,1,-5\nb,2,=1+1\n", id_column="key")
     model = SimpleNamespace(
-        preprocessor=read("key,x,label\na,1,-5\nb,2,=1+1\n", id_column="key").preprocessor,
+        preprocessor=dataset.preprocessor,
+        task=dataset.task,
         predictions=lambda x: (np.array([[0.75, 0.25], [0, 1], [1, 0]]), np.zeros(3, bool)),
     )
     (tmp_path / "new.csv").write_text('key,x\n007,1\n@SUM(A1),2\n"a,b",1\n')

@@ -10,6 +10,7 @@ from PIL import Image
 
 from ladder import LadderClassifier
 from ladder.pretrained import PretrainedNetworks, _photos, _texts
+from tests.support import types_of
 from tests.tiny_networks import WORDS, save_network, save_photos, sentences
 
 QUICK = "--effort", "quick", "--run-dir", "run"
@@ -158,7 +159,7 @@ def test_numbers_text_and_photos_each_count_in_one_table(ladder, networks):
 )
 def test_free_text_is_told_from_ids_and_categories(read, cells, options, kind):
     table = pd.DataFrame({"a": cells, "b": np.arange(200) % 7, "label": TOPICS})
-    found = read(table.to_csv(index=False), **options).preprocessor.table.get("a")
+    found = types_of(read(table.to_csv(index=False), **options)).get("a")
     assert ("category" if isinstance(found, tuple) else found) == kind
 
 

@@ -26,7 +26,10 @@ def values(*shape):
 def test_features_depend_on_the_values_alone(read, tmp_path, monkeypatch, stored, kind, shape):
     x = values(*stored)
     expected = dataset_from_arrays(x, Y)
-    assert (expected.preprocessor.kind, expected.preprocessor.input_shape) == (kind, shape)
+    assert (expected.preprocessor.featurizer.kind, expected.preprocessor.input_shape) == (
+        kind,
+        shape,
+    )
     assert expected.features.dtype == np.float32
     for dtype in ("u1", "f2", "f4", ">f8"):
         copy = read({"x": np.asfortranarray(x, dtype), "y": Y})
@@ -51,7 +54,7 @@ def test_a_float32_copy_of_fractions_gives_the_same_features():
 def test_statistics_are_right_across_blocks():
     x = np.random.RandomState(0).randn(2100, 1000) + np.arange(2100)[:, None]
     x[::3, 0] = np.nan
-    features = TableScaler.fit(x, {}).apply(x)
+    features = TableScaler.standardising(x, {}).apply(x)
     expected = np.nan_to_num((x - np.nanmean(x, 0)) / np.nanstd(x, 0))
     np.testing.assert_allclose(features, expected, atol=1e-5)
 
@@ -81,7 +84,7 @@ def test_channels_are_found_or_asked_for():
     assert (
         dataset_from_arrays(
             values(6, 5), Y, options=ReadOptions(input_shape=(1, 6, 5))
-        ).preprocessor.kind
+        ).preprocessor.featurizer.kind
         == "image"
     )
 
@@ -94,7 +97,10 @@ def test_channels_are_found_or_asked_for():
         ({"x": values(2), "y": Y.astype(object)}, "pickled"),
         ({"x": values(), "y": Y}, r"shape \(12,\)"),
         ({"x": values(2) * 1j, "y": Y}, "real numbers"),
-        ({"x": np.where(np.eye(12, 3, -4), np.inf, 1), "y": Y}, "index 4, column 0.*inf"),
+        (
+            {"x": np.where(np.eye(12, 3, -4), np.inf, 1), "y": Y},
+            "index 4, column 0.*inf",
+        ),
         ({"x": values(1, 5, 5) * np.nan, "y": Y}, "index 0.*NaN"),
         ({"x": values(7, 2), "y": Y, "lengths": np.full(12, 8)}, "length is 8"),
     ],
@@ -130,7 +136,7 @@ def test_sparse_rows_are_scaled_without_being_made_dense():
     again = examples.preprocessor.transform(x)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert examples.preprocessor.kind == "sparse"
+    assert examples.preprocessor.featurizer.kind == "sparse"
     assert peak < 20e6
     rows = x.row[:5]
     expected = x.tocsr()[rows].toarray() / np.maximum(x.max(axis=0).toarray(), 1e-30)
@@ -163,6 +169,6 @@ def test_a_fuel_file_keeps_its_splits_apart(tmp_path):
 
 def test_svmlights_own_convention_has_0_for_no_label(read):
     found = read("+1 1:1\n-1 2:1\n0 1:2\n", "train.svm")
-    assert (found.preprocessor.classes, found.labels.tolist()) == ((-1, 1), [1, 0, -1])
+    assert (found.task.classes, found.labels.tolist()) == ((-1, 1), [1, 0, -1])
     with pytest.raises(BadInput, match="labels -1, 0 and 1"):
         read("1 1:1\n-1 2:1\n0 1:2\n", "train.svm")

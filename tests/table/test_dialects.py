@@ -12,6 +12,7 @@ import pytest
 from ladder import BadInput
 from ladder.config import ReadOptions
 from ladder.table import ReadRequest, _delimited, read_table
+from tests.support import columns_of
 
 WORDS = ["red", "grün", "a, b", 'say "hi"', "x;y", "two\nlines", "5B", "café"]
 
@@ -83,7 +84,7 @@ def test_a_dialect_changes_no_feature(read, save, streamed, small_blocks, seed):
     plain = read(written(columns))
     small_blocks()
     other = read(content := written(columns, rng))
-    assert other.preprocessor.columns == tuple(columns)[:-1]
+    assert columns_of(other) == tuple(columns)[:-1]
     np.testing.assert_array_equal(other.labels, plain.labels)
     np.testing.assert_allclose(other.features, plain.features, atol=1e-6)
     np.testing.assert_array_equal(streamed(plain.preprocessor, save(content)), plain.features)

@@ -37,12 +37,15 @@ def test_folders_name_the_classes_and_the_splits(folder, converted):
     expected = PIXELS.transpose(0, 3, 1, 2) / np.float32(255)
     np.testing.assert_array_equal(examples.features, expected[:4])
     np.testing.assert_array_equal(examples.test[0], expected[4:])
-    assert (examples.preprocessor.classes, examples.labels.tolist()) == (
+    assert (examples.task.classes, examples.labels.tolist()) == (
         ("cat", "dog"),
         [0, 1, -1, -1],
     )
     (chunk,) = examples.preprocessor.read(folder, with_labels=True)
-    assert (examples.preprocessor.id_column, chunk.ids) == ("file", ["test/dog/2.png"])
+    assert (examples.preprocessor.schema.id_column, chunk.ids.texts.to_list()) == (
+        "file",
+        ["test/dog/2.png"],
+    )
     assert chunk.labels.tolist() == [1]
 
 
@@ -125,7 +128,8 @@ def test_a_table_may_list_the_images(folder):
     found, expected = (read_dataset(path, ReadOptions()) for path in (listing, folder))
     np.testing.assert_array_equal(found.features, expected.features)
     np.testing.assert_array_equal(found.labels, expected.labels)
-    assert next(found.preprocessor.read(listing, with_labels=False)).ids == NAMES[:4]
+    chunks = found.preprocessor.read(listing, with_labels=False)
+    assert [name for chunk in chunks for name in chunk.ids.texts] == NAMES[:4]
     (folder / NAMES[1]).unlink()
     with pytest.raises(BadInput, match="row 3, column 'photo': there is no image"):
         read_dataset(listing, ReadOptions())
@@ -172,7 +176,7 @@ def test_split_folders_are_never_classes(tmp_path, folders, classes, tested):
             read_dataset(tmp_path, ReadOptions())
     else:
         found = read_dataset(tmp_path, ReadOptions())
-        assert (found.preprocessor.classes, len(found.labels), bool(found.test)) == (
+        assert (found.task.classes, len(found.labels), bool(found.test)) == (
             classes,
             2,
             tested,

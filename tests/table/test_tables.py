@@ -9,8 +9,8 @@ import pytest
 from ladder import BadInput
 from ladder.config import ReadOptions
 from ladder.datasets import read_dataset
-from ladder.table import _table
-from tests.support import dataset_from_arrays
+from ladder.table import _rows
+from tests.support import columns_of, dataset_from_arrays, types_of
 
 CLEAN = """id,width,count,colour,label
 a,1.5,1200,red,cat
@@ -86,12 +86,12 @@ def test_a_table_becomes_features(read):
     examples = read(CLEAN, id_column="id")
     typed = np.array([[1.5, 1200], [-2.25, 34], [1234.5, np.nan], [0.5, 17]])
     numbers = dataset_from_arrays(typed, [0, 1, 0, 1]).features
-    np.testing.assert_array_equal(examples.features[:, :2], numbers)
+    np.testing.assert_array_equal(examples.features[:, [4, 3]], numbers)
     bent = np.arcsinh((typed[:, 1] - 34) / (3 * 17))  # From the median, in median deviations.
     expected = np.nan_to_num((bent - np.nanmean(bent)) / np.nanstd(bent))
     np.testing.assert_allclose(numbers[:, 1], expected, atol=1e-6)
-    assert examples.features[:, 2:].tolist() == [[0, 0, 1], [1, 0, 0], [0, 0, 1], [0, 1, 0]]
-    assert (examples.preprocessor.classes, examples.labels.tolist()) == (
+    assert examples.features[:, :3].tolist() == [[0, 0, 1], [1, 0, 0], [0, 0, 1], [0, 1, 0]]
+    assert (examples.task.classes, examples.labels.tolist()) == (
         ("cat", "dog"),
         [0, -1, 1, 0],
     )
@@ -131,7 +131,7 @@ def test_however_it_was_saved_it_reads_the_same(read, save, streamed, form):
         (table(a=["1.5 mW"] + [f"{n} MW" for n in range(20)]), "row 2, column 'a': '1.5 mW'"),
         (table(a=[*range(40), *["<LOD"] * 60]), "row 42, column 'a': '<LOD'"),
         ("a,b,class\n1,2,label\n3,4,y\n5,1,z\n", "no column 'label'"),
-        (table(a=[1, 1]), "Every column is constant"),
+        (table(a=[1, 1]), "no column to learn from.*constant"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
         (workbook(a=ROWS, b=ROWS), "'a', 'b'.*`sheet`"),
         (workbook(a=ROWS)[:-50], "damaged"),
@@ -149,11 +149,10 @@ def test_options_settle_what_is_ambiguous(read):
     assert read("a;label\n1.234;x\n5;y\n", decimal=",").features[:, 0].tolist() == [1, -1]
     assert read("a;label\n1.234;x\n5;y\n", decimal=".").features[:, 0].tolist() == [-1, 1]
     assert (
-        read("a,label\n1,да\n2,нет\n".encode("cp1251"), encoding="cp1251").preprocessor.classes[0]
-        == "да"
+        read("a,label\n1,да\n2,нет\n".encode("cp1251"), encoding="cp1251").task.classes[0] == "да"
     )
     assert len(read(workbook(a=ROWS, b=ROWS[:4]), sheet="b").labels) == 3
-    assert read(CLEAN, ignore_columns=("id", "Colour")).preprocessor.columns == ("width", "count")
+    assert columns_of(read(CLEAN, ignore_columns=("id", "Colour"))) == ("width", "count")
 
 
 def test_the_size_of_a_chunk_changes_nothing(read, monkeypatch):
@@ -161,9 +160,9 @@ def test_the_size_of_a_chunk_changes_nothing(read, monkeypatch):
     kinds = [1] * 50 + ["X"] * 30
     text = "a;b;label\n" + "".join(f"{a};{b};{b}\n" for a, b in zip(numbers, kinds, strict=True))
     whole = read(text)
-    monkeypatch.setattr(_table, "_CHUNK_CELLS", 1)
+    monkeypatch.setattr(_rows, "_CHUNK_CELLS", 1)
     np.testing.assert_array_equal(read(text).features, whole.features)
-    assert whole.preprocessor.table == {"a": None, "b": ("1", "X")}
+    assert types_of(whole) == {"a": "number", "b": ("1", "X")}
 
 
 def test_columns_that_cannot_teach_are_left_out_or_flagged(read, capsys):
@@ -180,13 +179,13 @@ def test_columns_that_cannot_teach_are_left_out_or_flagged(read, capsys):
         )
     )
     log = capsys.readouterr().err
-    assert examples.preprocessor.columns == ("same", "size")
+    assert columns_of(examples) == ("size",)
     assert all(f"{name!r} is left out" in log for name in ("ID", "name", "day", "order", "checked"))
-    assert re.search(r"constant.*\(same\)", log)
+    assert re.search(r"ignored.*same", log)
 
 
 def test_times_between_tabs_are_not_taken_for_svmlight(read):
-    assert read("n\tat\tlabel\n1\t12:30\tx\n2\t12:31\ty\n").preprocessor.columns == ("n", "at")
+    assert columns_of(read("n\tat\tlabel\n1\t12:30\tx\n2\t12:31\ty\n")) == ("n", "at")
 
 
 def test_small_differences_in_large_numbers_survive(read):
@@ -227,7 +226,7 @@ def test_a_word_that_may_mean_zero_is_flagged(read, capsys):
 
 
 def test_a_header_that_begins_like_parquet_is_a_header(read):
-    assert read("PAR1,label\n1,x\n2,y\n").preprocessor.columns == ("PAR1",)
+    assert columns_of(read("PAR1,label\n1,x\n2,y\n")) == ("PAR1",)
     with pytest.raises(BadInput, match="damaged"):
         read(b"PAR1\x15\x04")
 
@@ -235,13 +234,13 @@ def test_a_header_that_begins_like_parquet_is_a_header(read):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-be", "utf-32"])
 @pytest.mark.parametrize("word", ["≤0.5", "ÀÁÂÃÄÅ", "★☆★☆", "青"])
 def test_text_that_looks_unnatural_keeps_its_letters(read, encoding, word):
-    assert word in read(f"a,label\n1,x\n2,{word}\n".encode(encoding)).preprocessor.classes
+    assert word in read(f"a,label\n1,x\n2,{word}\n".encode(encoding)).task.classes
 
 
 @pytest.mark.parametrize("note", ["Hello\nThanks, Bob", "a, b\nc, d\ne, f", "a\n\nb,c,d"])
 def test_a_closed_cell_of_several_lines_may_hold_the_separator(read, note):
     examples = read(f'note,label\n"{note}",x\nplain,y\nplain,x\n')
-    assert examples.preprocessor.table["note"] == (note, "plain")
+    assert types_of(examples)["note"] == (note, "plain")
 
 
 def test_a_very_long_cell_is_read(read):

@@ -104,7 +104,9 @@ def test_a_long_id_keeps_its_digits(read, save):
     table = pl.DataFrame({"id": [2**60 + 1, None], "a": [1, 2], "label": [0, 1]})
     table.write_parquet(file := io.BytesIO())
     preprocessor = read(file.getvalue(), id_column="id").preprocessor
-    assert next(preprocessor.read(save(file.getvalue()), with_labels=False)).ids == [
+    assert next(
+        preprocessor.read(save(file.getvalue()), with_labels=False)
+    ).ids.texts.to_list() == [
         str(2**60 + 1),
         "",
     ]

@@ -40,7 +40,7 @@ def labelled(labels):
 )
 def test_labels_in_a_file(read, labels, marker, classes, numbers):
     examples = read(labelled(labels), unlabeled_value=marker)
-    assert (examples.preprocessor.classes, examples.labels.tolist()) == (classes, numbers)
+    assert (examples.task.classes, examples.labels.tolist()) == (classes, numbers)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_ambiguous_labels_are_refused(read, labels, message):
     [
         (["Cat", "cat", "dog"], "'Cat' as 'cat'"),
         (["-1", "0", "1", ""], "Taken as no label: '-1' (1)"),
-        (["a", "b", "unknown", "?", "?"], "Taken as no label: 'unknown' (1), '?' (2)"),
+        (["a", "b", "unknown", "?", "?"], "Taken as no label: '?' (2), 'unknown' (1)"),
     ],
 )
 def test_each_reading_of_a_label_is_said(read, capsys, labels, message):
@@ -84,7 +84,7 @@ def test_each_reading_of_a_label_is_said(read, capsys, labels, message):
 )
 def test_a_flag_makes_a_label_a_class(read, labels, kept, classes, numbers):
     examples = read(labelled(labels), keep_labels=kept)
-    assert (examples.preprocessor.classes, examples.labels.tolist()) == (classes, numbers)
+    assert (examples.task.classes, examples.labels.tolist()) == (classes, numbers)
 
 
 def test_a_test_file_may_spell_the_classes_otherwise(read, save):
@@ -96,7 +96,7 @@ def test_a_test_file_may_spell_the_classes_otherwise(read, save):
 
 
 def test_one_label_for_each_of_many_classes_is_counted(read, capsys):
-    assert len(read(labelled([*range(50), *[""] * 50])).preprocessor.classes) == 50
+    assert len(read(labelled([*range(50), *[""] * 50])).task.classes) == 50
     assert "50 labelled and 50 unlabelled" in capsys.readouterr().err
 
 
@@ -111,7 +111,7 @@ def test_one_label_for_each_of_many_classes_is_counted(read, capsys):
 )
 def test_labels_in_arrays(read, y, classes):
     found = read({"x": np.eye(3), "y": y})
-    assert (found.preprocessor.classes, found.labels.tolist()) == (classes, [1, 0, -1])
+    assert (found.task.classes, found.labels.tolist()) == (classes, [1, 0, -1])
 
 
 @pytest.mark.parametrize(
@@ -152,8 +152,11 @@ def test_labels_with_a_fraction_are_numbers(read, text, options, expected):
 
 
 def test_whole_numbers_stay_classes_and_fractions_may_be_told_to(read):
-    assert read(labelled([1, 2, 3])).preprocessor.classes == (1, 2, 3)
-    assert read(labelled([1.5, 2.5]), task="classification").preprocessor.classes == ("1.5", "2.5")
+    assert read(labelled([1, 2, 3])).task.classes == (1, 2, 3)
+    assert read(labelled([1.5, 2.5]), task="classification").task.classes == (
+        "1.5",
+        "2.5",
+    )
 
 
 @pytest.mark.parametrize(

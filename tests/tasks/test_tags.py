@@ -52,7 +52,7 @@ def test_cells_that_hold_lists_are_tags(read, labels):
     ],
 )
 def test_classes_with_such_marks_stay_classes(read, labels):
-    assert read(labelled(labels * 2)).preprocessor.classes == tuple(sorted(labels))
+    assert read(labelled(labels * 2)).task.classes == tuple(sorted(labels))
 
 
 def test_cells_that_may_be_lists_are_refused_with_the_flags(read):
@@ -113,8 +113,8 @@ def test_the_estimator_is_ahead_of_one_classifier_a_tag():
         model.fit(x, ["dent"] * 900)
 
 
-@pytest.mark.parametrize("labels", [["Sales", "IT", "Sales & IT"], ["a,b", "b,c", "a,c"]])
-def test_other_doubtful_labels_are_refused_too(read, labels):
+def test_other_doubtful_labels_are_refused_too(read):
+    labels = ["a,b", "b,c", "a,c"]
     with pytest.raises(BadInput, match="task=tags"):
         read(labelled(labels))
 

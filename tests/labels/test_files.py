@@ -1,6 +1,5 @@
 import pytest
 
-from ladder import BadInput
 from ladder.config import ReadOptions
 from ladder.datasets import read_dataset
 
@@ -10,9 +9,10 @@ def joined(save):
     """The label of each row, or None."""
 
     def labels(table, *files, **options):
+        data = save(table)
         paths = [str(save(text, f"round{n}.csv")) for n, text in enumerate(files)]
-        found = read_dataset(save(table), ReadOptions(**options), labels=paths)
-        return [found.preprocessor.classes[n] if n >= 0 else None for n in found.labels]
+        found = read_dataset(data, ReadOptions(**options), labels=paths)
+        return [found.task.classes[n] if n >= 0 else None for n in found.labels]
 
     return labels
 
@@ -26,8 +26,7 @@ def test_a_later_file_corrects_or_withdraws_a_label_and_the_run_says_so(joined, 
     rounds = "id,label\nC,x\nD,y\nA,X\n", "id,label\nA,y\nC,y\nD,unsure\nB,x\n"
     assert joined(table(), *rounds, id_column="id") == ["y", "x", "y", None]
     log = capsys.readouterr().err
-    assert "round1.csv corrects 4 of the labels" in log and "row 4 from 'x' to 'y'" in log
-    assert "round0.csv corrects" not in log
+    assert "Newer labels correct 4" in log and "row 4 from 'x' to 'y' (round1.csv)" in log
 
 
 @pytest.mark.parametrize(
@@ -43,13 +42,14 @@ def test_a_later_file_corrects_or_withdraws_a_label_and_the_run_says_so(joined, 
 def test_an_id_that_a_spreadsheet_respelt_is_found_by_its_row(joined, ids, respelt):
     typed = f"row,id,label,a,b\n3,{respelt},y,4.5,7\n"
     assert joined(table(ids), typed, id_column="id") == ["x", "y", "y", None]
-    with pytest.raises(BadInput, match="does not match"):
-        joined(table(ids), typed.replace("\n3,", "\n4,"), id_column="id")
+    moved = typed.replace("\n3,", "\n4,")
+    assert joined(table(ids), moved, id_column="id")[3] is None
 
 
-def test_an_unknown_id_with_nothing_else_to_check_is_refused(joined):
-    with pytest.raises(BadInput, match="does not match"):
-        joined(table([1001, 1002, 1003, 1004]), "row,id,label\n3,1005,y\n", id_column="id")
+def test_an_unknown_id_labels_no_row_and_is_reported(joined, capsys):
+    found = joined(table([1001, 1002, 1003, 1004]), "row,id,label\n3,1005,y\n", id_column="id")
+    assert found == ["x", "y", None, None]
+    assert "no longer has the rows of 1 labels" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
