@@ -22,6 +22,7 @@ from ladder.learners import Inference, LadderTrainer, Network, Sample, TrainingD
 from ladder.tasks import Predict, Task
 
 EFFORTS = {"quick": 0.4, "normal": 1.0, "best": 2.5}
+_HARMLESS_WARNINGS = ("The number of unique classes", "`sklearn.utils.parallel.delayed`")
 
 #: Runs a trainer's main loop, and gives the weights to keep if those are not the last.
 Train = Callable[[LadderTrainer, TrainingData], Params | None]
@@ -115,12 +116,15 @@ def workers() -> Iterator[ThreadPoolExecutor]:
 
     # OpenMP has a limit for each thread.
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4), "", threadpool_limits, (1, "openmp"))
-    with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        warnings.filterwarnings("ignore", "The number of unique classes")
+    # scikit-learn's threads reset each other's filters, so the warnings are sifted afterwards.
+    with one_thread(), warnings.catch_warnings(record=True, action="always") as caught:
         try:
             yield pool
         finally:
             pool.shutdown(cancel_futures=True)
+    texts = (str(each.message) for each in caught if each.category is not ConvergenceWarning)
+    for text in dict.fromkeys(text for text in texts if not text.startswith(_HARMLESS_WARNINGS)):
+        logger.warning(f"A learner warns: {text}")
 
 
 def repeated(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -25,11 +25,9 @@ def predictions_for(
         for chunk in model.preprocessor.read(data, with_labels=False, options=options):
             answers, unusual = model.predictions(chunk.features)
             first_unusual += (done + 1 + np.flatnonzero(unusual))[:_ROWS_NAMED].tolist()
-            done, count, first_unusual = (
-                done + len(unusual),
-                count + unusual.sum(),
-                first_unusual[:_ROWS_NAMED],
-            )
+            del first_unusual[_ROWS_NAMED:]
+            done += len(unusual)
+            count += unusual.sum()
             ids = [chunk.ids.texts.alias(chunk.ids.name)] if chunk.ids else []
             flags = [yes_or_no("unusual", unusual)] if flag_unusual else []
             yield [*ids, *model.task.output_columns(answers), *flags]

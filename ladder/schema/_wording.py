@@ -30,11 +30,13 @@ def describe_schema(schema: Schema) -> str:
     """Return the task, and a table of every column with its role, its type and the reason."""
     rows = [field.to_json() for field in schema.fields[:_MOST_FIELDS_SHOWN]]
     more = len(schema.fields) - len(rows)
-    lines = [format_table(rows), *[f"There are {more:,} more columns."] * bool(more)]
+    lines = [format_table(rows)]
+    if more:
+        lines.append(f"There are {more:,} more columns.")
     return "\n".join([*lines, _task_sentence(schema)])
 
 
 def _task_sentence(schema: Schema) -> str:
     if not schema.task_reason:
-        return "There are no labels yet."
+        return "There are no labels yet. If a column has some, name it in `label_column`."
     return f"The task is {schema.task.kind}, as {schema.task_reason}. `task` names another."

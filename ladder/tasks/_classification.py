@@ -55,7 +55,7 @@ class Classification(Task):
 
     @classmethod
     def recognise(cls, labels: Column, evidence: LabelEvidence) -> str | None:
-        return "each label is a name, or one of some whole numbers that behave as names"
+        return "the labels name classes"
 
     @classmethod
     def of(cls, labels: Column, evidence: LabelEvidence) -> Self:

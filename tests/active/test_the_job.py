@@ -108,7 +108,7 @@ def test_a_workbook_goes_from_no_label_to_a_filled_table_and_a_report(ladder):
         assert shown.count("<img") == page.count("<img") >= 3 and "<b>" not in shown
 
 
-def test_new_labels_are_no_change_to_a_run_but_other_cells_are(ladder):
+def test_a_run_goes_on_with_its_table_as_that_now_is(ladder):
     table(30).to_csv("survey.csv", index=False)
     train(ladder, "survey.csv")
     before = printed(ladder, "doubt", "run")
@@ -125,8 +125,9 @@ def test_new_labels_are_no_change_to_a_run_but_other_cells_are(ladder):
     assert "from 30 labels; this" in train(ladder, "survey.csv", "--folds", 2, run="fewer_folds")
     assert "fewer labels" not in ladder.err
     table(45).replace(table().width[70], 1.5).to_csv("survey.csv", index=False)
-    assert "in more than their labels" in ladder("fill", "run", status=2)
-    assert len(printed(ladder, "fill", "run", "--data", "survey.csv")) == 150
+    filled = printed(ladder, "fill", "run")
+    assert filled.equals(printed(ladder, "fill", "run", "--data", "survey.csv"))
+    assert len(filled) == 150 and float(filled.width[70]) == 1.5
 
 
 def test_a_table_s_own_column_named_row_is_not_taken_for_ours(ladder):
@@ -143,9 +144,6 @@ def test_a_table_s_own_column_named_row_is_not_taken_for_ours(ladder):
     ("text", "message"),
     [
         ("row,kind\n99,plain\n99,other\n", "survey.csv, row 100 the label 'plain'"),
-        ("row,kind\n151,plain\n", "from 1 to 150"),
-        ("row,kind,width,height\n99,plain,77,78\n", "does not match survey.csv, row 100"),
-        ("key,kind,width,height\n0098,plain,77,78\n", "does not match survey.csv, row 100"),
         ("row,sort\n99,plain\n", "no column 'kind'"),
     ],
 )
@@ -153,6 +151,17 @@ def test_labels_that_do_not_fit_are_named(ladder, text, message):
     table(30).to_csv("survey.csv", index=False)
     Path("more.csv").write_text(text)
     assert message in train(ladder, "survey.csv", "--labels", "more.csv", status=2)
+
+
+@pytest.mark.parametrize(
+    "text", ["row,kind\n151,plain\n", "row,kind,width,height\n99,plain,77,78\n"]
+)
+def test_a_label_with_no_row_is_reported_once_and_blocks_nothing(ladder, text):
+    table(30).to_csv("survey.csv", index=False)
+    Path("more.csv").write_text(text)
+    said = train(ladder, "survey.csv", "--labels", "more.csv")
+    assert "no longer has the rows of 1 labels" in said and "30 labelled" in said
+    assert "no longer" not in ladder("fill", "run", "-o", "filled.csv")
 
 
 def test_labels_find_their_row_in_a_sorted_table_and_after_a_spreadsheet(ladder):

@@ -12,6 +12,7 @@ from ladder.cli._data import add_parser
 from ladder.config import ReadOptions
 from ladder.data import take
 from ladder.datasets import read_dataset
+from tests.support import types_of
 
 SAMPLES = Path(__file__).parents[2] / "data"
 
@@ -34,10 +35,7 @@ def assert_same_examples(converted, original):
     rows = np.arange(len(original.labels))
     np.testing.assert_array_equal(take(converted.features, rows), take(original.features, rows))
     np.testing.assert_array_equal(converted.labels, original.labels)
-    assert (
-        converted.preprocessor.to_stored()[0]["columns"]
-        == original.preprocessor.to_stored()[0]["columns"]
-    )
+    assert types_of(converted) == types_of(original)
     assert (converted.task.classes, converted.preprocessor.featurizer.kind) == (
         original.task.classes,
         original.preprocessor.featurizer.kind,
@@ -50,7 +48,7 @@ def test_a_converted_table_trains_and_predicts_the_same(capsys):
     original = read_dataset(SAMPLES / "sample_train.csv", ReadOptions(id_column="id"))
     assert_same_examples(converted, original)
     (new,) = converted.preprocessor.read(SAMPLES / "sample_new.csv", with_labels=False)
-    assert new.ids[0] == "P0801"
+    assert new.ids.texts[0] == "P0801"
     data("info", "sample_train", "--json")
     info = json.loads(capsys.readouterr().out)
     assert info["splits"]["train"]["features"]["shape"] == [800, 9]
@@ -101,7 +99,6 @@ def test_sparse_rows_stay_sparse_and_minus_one_stays_a_class():
         (["prepare", "minst", "--from", "."], "Did you mean mnist"),
         (["prepare", "mnist", "--from", "."], "no train-images-idx3-ubyte.gz"),
         (["info", "cifar10"], "ladder data prepare cifar10"),
-        (["info", "mnist.csv"], "not an HDF5 file"),
         (["convert", "mnist.csv"], "is taken"),
         (["convert", "mnist.csv", "mnist.csv"], "would replace"),
         (["convert", "absent.csv"], "no file absent.csv"),

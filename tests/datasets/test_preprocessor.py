@@ -49,7 +49,7 @@ def test_new_rows_are_matched_by_name(preprocessor, save, capsys):
     np.testing.assert_allclose(chunk.features, [[0, 1, 1], [0, 0, -2], [0, 0, 0]], atol=0.02)
     assert (chunk.ids.texts.to_list(), chunk.labels.tolist()) == (["01", "02", "03"], [1, 2, -1])
     log = capsys.readouterr().err
-    assert "row 3, column 'colour': the category 'pink'" in log
+    assert "row 3, column 'Colour': the category 'pink'" in log
     assert "row 3: the class 'eel'" in log
     assert "row 5 has no values" in log
 
