@@ -45,6 +45,11 @@ def wait_until(condition: Callable[[], object]) -> float:
     return time.monotonic() - started
 
 
+def change(item: dict[str, Any], label: str) -> dict[str, Any]:
+    """Return what the page sends to give an item its first label."""
+    return {name: item[name] for name in ("row", "key", "picked")} | {"label": label, "was": ""}
+
+
 def labelled_by_script(folder: Path, draw: int, scratch: Path) -> dict[str, Any]:
     table = pd.read_csv(folder / "train.csv.gz", dtype=str, keep_default_na=False)
     table = table.sample(frac=1, random_state=draw, ignore_index=True)
@@ -56,7 +61,7 @@ def labelled_by_script(folder: Path, draw: int, scratch: Path) -> dict[str, Any]
                 session.advisor.update(estimate=False)
             (item,) = session.next_items("script", [], 1)
             label = session.add_class(truth[item["row"]].strip())
-            session.label([{"row": item["row"], "label": label, "was": ""}])
+            session.label([change(item, label)])
         session.advisor.update(estimate=True)
         point = session.state()["estimate"]
     files = {"data": data, "labels": run / "labels.csv", "test_data": folder / "test.csv.gz"}
@@ -116,9 +121,7 @@ def speed(given: argparse.Namespace, scratch: Path) -> None:
         keys, fits = [], []
         for done in range(1, 81):
             started = time.monotonic()
-            call(
-                url, "label", changes=[{"row": item["row"], "label": truth[item["row"]], "was": ""}]
-            )
+            call(url, "label", changes=[change(item, truth[item["row"]])])
             (item,) = call(url, "next", tab="script", held=[], count=1)
             keys.append(1000 * (time.monotonic() - started))
             if done > 60:
@@ -136,8 +139,8 @@ def kills(_: argparse.Namespace, scratch: Path) -> None:
             threading.Timer(random.uniform(0.02, 0.8), child.kill).start()
             with suppress(OSError, http.client.HTTPException, ValueError):
                 while True:
-                    row = call(url, "next", tab="script", held=[], count=1)[0]["row"]
-                    call(url, "label", changes=[{"row": row, "label": truth[row], "was": ""}])
+                    (item,) = call(url, "next", tab="script", held=[], count=1)
+                    call(url, "label", changes=[change(item, truth[row := item["row"]])])
                     confirmed[row + 1] = truth[row]
         saved = pd.read_csv(scratch / "run/labels.csv").set_index("row")["label"].to_dict()
         if lost := confirmed.items() - saved.items():

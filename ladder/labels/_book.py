@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ladder.base import Cell
+from ladder.base import BadInput, Cell
 from ladder.labels._file import OWN_COLUMNS, label_listing
 from ladder.labels._history import History
 from ladder.labels._label import TABLE, Label
@@ -71,6 +71,11 @@ class LabelBook:
         history = History(files_prevailed=True)
         gathered = gather_labels(self._table, [self.path], history, may_be_empty=True)
         ((file, rows),) = gathered.placed
+        if file.lines.label is None:
+            raise BadInput(
+                f"{self.path} has no column {self._table.options.label_column!r}, so it may answer "
+                "another question. Give another `run_dir`, or give its labels that header."
+            )
         ours = {loosely(name): name for name in self._listing({}).header}
         names = [ours.get(loosely(column.name), column.name) for column in file.lines.columns]
         cells = zip(*(column.texts for column in file.lines.columns), strict=True)

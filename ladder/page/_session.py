@@ -273,11 +273,9 @@ class Session(ExitStack):
     def _row_of(self, item: SavedState) -> int:
         """Return the row that a tab means, wherever it is now."""
         row, keys = item["row"], self.table.keys
-        key = np.uint64(int(item["key"], 16)) if "key" in item else None
-        if 0 <= row < len(keys) and key in (None, keys[row]):
+        key = np.uint64(int(item["key"], 16))
+        if 0 <= row < len(keys) and key == keys[row]:
             return row
-        if key is None:
-            raise BadInput(f"There is no row {row + 1}.")
         if not len(copies := np.flatnonzero(keys == key).tolist()):
             raise BadInput("That row has been changed or deleted since this tab showed it.")
         return next((copy for copy in copies if self._label_of(copy) == item.get("was")), copies[0])

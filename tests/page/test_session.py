@@ -13,9 +13,11 @@ import pandas as pd
 import pytest
 
 from ladder import BadInput
-from ladder.columns import read_dataset, read_table
 from ladder.config import ReadOptions
-from ladder.page import Session
+from ladder.datasets import read_dataset
+from ladder.labels import gather_labels
+from ladder.table import ReadRequest, read_table
+from tests.page.support import change, label, opened
 from tests.support import ON_WINDOWS, ROOT, start_python
 
 
@@ -26,16 +28,6 @@ def ask(url, path, body=None, **headers):
         connection.request(method, path if path[:1] == "/" else parts.path + path, content, headers)
         response = connection.getresponse()
         return response.status, response.read()
-
-
-def label(session, row, text, was=""):
-    session.label([{"row": row, "label": text, "was": was}])
-
-
-def opened(classes=(), **settings):
-    session = Session(Path("run"), {"data": "table.csv", **settings}, classes)
-    session.advisor.start()
-    return session
 
 
 def test_only_this_machine_s_page_with_the_token_is_let_in(serve, table):
@@ -81,17 +73,6 @@ def test_the_file_s_own_labels_count_and_a_rename_reaches_them_without_writing_i
     assert Path("table.csv").read_bytes() == before
 
 
-def test_labels_follow_their_rows_in_a_sorted_table_and_an_edit_is_refused(table):
-    with opened(["up"]) as session:
-        label(session, 0, "up")
-    (frame := pd.read_csv("table.csv"))[::-1].to_csv("table.csv", index=False)
-    with opened():
-        assert pd.read_csv("run/labels.csv").row.tolist() == [400]
-    frame[1:].to_csv("table.csv", index=False)
-    with pytest.raises(BadInput, match="no row of table"):
-        opened()
-
-
 def test_a_quarter_are_random_with_no_guess_and_the_rest_are_near_the_border(table):
     items = []
     with opened(["down", "up"]) as session:
@@ -115,11 +96,11 @@ def test_a_script_is_served_as_one_whatever_the_system_calls_it(serve, table):
 def test_a_label_waits_while_excel_has_the_file_open(serve, table, held_open):
     session, url = serve()
     label(session, 0, session.add_class("up"))
-    change = {"changes": [{"row": 1, "label": "up", "was": ""}]}
+    body = {"changes": [change(session, 1, "up")]}
     with held_open(Path("run/labels.csv")):
-        status, answer = ask(url, "api/label", change)
+        status, answer = ask(url, "api/label", body)
     assert status == 507 and b"labels.csv cannot be replaced" in answer
-    assert ask(url, "api/label", change)[0] == 200
+    assert ask(url, "api/label", body)[0] == 200
     assert pd.read_csv("run/labels.csv").row.tolist() == [1, 2]
 
 
@@ -133,9 +114,11 @@ def test_a_kill_loses_no_label_that_was_confirmed(table):
             threading.Timer(rng.uniform(0.2, 0.6), child.kill).start()
             with suppress(OSError, http.client.HTTPException):
                 while True:
-                    change = {"row": (row := rng.randrange(400)), "label": table[row], "was": ""}
-                    assert ask(url, "api/label", {"changes": [change]})[0] == 200
-                    confirmed[row + 1] = table[row]
+                    wanted = {"tab": "tab", "held": [], "count": 1}
+                    (item,) = json.loads(ask(url, "api/next", wanted)[1])
+                    answer = item | {"label": table[item["row"]], "was": ""}
+                    assert ask(url, "api/label", {"changes": [answer]})[0] == 200
+                    confirmed[item["row"] + 1] = answer["label"]
         saved = pd.read_csv("results/table-labels/labels.csv").set_index("row").label
         assert confirmed and confirmed.items() <= saved.to_dict().items()
 
@@ -149,7 +132,8 @@ def test_numbers_keep_their_value_in_a_table_of_decimal_commas_and_can_be_undone
         with pytest.raises(BadInput, match="two ways"):
             label(session, 9, "1.125")
     found = read_dataset("table.csv", ReadOptions(task="regression"), labels=["run/labels.csv"])
-    assert found.labels[[0, 2, 4]].tolist() == [1.125, 12.375, 7] and len(found.added) == 3
+    assert found.labels[[0, 2, 4]].tolist() == [1.125, 12.375, 7]
+    assert found.task.has_label(found.labels).sum() == 3
     with pytest.raises(BadInput, match="another question"):
         opened(label_column="topic")
 
@@ -162,5 +146,5 @@ def test_long_texts_that_begin_alike_keep_their_labels_when_sorted(ladder):
         label(session, 1, "b")
     frame[::-1].assign(more=1).to_csv("table.csv", index=False)
     opened().close()
-    found = read_table("table.csv", ReadOptions(), labels=["run/labels.csv"])
-    assert [cell for chunk in found.chunks for cell in chunk.labels][-3:] == ["", "b", "a"]
+    found = gather_labels(read_table("table.csv", ReadRequest(ReadOptions())), ["run/labels.csv"])
+    assert found.column.texts.to_list()[-3:] == ["", "b", "a"]
