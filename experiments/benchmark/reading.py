@@ -11,12 +11,13 @@ import numpy as np
 SHAPES = {"csv_tall": (1_300_000, 30), "csv_wide": (20_000, 2_000)}
 
 _READ = """
-import json, resource, sys, time
-from ladder import features
+import importlib.util, json, resource, sys, time
 from ladder.base import tune_memory
 from ladder.config import ReadOptions
 
-read_dataset = getattr(features, "read_dataset", None) or features.read_examples
+# The commit that is compared may have the function in another package.
+package = "ladder.features" if importlib.util.find_spec("ladder.features") else "ladder.datasets"
+read_dataset = importlib.import_module(package).read_dataset
 tune_memory()
 started = time.perf_counter()
 read_dataset(sys.argv[1], ReadOptions()).features

@@ -30,8 +30,10 @@ def export_onnx(model: Model, path: Path) -> None:
     scaler, inputs = cast(TableScaler, preprocessor.featurizer), _scaled_inputs(model)
     features = []
     if inputs:
-        encoded = [kind.onnx_input(graph, name) for name, kind in inputs.values()]
-        features.append(scaler.onnx(graph.op("Concat", *encoded, axis=1), np.array(list(inputs))))
+        encoded = {place: kind.onnx_input(graph, name) for place, (name, kind) in inputs.items()}
+        places = sorted(encoded)
+        joined = graph.op("Concat", *(encoded[place] for place in places), axis=1)
+        features.append(scaler.onnx(joined, np.array(places)))
     features += [embedding.onnx(graph) for embedding in preprocessor.embeddings]
     logits = _network(model.network, graph.op("Concat", *features, axis=1).cast(float))
     model.task.write_onnx(logits, model.network.encoder.architecture.num_outputs)
@@ -85,12 +87,14 @@ def _refuse_columns(names: list[str], fault: str) -> None:
 
 
 def _scaled_inputs(model: Model) -> dict[int, tuple[str, ColumnType]]:
-    """The name and the type of each column that the scaler reads, by its place."""
+    """Return the name and type of each scaled column by its place, in the table's order."""
     preprocessor = model.preprocessor
     unnamed = ((str(place), Number()) for place in range(preprocessor.layout.shape[0]))
     columns = list(preprocessor.encoder.columns.items() or unnamed)
     used = np.unique(cast(TableScaler, preprocessor.featurizer).source)
-    return {place: columns[place] for place in used.tolist()}
+    in_table = {name: number for number, name in enumerate(preprocessor.schema.features)}
+    places = sorted(used.tolist(), key=lambda place: in_table.get(columns[place][0], place))
+    return {place: columns[place] for place in places}
 
 
 def _network(network: Network, x: Value) -> Value:

@@ -30,7 +30,7 @@ class FileSettings(Group):
         "a second file, all of whose rows are unlabelled")
     test_data: str | None = setting(None, source,
         "a labelled file to score the finished model on")
-    labels: tuple[str, ...] = setting((), ListOf(source, "\n"),
+    labels: tuple[str, ...] = setting((), ListOf(source, "\n", may_be_empty=True),
         "files of more labels for --data, such as those that `suggest` wrote")
 
     @property

@@ -126,8 +126,8 @@ def seconds(value: SettingValue) -> float:
 class ListOf:
     """A list, written as one word with separators or as a TOML array."""
 
-    def __init__(self, item: Parser, separators: str = ",") -> None:
-        self._item = item
+    def __init__(self, item: Parser, separators: str = ",", *, may_be_empty: bool = False) -> None:
+        self._item, self._may_be_empty = item, may_be_empty
         self.separators = separators
 
     def __call__(self, value: SettingValue) -> tuple[SettingValue, ...]:
@@ -138,7 +138,8 @@ class ListOf:
             is_object = hasattr(value, "columns") or hasattr(value, "fit")
             items = [value] if is_object else re.split(f"[{self.separators}]", str(value))
         try:
-            if not items or any(isinstance(item, str) and not item for item in items):
+            has_blanks = any(isinstance(item, str) and not item for item in items)
+            if has_blanks or not (items or self._may_be_empty):
                 raise ValueError("filled in")
             return tuple(self._item(item) for item in items)
         except ValueError as error:

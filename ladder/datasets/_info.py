@@ -6,6 +6,7 @@ from pathlib import Path
 from ladder.base import StateDict, format_table, listed
 from ladder.config import ReadOptions
 from ladder.data import FuelFile
+from ladder.datasets._encoding import Encoder
 from ladder.datasets._reading import read_pool
 from ladder.labels import gather_labels
 from ladder.pretrained import PretrainedNetworks
@@ -27,7 +28,10 @@ def schema_of(
     ).any()
     known = None if has_labels else (AnyLabel(), None)
     networks = PretrainedNetworks(options.pretrained or ("none",))
-    return infer_schema(gathered, networks, pool=pool or None, known=known)
+    schema = infer_schema(gathered, networks, pool=pool or None, known=known)
+    if not schema.array:  # A cell that training would refuse is named here too.
+        Encoder(schema).encode(table, Notices(silent=True))
+    return schema
 
 
 def file_info(path: Path) -> StateDict:

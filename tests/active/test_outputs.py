@@ -7,9 +7,11 @@ import zipfile
 from pathlib import Path
 
 import openpyxl
+import polars as pl
 import pytest
 from openpyxl.chart import BarChart, Reference
 from openpyxl.styles import Font
+from openpyxl.worksheet.table import Table
 
 from ladder import BadInput
 from ladder.active import write_filled, write_output
@@ -183,3 +185,68 @@ def test_text_that_no_workbook_holds_is_named(save, text, fault):
     write_output(Path("new.csv"), listing_of(["id", "note"], [[1, text]]), None)
     with Path("new.csv").open(encoding="utf-8") as file:
         assert list(csv.reader(file))[1][1] == text and not Path("new.xlsx").exists()
+
+
+def test_other_cells_of_a_text_file_keep_their_spaces_and_quotes(save):
+    source = save('"id", size ,note,label\n"007", 1.50 ,"",x\n8,2e1,"a ""b""",\n9,3,=1+1,\n')
+    assert filled(source, "out.csv").read_text().splitlines() == [
+        '"id", size ,note,label,sure',
+        '"007", 1.50 ,"",x,0.5',
+        '8,2e1,"a ""b""",y,0.5',
+        "9,3,'=1+1,y,0.5",
+    ]
+
+
+def test_parquet_keeps_its_types_and_its_empty_strings():
+    frame = pl.DataFrame(
+        {
+            "small": pl.Series([1, None], dtype=pl.Int8),
+            "price": pl.Series(["1.10", "2.25"]).cast(pl.Decimal(9, 2)),
+            "at": pl.Series([0, 10**6]).cast(pl.Datetime("ms", "Europe/Paris")),
+            "note": ["", None],
+            "kind": pl.Series(["a", "b"], dtype=pl.Enum(["b", "a"])),
+            "label": pl.Series(["x", None], dtype=pl.Categorical),
+        }
+    )
+    frame.write_parquet("in.parquet")
+    result = pl.read_parquet(filled(Path("in.parquet"), "out.parquet"))
+    assert result.drop("sure").schema == frame.schema
+    assert result.drop("sure", "label").equals(frame.drop("label"))
+    assert result["label"].to_list() == ["x", "y"]
+
+
+def small_sheet():
+    sheet = openpyxl.Workbook().active
+    for row in [["size", "label"], [1, "x"], [2, None], [4, None]]:
+        sheet.append(row)
+    return sheet
+
+
+def filled_sheet(sheet):
+    sheet.parent.save("in.xlsx")
+    return openpyxl.load_workbook(filled(Path("in.xlsx"), "out.xlsx")).active
+
+
+def test_an_excel_table_and_its_filter_grow_and_its_total_row_is_no_example():
+    (sheet := small_sheet()).append(["Altogether", None])
+    table = Table(displayName="parts", ref="A1:B5", totalsRowCount=1)
+    sheet.add_table(table)
+    result = filled_sheet(sheet)
+    assert result.tables["parts"].ref == "A1:C5"
+    assert result.tables["parts"].column_names == ["size", "label", "sure"]
+    assert result.tables["parts"].autoFilter.ref.startswith("A1:C")
+    assert [cell.value for cell in result["B"]] == ["label", "x", "y", "y", None]
+
+
+@pytest.mark.parametrize("obstacle", ["hidden", "merged", "note"])
+def test_no_added_column_lands_where_a_cell_is_in_use(obstacle):
+    sheet = small_sheet()
+    if obstacle == "hidden":
+        sheet.column_dimensions["C"].hidden = True
+    elif obstacle == "merged":
+        sheet.merge_cells("C2:C3")
+    else:
+        sheet["C3"] = "check this"
+    result = filled_sheet(sheet)
+    assert [cell.value for cell in result["C"]] == [cell.value for cell in sheet["C"]]
+    assert [cell.value for cell in result["D"]] == ["sure", 0.5, 0.5, 0.5]

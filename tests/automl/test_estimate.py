@@ -9,8 +9,8 @@ from ladder.automl._blend import Blend
 from ladder.automl._estimate import estimate_of
 from ladder.automl._folds import Folds, assign_folds
 from ladder.automl._members import Member
-from ladder.automl._shift import likeliest_shares, stated_shares
-from ladder.tasks import Classification, Regression
+from ladder.automl._shift import likeliest_shares
+from ladder.tasks import Classification, Regression, stated_shares
 
 CLASSES = Classification(("a", "b"))
 

@@ -94,6 +94,6 @@ def test_what_cannot_be_exported_or_differs_is_refused(ladder, monkeypatch):
     ladder(*words, "fine")
     assert "'code' have more digits" in ladder("export", "fine", "-o", "model.onnx", status=2)
     ladder(*words, "plain", "--ignore-columns", "code")
-    monkeypatch.setattr("ladder.automl._onnx_features._FARTHEST", 0.1)
+    monkeypatch.setattr("ladder.columns._scaler.FARTHEST", 0.1)
     assert "differs from the model" in ladder("export", "plain", "-o", "model.onnx", status=2)
     assert not Path("model.onnx").exists()

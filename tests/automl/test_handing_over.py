@@ -147,5 +147,6 @@ def test_a_few_people_are_left_out_too_and_counts_of_mails_are_not(read):
             customer=["new", "old", "old"] * 80,
         )
     )
+    frame["label"] = np.random.RandomState(0).permutation(frame["label"])
     found = columns_of(read(frame.to_csv(index=False)))
     assert found == ("x0", "emails_opened", "customer")

@@ -151,7 +151,7 @@ def test_numbers_text_and_photos_each_count_in_one_table(ladder, networks):
         (sentences(TOPICS), {}, "text"),
         ([f"AB-{n}" for n in range(200)], {}, None),
         ([f"{a} {b}" for a in WORDS[:10] for b in WORDS[:10]] * 2, {}, "text"),
-        ([f"{a} {b}".title() for a in WORDS[:10] for b in WORDS[:10]] * 2, {}, None),
+        ([f"{a} {b}".title() for a in WORDS[:10] for b in WORDS[:10]] * 2, {}, "text"),
         (["a very red one", "this is blue"] * 100, {}, "category"),
         (["a very red one", "this is blue"] * 100, {"text_columns": ("a",)}, "text"),
         ([f"私のカードはまだ届きません{chr(0x4E00 + n)}" for n in range(200)], {}, "text"),

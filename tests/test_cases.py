@@ -1,0 +1,63 @@
+"""The outside cases, each of which stands for a kind of table, under the default settings."""
+
+import io
+import shutil
+
+import openpyxl
+import pandas as pd
+import pytest
+
+
+@pytest.fixture
+def case(ladder, shared):
+    return lambda name: shutil.copytree(shared(f"cases/{name}"), ".", dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "test", "key", "limit"),
+    [
+        ("diagnoses-taken-for-people", "train", "test", "test_error_percent", 5),
+        ("many-small-categories", "train", "test", "test_error_percent", 8),
+        ("two-scales-in-a-column", "train", "test", "test_rmse", 1500),
+        ("placeholder-for-no-date", "far", "far-test", "test_error_percent", 10),
+        ("placeholder-for-no-date", "zeros", "zeros-test", "test_error_percent", 10),
+    ],
+)
+def test_the_column_that_matters_is_used(ladder, case, name, data, test, key, limit):
+    case(name)
+    assert ladder.json("train", "--data", f"{data}.csv", "--test-data", f"{test}.csv")[key] < limit
+
+
+def test_new_rows_at_the_top_change_no_estimate(ladder, case):
+    case("new-rows-at-the-top")
+    more = "--id-column", "id", "--labels", "round1.csv", "--effort", "quick"
+    results = [ladder.json("train", "--data", n, *more) for n in ("grown.csv", "newest-first.csv")]
+    assert results[0]["held_out_labels"] == results[1]["held_out_labels"] < 100
+    assert results[0]["estimated_error_interval"] == results[1]["estimated_error_interval"]
+
+
+def test_an_exported_model_states_each_input_s_unit(ladder, case):
+    onnx = pytest.importorskip("onnx")
+    case("onnx-percent-column")
+    ladder("train", "--data", "train.csv", "--effort", "quick", "--run-dir", "run")
+    ladder("export", "run", "-o", "model.onnx")
+    assert "50% is 0.5" in str(onnx.load("model.onnx").metadata_props)
+    assert "50% is 0.5" in ladder("describe", "run") + ladder.out
+    ladder("predict", "run", "test.csv")
+    assert set(pd.read_csv(io.StringIO(ladder.out)).prediction) == {"late", "prompt"}
+
+
+@pytest.mark.parametrize("name", ["excel-table", "helper-formulas", "total-row"])
+def test_a_filled_workbook_keeps_its_formulas_and_its_table(ladder, case, name):
+    def formulas(sheet):
+        return {c.coordinate: c.value for row in sheet for c in row if c.data_type == "f"}
+
+    case("workbooks")
+    ladder("train", "--data", f"{name}.xlsx", "--learners", "kernel", "--run-dir", "run")
+    ladder("fill", "run", "-o", "filled.xlsx")
+    before, after = (openpyxl.load_workbook(f"{n}.xlsx").active for n in (name, "filled"))
+    assert formulas(after) == formulas(before)
+    for table in after.tables.values():
+        assert "label_source" in table.column_names
+        last_row = [cell.value for cell in after[table.ref][-1]]
+        assert not table.totalsRowCount or "predicted" not in last_row
