@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ladder.base import Cell
 from ladder.config import OPTION_PREFIX, UNSET, differences
-from ladder.io import write_csv
 from ladder.report._gathering import RunView
 from ladder.report._latex import latex_table
 from ladder.report._page import Report
 from ladder.report._plots import as_pdf
 from ladder.runs import CAPTION, files_of, seed_table
 from ladder.storage import check_output, make_writable_folder, write_file
+from ladder.table import Listing, Source, series_of, write_csv
 
 
 def export_report(report: Report, folder: Path) -> None:
@@ -45,10 +45,11 @@ def export_report(report: Report, folder: Path) -> None:
 
 def _csv(rows: Sequence[Mapping[str, Cell]]) -> bytes:
     header = list(dict.fromkeys(name for row in rows for name in row)) or ["run"]
-    cells = [
-        ["" if row.get(name) in (None, UNSET) else row[name] for name in header] for row in rows
+    columns = [
+        series_of(name, [None if row.get(name) == UNSET else row.get(name) for row in rows])
+        for name in header
     ]
-    write_csv(text := io.StringIO(), [header, *cells])
+    write_csv(text := io.StringIO(), Listing.of(columns), Source())
     return text.getvalue().encode()
 
 

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from ladder.automl import Model, training_data
-from ladder.features import ImagePreprocessing
+from ladder.datasets import ImagePreprocessing
 from ladder.learners import LadderTrainer
 from ladder.runs._evaluation import Score, rows_of, score, score_file
 from ladder.runs._plan import Plan

@@ -28,7 +28,7 @@ def blended(y, answers, task=CLASSES, spans=(None, None), without=None, subjects
         Member(name, None, own, own if without is None else without, span)
         for (name, own), span in zip(answers.items(), spans, strict=False)
     ]
-    blend = Blend.of(members, y, ones, folds)
+    blend = Blend.of(members, task, y, ones, folds)
     return blend, estimate_of(blend, task, y, ones, folds)
 
 

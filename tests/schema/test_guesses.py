@@ -175,7 +175,7 @@ ADVISED = {
     "tags or classes": with_labels(["a,b", "b,c", "a,c"], 30).write_csv(),
     "a marker or a number": with_labels([-1.0, -1.0, 0.0, 0.5, 2.5], 30).write_csv(),
     "two spellings": table_by(["red", "Red", "blue"], 90).write_csv(),
-    "a stray word": "a,label\n" + "".join(f"{n}.5,{n % 2}\n" for n in range(40)) + "lots,1\n",
+    "a stray word": with_labels(["x", "y"], 40).write_csv() + "lots,1,x\n",
 }
 
 
