@@ -26,5 +26,12 @@ from ladder.table._request import ReadRequest
 from ladder.table._table import Array, NoRows, Source, Table, join_rows
 from ladder.table._text_editing import write_edited_text
 from ladder.table._workbook_editing import editable_suffix, edited_workbook
-from ladder.table._writing import Listing, series_of, text_file_like, write_csv, write_listing
+from ladder.table._writing import (
+    Listing,
+    series_of,
+    text_file_like,
+    would_run,
+    write_csv,
+    write_listing,
+)
 from ladder.table._xlsx import DropDown
