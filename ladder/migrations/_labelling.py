@@ -9,4 +9,7 @@ def upgraded_labelling(stored: SavedState, table: Table) -> SavedState:
     if "skipped" not in stored:
         return stored
     rows = [row for row in stored["skipped"] if row < len(table)]
-    return {**stored, "skipped_keys": table.keys[rows].tolist()}
+    # That format let a name have half a character, which no file of labels can hold.
+    names = tuple(name.encode(errors="replace").decode() for name in stored["question"]["names"])
+    question = {**stored["question"], "names": names}
+    return {**stored, "question": question, "skipped_keys": table.keys[rows].tolist()}
