@@ -4,9 +4,11 @@
     python experiments/label_page.py speed [--rows N]
     python experiments/label_page.py kills
     python experiments/label_page.py picture [--output docs/label.png]
+    python experiments/label_page.py views --output FOLDER
 
 `errors` answers the page's questions from the true labels, five between two fits, up to the number
-that a draw has. It compares with what `suite.py` wrote for random labels. `picture` needs Chromium.
+that a draw has. It compares with what `suite.py` wrote for random labels. `views` draws
+every view, wide and narrow, light and dark, to be looked at. It and `picture` need Chromium.
 """
 
 import argparse
@@ -36,6 +38,7 @@ from ladder.page import Session
 
 ROOT = Path(__file__).parents[1]
 KILLS, BETWEEN_FITS = 20, 5
+WIDE, NARROW = {"width": 1180, "height": 720}, {"width": 375, "height": 667}
 
 
 def wait_until(condition: Callable[[], object]) -> float:
@@ -60,7 +63,7 @@ def labelled_by_script(folder: Path, draw: int, scratch: Path) -> dict[str, Any]
             if done % BETWEEN_FITS == 0:
                 session.advisor.update(estimate=False)
             (item,) = session.next_items("script", [], 1)
-            label = session.add_class(truth[item["row"]].strip())
+            (label,) = session.add_classes([truth[item["row"]].strip()])
             session.label([change(item, label)])
         session.advisor.update(estimate=True)
         point = session.state()["estimate"]
@@ -118,15 +121,17 @@ def speed(given: argparse.Namespace, scratch: Path) -> None:
     with served(data, scratch, "--classes", "a,b,c") as (_, url):
         (item,) = call(url, "next", tab="script", held=[], count=1)
         print(f"The first item: {time.monotonic() - started:.1f} s")
-        keys, fits = [], []
+        saves, keys, fits = [], [], []
         for done in range(1, 81):
             started = time.monotonic()
             call(url, "label", changes=[change(item, truth[item["row"]])])
+            saves.append(1000 * (time.monotonic() - started))
             (item,) = call(url, "next", tab="script", held=[], count=1)
             keys.append(1000 * (time.monotonic() - started))
             if done > 60:
                 fits.append(wait_until(lambda: not call(url, "state")["picking"]))
             time.sleep(random.uniform(0, 0.3 if done < 60 else 1.2))
+    print(f"Saving: {np.median(saves):.0f} ms, at most {max(saves):.0f}")
     print(f"Saving and the next item: {np.median(keys):.0f} ms, at most {max(keys):.0f}")
     print(f"Until the picks know a label: {np.median(fits):.1f} s, at most {max(fits):.1f}")
 
@@ -148,7 +153,9 @@ def kills(_: argparse.Namespace, scratch: Path) -> None:
     print(f"{KILLS} kills lost none of {len(confirmed)} labels.")
 
 
-def picture(given: argparse.Namespace, scratch: Path) -> None:
+@contextmanager
+def page_of_wines(scratch: Path) -> Iterator[Any]:
+    """Yield a browser's tab in which 61 wines have been labelled."""
     from playwright.sync_api import expect, sync_playwright
     from sklearn.datasets import load_wine
 
@@ -159,19 +166,48 @@ def picture(given: argparse.Namespace, scratch: Path) -> None:
         sync_playwright() as playwright,
     ):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        (page := browser.new_page(viewport={"width": 1180, "height": 810})).goto(url)
+        (page := browser.new_page(viewport=WIDE)).goto(url)
         item = page.locator("#item[data-row]:not([data-row=''])")
         for done in range(1, 62):
-            page.keyboard.press(str(1 + kinds[int(row := item.get_attribute("data-row"))]))
-            expect(item).not_to_have_attribute("data-row", row)
+            page.keyboard.press(str(1 + kinds[int(item.get_attribute("data-row"))]))
+            expect(page.locator("#labelled")).to_have_text(str(done))
             if done % 10 == 1:
-                expect(page.locator("#labelled")).to_have_text(str(done))
                 expect(page.locator("#activity")).to_have_text("Up to date.", timeout=60_000)
+        yield page
+
+
+def picture(given: argparse.Namespace, scratch: Path) -> None:
+    with page_of_wines(scratch) as page:
         page.screenshot(path=given.output or ROOT / "docs/label.png")
 
 
+def views(given: argparse.Namespace, scratch: Path) -> None:
+    keys_of_views = {
+        "label": [],
+        "choices": ["/", *"Bar"],
+        "grid": ["g"],
+        "mine": ["m"],
+        "classes": ["r"],
+        "merge": ["r", "Tab", "Tab", "Tab", "Enter"],
+        "doubts": ["d"],
+        "finish": ["f"],
+    }
+    with page_of_wines(scratch) as page:
+        page.keyboard.type("f\n")
+        page.get_by_role("link", name="report.html").wait_for(timeout=600_000)
+        for name, keys in keys_of_views.items():
+            for width, size in {"wide": WIDE, "narrow": NARROW}.items():
+                page.set_viewport_size(size)
+                for key in ["Escape", "Escape", *keys]:
+                    page.keyboard.press(key)
+                page.wait_for_timeout(800)
+                for scheme in ("light", "dark"):
+                    page.emulate_media(color_scheme=scheme)
+                    page.screenshot(path=given.output / f"{name}-{width}-{scheme}.png")
+
+
 def main() -> None:
-    parts = {each.__name__: each for each in (errors, speed, kills, picture)}
+    parts = {each.__name__: each for each in (errors, speed, kills, picture, views)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
     parser.add_argument("suite", nargs="?", type=Path)

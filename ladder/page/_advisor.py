@@ -3,7 +3,7 @@
 import threading
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,7 +54,7 @@ class Advisor(threading.Thread):
         self._changed, self._ending = threading.Condition(), threading.Event()
         self.learning: Learning | None = None
         self.picks: dict[int, str] = {}
-        self.verdict = Verdict(None, [], [])
+        self.verdict = Verdict()
         self.picked = self.judged = -1
         self.failure = ""
         self._first: list[int] | None = None
@@ -132,7 +132,8 @@ class Advisor(threading.Thread):
     def _judge(self, now: Snapshot) -> None:
         assert self.learning
         labels = self._labels(now)
-        self.verdict = self.learning.verdict(labels) if labels else Verdict(None, [], [])
+        verdict = self.learning.verdict(labels) if labels else Verdict()
+        self.verdict, self.judged = replace(verdict, labels=now.labels), now.version
         if self.verdict.point:
             self._record(self.verdict.point)
 

@@ -1,13 +1,13 @@
 """What the labels so far say: which rows to label next, the estimate, and the doubtful labels."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ladder.active import Picker, by_doubt, within_target
+from ladder.active import Picker, by_doubt
 from ladder.automl import CrossValidation, choose_settings, cross_validate, training_data
 from ladder.base import Settings, StateDict
 from ladder.config import Config
@@ -16,8 +16,7 @@ from ladder.tasks import Task
 
 #: The learners see so many unlabelled rows, and pick among them, however large the table is.
 _CANDIDATES = 3000
-_PICKS, _FIRST_PICKS, _DOUBTS, _FEWEST_HELD_OUT = 8, 32, 30, 5
-TARGET_ERRORS = (0.01, 0.02, 0.05, 0.1, 0.2)
+_PICKS, _FIRST_PICKS, _FEWEST_HELD_OUT = 8, 32, 5
 
 
 class Targets(NamedTuple):
@@ -31,11 +30,19 @@ class Targets(NamedTuple):
 
 @dataclass(frozen=True)
 class Verdict:
-    """`fillable` is the share of the other rows that each of the `TARGET_ERRORS` allows."""
+    """What held-out labels have shown.
 
-    point: StateDict | None
-    fillable: list[StateDict]
-    doubts: list[tuple[int, str]]
+    Attributes:
+        point: The estimate with its interval, if there is one.
+        doubts: The rows whose labels look wrong, the worst first, each with the learners' guess.
+        checked: How many labels were held out, and so could be doubted.
+        labels: Those that it is about, by row.
+    """
+
+    point: StateDict | None = None
+    doubts: Sequence[tuple[int, str]] = ()
+    checked: int = 0
+    labels: Mapping[int, str] = field(default_factory=dict)
 
 
 class Learning:
@@ -47,6 +54,7 @@ class Learning:
 
     def __init__(self, dataset: Dataset, order: np.ndarray, settings: Settings) -> None:
         self._sorted, self._settings = dataset.in_key_order(), settings
+        self.unreadable = dataset.unreadable
         self._places = np.argsort(self._sorted.positions)
         # From the far end of the order, so as not to use up the rows that are drawn at random.
         rows = order[::-1][~np.isin(order[::-1], dataset.unreadable)]
@@ -67,19 +75,19 @@ class Learning:
         return dict(zip(rows.tolist(), _guesses(task, answers), strict=True))
 
     def verdict(self, labels: Targets) -> Verdict:
-        """Return the estimate, how many rows could be filled, and the doubtful labels."""
+        """Return the estimate and the doubtful labels."""
         fitted = self._fitted(labels, folds=5)
         estimate, held, task = fitted.estimate, fitted.held_out, fitted.data.task
         order = by_doubt(task, held.answers, held.labels)
-        is_doubtful = task.are_wrong(held.answers, held.labels) & ~np.isnan(held.answers[:, 0])
-        worst = order[is_doubtful[order]][:_DOUBTS]
+        is_checked = ~np.isnan(held.answers[:, 0])
+        worst = order[(task.are_wrong(held.answers, held.labels) & is_checked)[order]]
         rows = self._sorted.positions[fitted.data.split.labeled[worst]].tolist()
         doubts = list(zip(rows, _guesses(task, held.answers[worst]), strict=True))
         if not estimate or not estimate.interval or estimate.held_out_labels < _FEWEST_HELD_OUT:
-            return Verdict(None, [], doubts)
+            return Verdict(None, doubts, int(is_checked.sum()))
         point = {"labels": len(labels.rows), "metric": estimate.metric, "value": estimate.error}
         point |= dict(zip(("low", "high"), estimate.interval, strict=True))
-        return Verdict(point, self._fillable(fitted, labels), doubts)
+        return Verdict(point, doubts, int(is_checked.sum()))
 
     def _fitted(self, labels: Targets, folds: int) -> CrossValidation:
         dataset, task = self._sorted, labels.task
@@ -97,14 +105,6 @@ class Learning:
         given = {"effort": "quick", "folds": folds, "unlabeled_samples": pool, **self._settings}
         config = Config.of(choose_settings(given, dataset) | given)
         return cross_validate(dataset, training_data(dataset, config)[0], config)
-
-    def _fillable(self, fitted: CrossValidation, labels: Targets) -> list[StateDict]:
-        task, free = fitted.data.task, self.picker.free(labels.rows)
-        if not task.has_confidence or not len(free):
-            return []
-        confidence = task.confidences(_answers(fitted, self.picker.features(free)))
-        least = {e: within_target(task, confidence, fitted.held_out, e) for e in TARGET_ERRORS}
-        return [{"error": e, "share": float(np.mean(confidence >= least[e]))} for e in least]
 
 
 def _answers(fitted: CrossValidation, x: np.ndarray) -> np.ndarray:

@@ -1,9 +1,11 @@
-"""The page's server. It answers only this machine, and only whoever has its address."""
+"""The page's server: its files, its photos, and the calls that its script makes."""
 
-import html
+import json
 import mimetypes
-import secrets
+import signal
 import socket
+import threading
+import traceback
 import webbrowser
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -11,20 +13,21 @@ from pathlib import Path
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
+from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ladder.base import BadInput, SavedState, StateDict
-from ladder.page._session import Session
-from ladder.storage import InUse, write_file
+from ladder.base import BadInput, SavedState, StateDict, logger
+from ladder.page._access import Guard, Proxy
+from ladder.page._session import Outdated, Session
+from ladder.storage import InUse
 from ladder.table import jpeg_of
 
-_USUAL_PORT, _HOSTS = 8642, ("127.0.0.1", "localhost", "[::1]")
-_LARGE, _SMALL, _MOST_BYTES = 1400, 320, 1 << 20
+Call = Callable[[SavedState], object]
+
+_USUAL_PORT = 8642
+_LARGE, _SMALL, _MOST_BYTES, _MOST_ITEMS = 1400, 320, 1 << 20, 8
 #: Windows takes them from its registry, where a script is often plain text, which no browser runs.
 _TYPES = {
     ".html": "text/html",
@@ -32,113 +35,157 @@ _TYPES = {
     ".css": "text/css",
     ".svg": "image/svg+xml",
 }
-_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-    ),
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "private, no-cache",
-}
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 
 
 def serve(
-    session: Session, port: int | None, announce: Callable[[str], None], *, browser: bool
+    session: Session,
+    port: int | None,
+    announce: Callable[[str], None],
+    *,
+    browser: bool,
+    proxy_url: str | None = None,
 ) -> None:
-    """Until a signal. `announce` is given the page's address."""
+    """Serve the page until a signal, which is raised as `KeyboardInterrupt`.
+
+    Args:
+        announce: It is given the page's address.
+        proxy_url: Where a trusted proxy shows this server. `{port}` in it stands for the port.
+    """
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with _listening(port) as listener:
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}/{session.token}/"
-        announce(url)
+        port = listener.getsockname()[1]
+        proxy = Proxy(proxy_url.replace("{port}", str(port))) if proxy_url else None
+        base = proxy.origin + proxy.path if proxy else f"http://127.0.0.1:{port}"
+        app = app_of(session, proxy)
+        announce(f"{base}/{session.token}/")
         session.advisor.start()
-        if browser:  # Other users can read a browser's arguments, so it gets a file.
-            content = f'<meta http-equiv="refresh" content="0;url={html.escape(url)}">'
-            write_file(door := session.private / "open.html", content)
-            webbrowser.open(door.absolute().as_uri())
-        server_of(session).run([listener])
+        if browser and not proxy:
+            # Some browsers return only when they are closed.
+            address = f"{base}/{app.new_ticket()}"
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        server_of(app).run([listener])
 
 
-def server_of(session: Session) -> uvicorn.Server:
+def server_of(app: Guard) -> uvicorn.Server:
     # Its own setup of logging would close the process's other handlers.
     options: StateDict = {"log_config": None, "log_level": "error", "ws": "none", "lifespan": "off"}
-    return uvicorn.Server(uvicorn.Config(_app(session), timeout_graceful_shutdown=2, **options))
+    config = uvicorn.Config(app, timeout_graceful_shutdown=2, proxy_headers=False, **options)
+    return uvicorn.Server(config)
 
 
-def _app(session: Session) -> ASGIApp:
+def app_of(session: Session, proxy: Proxy | None = None) -> Guard:
+    """Return the web application of a session."""
     for suffix, media_type in _TYPES.items():
         mimetypes.add_type(media_type, suffix)
-    calls: dict[str, Callable[[SavedState], object]] = {
-        "state": lambda _: session.state(),
-        "next": lambda b: session.next_items(str(b["tab"]), [*map(int, b["held"])], b["count"] % 9),
-        "label": lambda b: session.label(b["changes"]),
-        "alike": lambda b: session.alike(b),
-        "doubts": lambda _: session.doubts(),
-        "add": lambda b: session.add_class(str(b["name"])),
-        "rename": lambda b: session.rename_class(b["old"], str(b["name"])),
-        "kind": lambda b: session.ask_for(b["kind"]),
-        "finish": lambda b: session.finish(float(b["target_error"] or 0)),
-    }
 
     def photo(request: Request) -> Response:
         try:
-            path = session.cards.photo(request.path_params["row"], request.path_params["place"])
+            path = session.photo(request.path_params, request.path_params["place"])
             side = _SMALL if "small" in request.query_params else _LARGE
             # Decoded and encoded again, so nothing but a picture can leave.
             return Response(jpeg_of(path, side), media_type="image/jpeg") if path else _absent()
-        except (IndexError, BadInput):
+        except (BadInput, *_MALFORMED):
             return _absent()
 
     def download(request: Request) -> Response:
         path = session.finishing.files.get(request.path_params["name"])
-        return FileResponse(path, filename=path.name) if path and path.is_file() else _absent()
+        return FileResponse(path, filename=path.name) if path else _absent()
 
+    calls = _queries(session) | _once_each(session, _commands(session))
     routes = [
         *(Route(f"/api/{name}", _endpoint(call), methods=["POST"]) for name, call in calls.items()),
-        Route("/photo/{row:int}/{place:int}", photo),
+        Route("/photo/{row:int}/{key}/{place:int}", photo),
         Route("/download/{name}", download),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
-    return _guarded(Starlette(routes=[Mount(f"/{session.token}", routes=routes)]), session.token)
+    app = Starlette(routes=[Mount(f"/{session.token}", routes=routes)])
+    return Guard(app, session.token, proxy)
 
 
-def _endpoint(call: Callable[[SavedState], object]) -> Callable[[Request], Awaitable[Response]]:
+def _queries(session: Session) -> dict[str, Call]:
+    """Return the calls that change nothing."""
+    return {
+        "state": lambda body: session.state(_tab(body)),
+        "next": lambda body: session.next_items(
+            _tab(body), [*map(int, body["held"])], min(body["count"], _MOST_ITEMS)
+        ),
+        "item": session.item,
+        "alike": session.alike,
+        "doubts": lambda _: session.doubts(),
+        "listing": lambda body: session.listing(
+            body["group"], body["name"], body["words"], body["count"]
+        ),
+    }
+
+
+def _commands(session: Session) -> dict[str, Call]:
+    """Return the calls that change something."""
+    return {
+        "label": lambda body: session.label(body["changes"], _tab(body), str(body.get("view", ""))),
+        "bring_back": lambda body: session.bring_back(_tab(body)),
+        "undo": lambda body: session.undo(_tab(body)),
+        "redo": lambda body: session.redo(_tab(body)),
+        "add": lambda body: session.add_classes([*map(str, body["names"])], _tab(body)),
+        "rename": lambda body: session.rename_class(body["old"], str(body["name"]), _tab(body)),
+        "merge": lambda body: session.merge_classes(body["old"], body["name"], _tab(body)),
+        "delete": lambda body: session.delete_class(body["old"], _tab(body)),
+        "kind": lambda body: session.ask_for(body["kind"], _tab(body)),
+        "goal": lambda body: session.set_goal(body["goal"]),
+        "finish": lambda body: session.finish(float(body["target_error"] or 0) or None),
+        "stop": lambda _: session.finishing.stop(),
+    }
+
+
+def _once_each(session: Session, commands: dict[str, Call]) -> dict[str, Call]:
+    """Return the commands, each answering with its `result` and the new `state`.
+
+    A tab sends a command again if the answer is lost. Its `request` then shows that it is done.
+    """
+    last: dict[str, tuple[object, object]] = {}
+    lock = threading.Lock()
+
+    def once(command: Call) -> Call:
+        def call(body: SavedState) -> object:
+            tab, request = _tab(body), body.get("request")
+            with lock:
+                if request is None or tab not in last or last[tab][0] != request:
+                    last[tab] = request, command(body)
+                return {"result": last[tab][1], "state": session.state(tab)}
+
+        return call
+
+    return {name: once(command) for name, command in commands.items()}
+
+
+def _tab(body: SavedState) -> str:
+    return str(body.get("tab", ""))
+
+
+def _endpoint(call: Call) -> Callable[[Request], Awaitable[Response]]:
     async def answer(request: Request) -> Response:
         try:
             if int(request.headers["content-length"]) > _MOST_BYTES:
                 raise BadInput("That is too much at once.")
-            return JSONResponse(await run_in_threadpool(call, await request.json()))
+            return _json(await run_in_threadpool(call, await request.json()))
         except BadInput as error:
-            return JSONResponse({"error": str(error)}, 409)
+            return _json({"error": str(error), "is_outdated": isinstance(error, Outdated)}, 409)
         except InUse as error:
-            return JSONResponse({"error": f"{error}."}, 507)
+            return _json({"error": f"{error}."}, 507)
         except OSError as error:
-            return JSONResponse({"error": f"The disk refuses it: {error.strerror}."}, 507)
-        except (LookupError, TypeError, ValueError, AttributeError):
-            return JSONResponse({"error": "The request is malformed."}, 400)
+            return _json({"error": f"The disk refuses it: {error.strerror}."}, 507)
+        except _MALFORMED:
+            return _json({"error": "The request is malformed."}, 400)
+        except Exception:  # Without an answer, the tab would send the same request for ever.
+            logger.error(traceback.format_exc())
+            return _json({"error": "The server has failed at that. Its terminal says more."}, 500)
 
     return answer
 
 
-def _guarded(app: ASGIApp, token: str) -> ASGIApp:
-    """Any port will do, as a tunnel has its own. A name that was rebound to us will not."""
-
-    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
-        async def with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
-            await send(message)
-
-        headers = Headers(scope=scope)
-        host, given = headers.get("host", ""), scope["path"][1:].partition("/")[0]
-        is_let_in = (
-            (host in _HOSTS or host.rpartition(":")[0] in _HOSTS)
-            and headers.get("origin", f"http://{host}") == f"http://{host}"
-            and secrets.compare_digest(given.encode(errors="replace"), token.encode())
-        )
-        refusal = PlainTextResponse("Open the address that `ladder label` printed.", 403)
-        await (app if is_let_in else refusal)(scope, receive, with_headers)
-
-    return guard
+def _json(value: object, status: int = 200) -> Response:
+    # Escaped as ASCII, even a file's name that is no Unicode can be sent.
+    return Response(json.dumps(value, allow_nan=False), status, media_type="application/json")
 
 
 def _absent() -> Response:

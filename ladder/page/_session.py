@@ -1,274 +1,336 @@
-"""One person's labelling of one file. Every change is on disk before it counts."""
+"""One person's labelling of one file: all that a tab can ask for or do."""
 
 import logging
-import secrets
+import math
 import threading
-import time
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import asdict, replace
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 
-from ladder import migrations, storage
-from ladder.active import RANDOM_EVERY
+from ladder import storage
 from ladder.automl import pretrained_for
-from ladder.base import BadInput, SavedState, Settings, StateDict, only_messages_from
+from ladder.base import BadInput, SavedState, Settings, StateDict, listed, only_messages_from
 from ladder.config import Config
-from ladder.data import fingerprint_rows
-from ladder.labels import (
-    CHOSEN,
-    PAGE,
-    RANDOM,
-    Label,
-    LabelBook,
-    gather_labels,
-    random_order,
-    says_no_label,
-)
+from ladder.data import digest_of, fingerprint_rows
+from ladder.labels import CHOSEN, RANDOM, gather_labels, random_order
 from ladder.page._advisor import Advisor, Snapshot
 from ladder.page._cards import Cards
+from ladder.page._dealer import Dealer
 from ladder.page._finishing import Finishing
-from ladder.page._question import SKIPPED, Question
-from ladder.schema import infer_task
-from ladder.table import Notices, ReadRequest, read_table
-from ladder.tasks import TASKS, AnyLabel, Task
+from ladder.page._ledger import Edit, Ledger, Mark
+from ladder.page._question import SKIPPED, tidied
+from ladder.page._steps import Step, Steps
+from ladder.table import ReadRequest, read_table
 
-_FORMAT = storage.Format("ladder-labelling", 2)
-#: A row that one tab has been given goes to no other for so long.
-_LEASE_SECONDS, _ALIKE = 600, 11
+_ALIKE, _DOUBTS = 11, 5
+
+
+class Outdated(BadInput):
+    """A tab's row is no longer as the tab shows it."""
 
 
 class Session(ExitStack):
-    """It holds its folder's lock, and learns, until it is closed.
+    """Answers the page's tabs. It holds its folder's lock, and learns, until it is closed.
 
     A tab names a row by its number and its key, so a tab that outlives a change of the table, and a
-    restart, still labels the row that it shows.
+    restart, still labels the row that it shows. Each `tab` has its own steps to undo.
 
     Attributes:
-        token: The secret in the page's address. It lasts, so an open tab outlives a restart.
         version: It grows with each change.
         private: A folder that only the user can read.
     """
 
     def __init__(self, folder: Path, settings: Settings, classes: Sequence[str] = ()) -> None:
         super().__init__()
-        config, self._lock = (
-            Config.of({"pretrained": pretrained_for(settings), **settings}),
-            threading.RLock(),
-        )
+        config = Config.of({"pretrained": pretrained_for(settings), **settings})
         with only_messages_from(logging.ERROR):
-            table = read_table(
-                config.files.data or "", ReadRequest(config.reading, keeps_spelling=True)
-            )
-            self._in_table = gather_labels(table)
+            request = ReadRequest(config.reading, keeps_spelling=True)
+            table = read_table(config.files.data or "", request)
+            in_table = gather_labels(table)
         if table.array:
             raise BadInput(
                 f"The page shows tables, texts and photos, and {table.origin} holds arrays."
             )
-        self.table, self.cards = table, Cards(table)
+        self.table, self.cards, self.version = table, Cards(table), 0
         self.private, file = folder / "labelling", folder / "labels.csv"
         if file.exists() and file.samefile(table.source.path or ""):
             raise BadInput(f"{file} is where the page keeps labels. Give another `run_dir`.")
-        self._leases: dict[int, tuple[str, float]] = {}
-        self._picked: dict[int, str] = {}
-        self._order, self.version = random_order(table).tolist(), 0
-        self._table_digest = fingerprint_rows(table.keys)
+        self._lock, self._table_digest = threading.RLock(), fingerprint_rows(table.keys)
         with ExitStack() as opening:
             with suppress(OSError):  # Windows heeds a mode only here. The lock reports a failure.
                 self.private.mkdir(0o700, parents=True)
             opening.enter_context(storage.locked_folder(self.private))
             self.private.chmod(0o700)
-            self._open(file, classes)
+            self._ledger = Ledger(in_table, file, self.private / "state.h5", classes)
+            self.finishing = Finishing(folder, self.private, settings)
             self.push(opening.pop_all())
-        self.finishing = Finishing(folder, self.private, settings)
-        self.advisor = Advisor(self._in_table, settings, self._snapshot, self._record)
+        self.token = self._ledger.token
+        self._steps = Steps(self._ledger)
+        self._dealer = Dealer(self._ledger, self.cards, random_order(table).tolist())
+        self.advisor = Advisor(in_table, settings, self._snapshot, self._record)
         self.callback(self.advisor.stop)
         self.callback(self.finishing.stop)
 
-    def state(self) -> StateDict:
+    def state(self, tab: str = "") -> StateDict:
+        """Return all that the page shows besides rows."""
         with self._lock:
             trouble = ""
             try:
                 self._refresh()
             except BadInput as error:  # It is said until the person has mended the file.
                 trouble = str(error)
-            advisor, labels, verdict = self.advisor, self._labels(), self.advisor.verdict
-            counts = Counter[str]()
-            for label, count in Counter(labels.values()).items():
-                counts.update(dict.fromkeys(self._question.parts(label), count))
+            ledger, advisor, counts = self._ledger, self.advisor, self._ledger.counts()
+            question = ledger.question
             return {
                 "title": Path(self.table.source.path or "").resolve().name,
                 "table": self._table_digest,
-                "kind": self._question.kind,
-                "separator": self._question.separator,
-                "classes": [{"name": n, "count": counts[n]} for n in self._question.names],
+                **question.described(),
+                "classes": [{"name": name, "count": counts[name]} for name in question.offered],
                 "rows": len(self.table),
-                "labelled": len(labels),
+                "labelled": len(ledger.labels),
+                "skipped": len(ledger.skipped),
+                "set_aside": list(self._set_aside().values()),
+                **self._steps.summaries(tab),
                 "reading": advisor.learning is None and not advisor.failure,
                 "learning": advisor.learning is not None and advisor.judged < self.version,
                 "picking": advisor.picked < self.version,
-                "failure": trouble or advisor.failure,
-                "estimate": verdict.point,
-                "history": self._history,
-                "fillable": verdict.fillable,
-                "finishing": self.finishing.state(),
+                "trouble": trouble,
+                "failure": advisor.failure,
+                "estimate": advisor.verdict.point,
+                "history": ledger.history,
+                "goal": ledger.goal,
+                "finishing": self.finishing.state(self._digest),
             }
 
     def next_items(self, tab: str, held: Sequence[int], count: int) -> list[StateDict]:
-        """For a tab that already has the rows `held`."""
+        """Return the next rows to label, for a tab that already has the rows `held`."""
         with self._lock:
-            now = time.monotonic()
-            self._leases = {
-                row: (owner, since)
-                for row, (owner, since) in self._leases.items()
-                if owner != tab and now < since + _LEASE_SECONDS
-            } | dict.fromkeys(held, (tab, now))
-            found: list[StateDict] = []
-            while len(found) < count and (item := self._next()):
-                self._leases[item["row"]] = tab, now
-                self._picked[item["row"]] = item["picked"]
-                found.append(item)
-            return found
+            picks = self.advisor.picks
+            rows = self._dealer.deal(tab, held, count, picks)
+            items = [self._item(row, picks.get(row, "")) for row in rows]
+        self._ledger.book.prepare(rows)
+        return items
 
-    def alike(self, item: SavedState) -> list[StateDict]:
+    def item(self, wanted: SavedState) -> StateDict:
+        """Return the whole of the row with this `row` and `key`."""
+        with self._lock:
+            return self._item(self._row_of(wanted))
+
+    def photo(self, wanted: SavedState, place: int) -> Path | None:
+        """Return the picture in one cell of the row with this `row` and `key`."""
+        return self.cards.photo(self._row_of(wanted), place)
+
+    def alike(self, wanted: SavedState) -> list[StateDict]:
         """Return free rows that are like the one with this `row` and `key`."""
         with self._lock:
-            row, taken, learning = self._row_of(item), list(self._taken()), self.advisor.learning
-        rows = learning.picker.alike(row, taken, _ALIKE).tolist() if learning else []
-        return [self._item(other, picked=CHOSEN) for other in rows]
-
-    def doubts(self) -> list[StateDict]:
+            row, taken, learning = self._row_of(wanted), self._ledger.taken, self.advisor.learning
+        rows = learning.picker.alike(row, list(taken), _ALIKE).tolist() if learning else []
         with self._lock:
-            labels, doubts = self._labels(), self.advisor.verdict.doubts
-            return [self._item(r, guess) for r, guess in doubts if labels.get(r, guess) != guess]
+            shown = [other for other in rows if not self.cards.fault(other)]
+            return [self._item(other) | {"picked": CHOSEN} for other in shown]
 
-    def label(self, changes: Sequence[SavedState]) -> None:
-        """Save labels. A blank takes one back.
+    def doubts(self) -> StateDict:
+        """Return the most doubtful labels, how many were checked, and whether that is current."""
+        with self._lock:
+            ledger, advisor = self._ledger, self.advisor
+            is_current = advisor.judged >= self.version and not advisor.failure
+            verdict = advisor.verdict
+            doubts = [
+                (row, guess)
+                for row, guess in verdict.doubts
+                if row not in ledger.kept and ledger.labels.get(row) == verdict.labels[row]
+            ]
+            return {
+                "items": [self._item(row, guess) for row, guess in doubts[:_DOUBTS]],
+                "count": len(doubts),
+                "checked": verdict.checked,
+                "is_current": is_current,
+            }
+
+    def listing(self, group: str, name: str, words: str, count: int) -> StateDict:
+        """Return the newest `count` rows of a group that mention some words, and how many do.
+
+        Args:
+            group: `labelled`, `skipped` or `set_aside`.
+            name: A class or tag that the labels must have, or a blank.
+        """
+        with self._lock:
+            ledger, faults = self._ledger, self._set_aside()
+            groups = {"labelled": ledger.labels, "skipped": ledger.skipped, "set_aside": faults}
+            rows = list(groups[group])[::-1]
+            if name:
+                rows = [row for row in rows if name in ledger.question.parts(ledger.text_of(row))]
+            if words:
+                in_cells = self.cards.mention(rows, words)
+                rows = [
+                    row
+                    for row, is_found in zip(rows, in_cells, strict=True)
+                    if is_found
+                    or words == str(row + 1)
+                    or words.lower() in ledger.labels.get(row, "").lower()
+                ]
+            entries = [
+                self._address(row)
+                | self.cards.summary(row)
+                | {"fault": faults.get(row, ""), "is_in_table": row not in ledger.book.labels}
+                for row in rows[:count]
+            ]
+            return {"entries": entries, "count": len(rows)}
+
+    def label(self, changes: Sequence[SavedState], tab: str = "", view: str = "") -> None:
+        """Save labels or skips. A blank withdraws a label, or brings a skipped row back.
 
         Args:
             changes: Each has an item's `row`, `key` and `picked`, its new `label`, and what that
-            `was`.
+                `was`.
+            view: Where the person did it. A label that is given among the `doubts` is kept.
         """
-        with self._lock:
-            self._refresh()
-            given, skipped = dict(self._book.labels), set(self._skipped)
+        with self._changing() as ledger:
+            marks = {}
             for change in changes:
-                row, label = self._row_of(change), self._checked(change["label"])
-                is_free = (now := self._label_of(row)) in (label, "", SKIPPED)
-                if label == SKIPPED and not is_free:  # Another tab has labelled it meanwhile.
-                    continue
-                if not is_free and now != self._checked(change["was"]):
-                    raise BadInput(
+                row, text = self._row_of(change), self._checked(change["label"])
+                now = ledger.labels.get(row)
+                if now and now not in (text, ledger.spelt(change["was"])):
+                    raise Outdated(
                         f"Another tab or an edit has labelled row {row + 1} {now!r}, which stays."
                     )
-                earlier = given.pop(row, None)
-                skipped.discard(row)
-                if label == SKIPPED:
-                    skipped.add(row)
-                elif label:
-                    picked = (
-                        change.get("picked") if change.get("picked") in (RANDOM, CHOSEN) else None
-                    )
-                    picked = earlier.picked if earlier else picked or self._picked.get(row, "")
-                    given[row] = self._new_label(row, label, picked)
-            self._store(given, skipped)
+                picked = change.get("picked") or self._dealer.picked.get(row, CHOSEN)
+                is_new = not now and picked in (RANDOM, CHOSEN)
+                marks[row] = Mark(text, picked if is_new else "", is_kept=view == "doubts")
+            returning = [row for row in ledger.skipped if row in marks and not marks[row].text]
+            self._steps.do(tab, Edit(marks), self._summary(marks), view)
+            self._dealer.brought_back += returning
 
-    def add_class(self, typed: str) -> str:
+    def bring_back(self, tab: str = "") -> None:
+        """Offer every skipped row again."""
         with self._lock:
-            name = self._question.known(typed) or self._question.new_name(typed, self._kept)
-            self._ask(self._question.with_names([name]))
-            return self._question.known(name) or name
+            skipped = [self._address(row) for row in self._ledger.skipped]
+            self.label([each | {"label": "", "was": SKIPPED} for each in skipped], tab, "mine")
 
-    def rename_class(self, old: str, typed: str) -> None:
-        """To another class's name, it joins the two. The user's own file is left as it is."""
-        with self._lock:
-            self._refresh()
-            before, name = self._question, self._question.new_name(typed, self._kept)
-            if old not in before.names:
-                raise BadInput(f"There is no class {old!r}.")
-            name = name if before.known(name) == old else before.known(name) or name
-            names = dict.fromkeys(name if each == old else each for each in before.names)
-            after, changed = replace(before, names=tuple(names)), {}
-            for row, label in self._labels().items():
-                if old in (parts := before.parts(label)):
-                    renamed = (name if part == old else part for part in parts)
-                    picked = self._book.labels[row].picked if row in self._book.labels else ""
-                    text = after.checked(after.separator.join(renamed))
-                    changed[row] = self._new_label(row, text, picked)
-            self._store(self._book.labels | changed, self._skipped)
-            self._ask(after)
+    def undo(self, tab: str = "") -> StateDict:
+        """Take back a tab's last step, and return what that was."""
+        with self._changing():
+            return self._described(self._steps.undo(tab))
 
-    def ask_for(self, kind: str) -> None:
+    def redo(self, tab: str = "") -> StateDict:
+        """Do again what a tab has last taken back, and return what that was."""
+        with self._changing():
+            return self._described(self._steps.redo(tab))
+
+    def add_classes(self, typed: Sequence[str], tab: str = "") -> list[str]:
+        """Add those classes or tags that are new, and return how each is spelt."""
+        with self._changing() as ledger:
+            question = ledger.question.with_typed_names(typed, self.table.options.keep_labels)
+            if added := question.names[len(ledger.question.names) :]:
+                self._steps.do(tab, Edit(question=question), f"Added {listed(added)}")
+            return [question.known(tidied(text)) or text for text in typed]
+
+    def rename_class(self, old: str, typed: str, tab: str = "") -> None:
+        """Give a class or tag a new name. The user's own file is left as it is."""
+        with self._changing() as ledger:
+            new = ledger.question.new_name(typed, self.table.options.keep_labels)
+            if (other := ledger.question.known(new)) not in (None, old):
+                raise BadInput(f"There is a {other!r} already. To join the two, use Merge.")
+            self._steps.rename(tab, self._moving(old, new), f"Renamed {old} to {new}", old, new)
+
+    def merge_classes(self, old: str, into: str, tab: str = "") -> None:
+        """Move the rows of one class or tag to another, and remove the first."""
+        with self._changing() as ledger:
+            if into == old or into not in ledger.question.names:
+                raise BadInput(f"{into!r} is no other class. Choose one from the list.")
+            edit = self._moving(old, into)
+            self._steps.do(tab, edit, f"Merged {old} into {into}, moving {_rows(len(edit.marks))}")
+
+    def delete_class(self, old: str, tab: str = "") -> None:
+        """Remove a class, whose rows lose their label, or a tag, whose rows lose that tag."""
+        with self._changing():
+            edit = self._moving(old, None)
+            self._steps.do(tab, edit, f"Deleted {old}, taking it from {_rows(len(edit.marks))}")
+
+    def ask_for(self, kind: str, tab: str = "") -> None:
+        """Choose between classes, tags and numbers. The names stay, in case of a change back."""
+        with self._changing() as ledger:
+            if ledger.labels:
+                raise BadInput("The kind of label can change only while there is none.")
+            edit = Edit(question=ledger.question.of_kind(kind))
+            ledger.goal = None  # It was in the units of the other kind.
+            self._steps.do(tab, edit, "Changed the kind of label")
+
+    def set_goal(self, goal: float | None) -> None:
+        """Store the estimate that would do, in its own units."""
+        if goal is not None and not (math.isfinite(goal) and goal > 0):
+            raise BadInput("The goal is a number above 0, such as 5.")
         with self._lock:
-            if self._labels() or kind not in TASKS:
-                raise BadInput("The kind of label can change only before the first one.")
-            names = self._question.names if TASKS[kind].most_names else ()
-            self._ask(replace(self._question, kind=kind, names=names))
+            self._ledger.goal = goal
+            self._ledger.save()
 
     def finish(self, target_error: float | None) -> None:
+        """Start to train the model and fill the table."""
         with self._lock:
             self._refresh()
-            if not self._question.can_be_learnt(texts := self._labels().values()):
+            ledger = self._ledger
+            if not ledger.question.can_be_learnt(texts := list(ledger.labels.values())):
                 raise BadInput("A model needs labels with at least two classes, tags or numbers.")
-            labels = self._book.path if self._book.labels else None
-            self.finishing.start(self._question.task(texts), labels, target_error)
+            settings = ledger.question.settings(texts, ledger.marker)
+            labels = ledger.book.path if ledger.book.labels else None
+            self.finishing.start(settings, labels, target_error, self._digest())
 
-    def _open(self, file: Path, classes: Sequence[str]) -> None:
-        stored: SavedState = {}
-        with suppress(FileNotFoundError, storage.Damaged):  # The labels give most of it again.
-            if (path := self.private / "state.h5").exists():
-                stored = migrations.upgraded_labelling(storage.load(path, _FORMAT), self.table)
-        self.token: str = stored.get("token") or secrets.token_urlsafe(24)
-        self._history: list[StateDict] = stored.get("history", [])
-        self._book, own, options = (
-            LabelBook(file, self.table),
-            self._own_labels(),
-            self.table.options,
-        )
-        question = (
-            Question(**stored["question"]) if stored else Question.of(self._in_table, own.values())
-        )
-        if options.task and not self._book.labels:
-            question = replace(question, kind=options.task)
-        self._kept = options.keep_labels
-        if question.most_names:
-            question = question.with_names(question.new_name(name, self._kept) for name in classes)
-        self._question, self._own = question, own
-        self._adopt_labels()
-        skipped = np.isin(self.table.keys, np.array(stored.get("skipped_keys", ()), np.uint64))
-        self._skipped = set(np.flatnonzero(skipped).tolist()) - self._labels().keys()
-        self._save(self._question, self._skipped)
-        if file.exists():
-            with suppress(
-                storage.InUse
-            ):  # The rows' numbers are brought up to date with the next label.
-                self._book.save(self._book.labels)
-
-    def _own_labels(self) -> dict[int, str]:
-        """The table's own labels, by row."""
-        column = self._in_table.column
-        task: Task = AnyLabel()
-        with suppress(BadInput), only_messages_from(logging.ERROR):  # There may be too few yet.
-            task = infer_task(self._in_table)
-        targets = task.targets(column, self.table.options.unlabeled_value, Notices(silent=True))
-        rows = np.flatnonzero(task.has_label(targets))
-        texts = column.take(rows).texts_with_mark(self.table.decimal)
-        return dict(zip(rows.tolist(), texts, strict=True))
-
-    def _adopt_labels(self) -> None:
-        """Take in the classes of labels that were typed elsewhere, and their usual spelling."""
-        question, texts = self._question, set(self._labels(as_typed=True).values())
-        self._question = question.with_names(sorted({n for t in texts for n in question.parts(t)}))
-        self._spellings = {text: self._as_in_the_file(text) for text in texts}
+    @contextmanager
+    def _changing(self) -> Iterator[Ledger]:
+        with self._lock:
+            self._refresh()
+            yield self._ledger
+            self._changed()
 
     def _refresh(self) -> None:
-        """Take in any edit that a person has made to `labels.csv`."""
-        if self._book.refresh():
-            self._adopt_labels()
+        if self._ledger.refresh():
             self._changed()
+
+    def _changed(self) -> None:
+        self.version += 1
+        self.advisor.wake()
+
+    def _checked(self, typed: str) -> str:
+        if typed in ("", SKIPPED):
+            return typed
+        return self._ledger.question.answer(typed, self.table.decimal, self._ledger.marker)
+
+    def _moving(self, old: str, new: str | None) -> Edit:
+        """Return the edit that puts another class, or none, in the place of one."""
+        ledger, question = self._ledger, self._ledger.question
+        if old not in question.offered:
+            raise BadInput(f"There is no class {old!r}.")
+        moved = {
+            label: question.relabelled(label, old, new)
+            for label in set(ledger.labels.values())
+            if old in question.parts(label)
+        }
+        marks = {
+            row: Mark(moved[label], is_kept=row in ledger.kept)
+            for row, label in ledger.labels.items()
+            if label in moved
+        }
+        return Edit(marks, question.renamed(old, new))
+
+    def _summary(self, marks: dict[int, Mark]) -> str:
+        if not marks:
+            raise BadInput("No row is chosen.")
+        row, mark = next(iter(marks.items()))
+        rows = f"row {row + 1}" if len(marks) == 1 else _rows(len(marks))
+        before = self._ledger.text_of(row)
+        if mark.text == SKIPPED:
+            return f"Skipped {rows}"
+        if not mark.text:
+            return f"Brought back {rows}" if before == SKIPPED else f"Withdrew {before} from {rows}"
+        return f"{'Kept' if mark.text == before else 'Saved'} {rows}: {mark.text}"
+
+    def _described(self, step: Step) -> StateDict:
+        rows = list(step.edit.marks) if step.view else []
+        guesses = self.advisor.picks | dict(self.advisor.verdict.doubts)
+        item = self._item(rows[0], guesses.get(rows[0], "")) if rows else None
+        return {"summary": step.summary, "view": step.view, "rows": rows, "item": item}
 
     def _row_of(self, item: SavedState) -> int:
         """Return the row that a tab means, wherever it is now."""
@@ -277,100 +339,44 @@ class Session(ExitStack):
         if 0 <= row < len(keys) and key == keys[row]:
             return row
         if not len(copies := np.flatnonzero(keys == key).tolist()):
-            raise BadInput("That row has been changed or deleted since this tab showed it.")
-        return next((copy for copy in copies if self._label_of(copy) == item.get("was")), copies[0])
+            raise Outdated("That row has been changed or deleted since this tab showed it.")
+        as_shown = (copy for copy in copies if self._ledger.text_of(copy) == item.get("was"))
+        return next(as_shown, copies[0])
 
-    def _new_label(self, row: int, text: str, picked: str) -> Label:
-        before = self._label_of(row)
-        replaced = "" if before in (SKIPPED, text) else before
-        return Label(text, PAGE, picked, replaced, self._in_table.own_label(row))
+    def _address(self, row: int) -> StateDict:
+        return {"row": row, "key": self.cards.key(row), "label": self._ledger.text_of(row)}
 
-    def _checked(self, label: str) -> str:
-        if label in ("", SKIPPED):
-            return label
-        return self._question.checked(label, self.table.decimal)
-
-    def _as_in_the_file(self, label: str) -> str:
-        """The file's reader has settled what typing would leave in doubt."""
-        with suppress(BadInput):
-            return self._checked(label)
-        return label
-
-    def _next(self) -> StateDict | None:
-        taken = self._taken() | self._leases.keys()
-        drawn = next((row for row in self._order if row not in taken), None)
-        if drawn is None:
-            return None
-        picked = {row: self._picked.get(row, "") for row in self._skipped | self._leases.keys()}
-        picked |= {row: label.picked for row, label in self._book.labels.items() if label.picked}
-        picks, count = self.advisor.picks, sum(how == RANDOM for how in picked.values())
-        row = next((row for row in picks if row not in taken), None)
-        if row is None or RANDOM_EVERY * count <= sum(map(bool, picked.values())):
-            return self._item(drawn, picked=RANDOM)
-        return self._item(row, picks[row], CHOSEN)
-
-    def _item(self, row: int, guess: str = "", picked: str = "") -> StateDict:
-        if not self._question.most_names:
+    def _item(self, row: int, guess: str = "") -> StateDict:
+        picked = self._dealer.picked.get(row, CHOSEN)
+        if not self._ledger.question.most_names:
             guess = guess.replace(".", self.table.decimal or ".")
-        return {
-            "row": row,
-            "key": f"{self.table.keys[row]:x}",
-            "table": self._table_digest,
-            "cells": self.cards.cells(row),
-            "label": self._label_of(row),
-            "guess": guess,
-            "picked": picked,
-            "random": picked == RANDOM,
-        }
+        # A guess would sway the labels from which the estimate comes.
+        is_blind = picked == RANDOM and row not in self._ledger.labels
+        shown = {"cells": self.cards.cells(row), "guess": "" if is_blind else guess}
+        return self._address(row) | shown | {"picked": picked}
 
-    def _label_of(self, row: int) -> str:
-        label = self._book.labels.get(row)
-        text = label.text if label else self._own.get(row, "")
-        return self._spellings.get(text, text) or SKIPPED * (row in self._skipped)
+    def _set_aside(self) -> dict[int, str]:
+        for row in self.advisor.learning.unreadable if self.advisor.learning else ():
+            self.cards.fault(row)
+        return self.cards.set_aside
 
-    def _labels(self, *, as_typed: bool = False) -> dict[int, str]:
-        labels = self._own | {row: label.text for row, label in self._book.labels.items()}
-        kept = {
-            row: text
-            for row, text in labels.items()
-            if text in self._kept or not says_no_label(text)
-        }
-        return kept if as_typed else {row: self._spellings.get(t, t) for row, t in kept.items()}
-
-    def _taken(self) -> set[int]:
-        return self._own.keys() | self._book.labels.keys() | self._skipped
-
-    def _store(self, given: Mapping[int, Label], skipped: set[int]) -> None:
-        if skipped != self._skipped:
-            self._save(self._question, skipped)
-            self._skipped = skipped
-        if given != self._book.labels:
-            self._book.save(given)
-        self._changed()
-
-    def _ask(self, question: Question) -> None:
-        self._save(question, self._skipped)
-        self._question = question
-        self._adopt_labels()
-        self._changed()
-
-    def _changed(self) -> None:
-        self.version += 1
-        self.advisor.wake()
-
-    def _save(self, question: Question, skipped: set[int]) -> None:
-        contents = {"token": self.token, "question": asdict(question), "history": self._history}
-        keys = self.table.keys[sorted(skipped)].tolist()
-        storage.save(self.private / "state.h5", _FORMAT, contents | {"skipped_keys": keys})
+    def _digest(self) -> str:
+        """Return a digest of all that the finished files depend on."""
+        labels = sorted(self._ledger.labels.items())
+        return digest_of(self._table_digest, fingerprint_rows(self.table.cell_keys), labels)
 
     def _snapshot(self) -> Snapshot:
         with self._lock:
-            picked = {row: label.picked for row, label in self._book.labels.items() if label.picked}
-            return Snapshot(
-                self.version, self._question, self._labels(), picked, list(self._taken())
-            )
+            ledger = self._ledger
+            taken = [*ledger.taken, *self.cards.set_aside]
+            return Snapshot(self.version, ledger.question, ledger.labels, ledger.picked, taken)
 
     def _record(self, point: StateDict) -> None:
         with self._lock, suppress(OSError):
-            self._history = [*(p for p in self._history if p["labels"] < point["labels"]), point]
-            self._save(self._question, self._skipped)
+            earlier = [each for each in self._ledger.history if each["labels"] < point["labels"]]
+            self._ledger.history = [*earlier, point]
+            self._ledger.save()
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"

@@ -1,16 +1,18 @@
+"""The browser is Chromium, or Firefox if `$LADDER_BROWSER` says so."""
+
+import os
 import shutil
 import socket
 import threading
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from ladder.config import parse_settings
-from ladder.page import Session
-from ladder.page._server import server_of
+from ladder.page._server import app_of, server_of
+from tests.page.support import opened
 
 
 @pytest.fixture
@@ -23,16 +25,15 @@ def table(ladder):
 
 
 @contextmanager
-def served(port=0, classes=(), data="table.csv", **settings):
+def served(port=0, classes=(), *, learns=False, proxy=None, **settings):
     """A session, and the address of its page."""
     with (
-        Session(Path("run"), parse_settings({"data": data, **settings}), classes) as session,
+        opened(classes, learns=learns, **parse_settings(settings)) as session,
         socket.create_server(("127.0.0.1", port)) as listener,
     ):
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/{session.token}/"
-        server = server_of(session)
+        server = server_of(app_of(session, proxy))
         (thread := threading.Thread(target=server.run, args=[[listener]])).start()
-        session.advisor.start()
         try:
             yield session, url
         finally:
@@ -57,22 +58,38 @@ def serve():
 def browser():
     from playwright.sync_api import Error, sync_playwright
 
-    names = "chromium", "chromium-browser", "google-chrome"
     with sync_playwright() as playwright:
-        try:
-            path = next(filter(None, map(shutil.which, names)), None)
-            chromium = playwright.chromium.launch(executable_path=path)
-        except Error:
-            pytest.skip("needs Chromium on the PATH, or `playwright install chromium`")
-        yield chromium
-        chromium.close()
+        if os.getenv("LADDER_BROWSER") == "firefox":
+            # This channel drives an ordinary Firefox, and not Playwright's own build.
+            path = _first_program("firefox-esr", "firefox")
+            launched = playwright.firefox.launch(channel="moz-firefox", executable_path=path)
+        else:
+            try:
+                path = _first_program("chromium", "chromium-browser", "google-chrome")
+                launched = playwright.chromium.launch(executable_path=path)
+            except Error:
+                pytest.skip("needs Chromium on the PATH, or `playwright install chromium`")
+        yield launched
+        launched.close()
+
+
+def _first_program(*names):
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@pytest.fixture(scope="module")
+def context(browser):
+    with browser.new_context() as context:
+        yield context
 
 
 @pytest.fixture
-def page(browser):
-    faults = []
-    with browser.new_context() as context:
-        context.on("weberror", lambda error: faults.append(error.error))
-        context.on("request", lambda r: r.url.startswith("http://127.0.0.1") or faults.append(r))
-        yield context.new_page()
+def page(context):
+    """A tab in which no script may fail, and from which no request may leave this machine."""
+    faults, page = [], context.new_page()
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda r: r.url.startswith("http://127.0.0.1") or faults.append(r))
+    yield page
+    for tab in context.pages:
+        tab.close()
     assert not faults

@@ -33,7 +33,7 @@ def frame(table):
 def test_sorting_the_table_leaves_the_estimate_alone(table):
     with opened(["down", "up"], learns=False) as session:
         for count in range(40):
-            if count % 10 == 0:
+            if count == 0:
                 session.advisor.update(estimate=False)
             (item,) = session.next_items("tab", [], 1)
             label(session, item["row"], table[item["row"]])

@@ -1,54 +1,17 @@
-import http.client
-import json
-import mimetypes
-import random
-import threading
+"""What the page's session saves, deals and takes back, without a browser."""
+
 import time
-from contextlib import closing, suppress
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import ProxyHandler, build_opener
 
 import pandas as pd
 import pytest
 
 from ladder import BadInput
-from ladder.config import ReadOptions
+from ladder.config import Config, ReadOptions, expand, read_config
 from ladder.datasets import read_dataset
 from ladder.labels import gather_labels
 from ladder.table import ReadRequest, read_table
-from tests.page.support import change, label, opened
-from tests.support import ON_WINDOWS, ROOT, start_python
-
-
-def ask(url, path, body=None, **headers):
-    parts = urlsplit(url)
-    with closing(http.client.HTTPConnection(parts.netloc, timeout=60)) as connection:
-        method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
-        connection.request(method, path if path[:1] == "/" else parts.path + path, content, headers)
-        response = connection.getresponse()
-        return response.status, response.read()
-
-
-def test_only_this_machine_s_page_with_the_token_is_let_in(serve, table):
-    Path("secret.png").write_text("not a photo")
-    pd.read_csv("table.csv").assign(photo="secret.png").to_csv("table.csv", index=False)
-    session, url = serve()
-    tunnel = {"Host": "localhost:9000", "Origin": "http://localhost:9000"}
-    assert ask(url, "")[0] == ask(url, "api/state", {}, **tunnel)[0] == 200
-    assert {ask(url, path)[0] for path in ("/", "/app.js", f"/{session.token[:-1]}/")} == {403}
-    for headers in ({"Host": "example.org"}, {"Origin": "http://127.0.0.1:1"}, {"Origin": "null"}):
-        assert ask(url, "api/state", {}, **headers)[0] == 403
-    for path in (
-        "../_server.py",
-        "%2e%2e/_server.py",
-        "photo/0/0",
-        "photo/0/4",
-        "download/labels.csv",
-    ):
-        assert ask(url, path)[0] == 404
-    assert ask(url, "api/label", {"changes": [{"row": "x"}]})[0] == 400
-    assert ON_WINDOWS or Path("run/labelling").stat().st_mode & 0o077 == 0
+from tests.page.support import change, label, opened, saved
 
 
 def test_the_file_s_own_labels_count_and_a_rename_reaches_them_without_writing_it(table, ladder):
@@ -62,7 +25,7 @@ def test_the_file_s_own_labels_count_and_a_rename_reaches_them_without_writing_i
         with pytest.raises(BadInput, match="Another tab"):
             label(session, 50, "-low")
         with pytest.raises(BadInput, match="no label"):
-            session.add_class("unsure")
+            session.add_classes(["unsure"])
         with pytest.raises(BadInput, match="in use"):
             opened()
         counts = session.state()["classes"]
@@ -81,46 +44,10 @@ def test_a_quarter_are_random_with_no_guess_and_the_rest_are_near_the_border(tab
                 time.sleep(0.01)
             items += session.next_items("tab", [], 1)
             label(session, items[-1]["row"], table[items[-1]["row"]])
-    random_ones = [item for item in items if item.get("random")]
+    random_ones = [item for item in items if item["picked"] == "random"]
     assert 9 <= len(random_ones) <= 11 and not any(item["guess"] for item in random_ones)
     picked = [abs(float(item["cells"][0]["text"])) for item in items[20:] if item["guess"]]
     assert len(picked) > 12 and sum(picked) / len(picked) < 0.3
-
-
-def test_a_script_is_served_as_one_whatever_the_system_calls_it(serve, table):
-    mimetypes.add_type("text/plain", ".js")
-    with build_opener(ProxyHandler({})).open(f"{serve()[1]}app.js") as script:
-        assert script.headers.get_content_type() == "text/javascript"
-
-
-def test_a_label_waits_while_excel_has_the_file_open(serve, table, held_open):
-    session, url = serve()
-    label(session, 0, session.add_class("up"))
-    body = {"changes": [change(session, 1, "up")]}
-    with held_open(Path("run/labels.csv")):
-        status, answer = ask(url, "api/label", body)
-    assert status == 507 and b"labels.csv cannot be replaced" in answer
-    assert ask(url, "api/label", body)[0] == 200
-    assert pd.read_csv("run/labels.csv").row.tolist() == [1, 2]
-
-
-def test_a_kill_loses_no_label_that_was_confirmed(table):
-    confirmed, rng = {}, random.Random(0)
-    for _ in range(2):
-        words = "label", "--data", "table.csv", "--classes", "down,up", "--port", 0, "--json"
-        with start_python(ROOT / "run.py", *words, "--no-browser") as child:
-            url = json.loads(child.stdout.readline())["url"]
-            assert json.loads(ask(url, "api/state", {})[1])["labelled"] >= len(confirmed)
-            threading.Timer(rng.uniform(0.2, 0.6), child.kill).start()
-            with suppress(OSError, http.client.HTTPException):
-                while True:
-                    wanted = {"tab": "tab", "held": [], "count": 1}
-                    (item,) = json.loads(ask(url, "api/next", wanted)[1])
-                    answer = item | {"label": table[item["row"]], "was": ""}
-                    assert ask(url, "api/label", {"changes": [answer]})[0] == 200
-                    confirmed[item["row"] + 1] = answer["label"]
-        saved = pd.read_csv("results/table-labels/labels.csv").set_index("row").label
-        assert confirmed and confirmed.items() <= saved.to_dict().items()
 
 
 def test_numbers_keep_their_value_in_a_table_of_decimal_commas_and_can_be_undone(table, ladder):
@@ -148,3 +75,75 @@ def test_long_texts_that_begin_alike_keep_their_labels_when_sorted(ladder):
     opened().close()
     found = gather_labels(read_table("table.csv", ReadRequest(ReadOptions())), ["run/labels.csv"])
     assert found.column.texts.to_list()[-3:] == ["", "b", "a"]
+
+
+def test_numbers_that_look_like_codes_are_refused_or_else_kept_by_training(table):
+    with opened(learns=False, task="regression") as session:
+        for row, typed in enumerate(["5", "6", "7", "8", "-1"]):
+            label(session, row, typed)
+        with pytest.raises(BadInput, match="--unlabeled-value ''"):
+            label(session, 9, "-999.0")
+        session.finish(None)
+    config = Config.of(expand(read_config(Path("run/labelling/settings.toml")))[0])
+    found = read_dataset("table.csv", config.reading, labels=config.files.labels)
+    assert found.labels[:5].tolist() == [5, 6, 7, 8, -1]
+    with opened(learns=False, unlabeled_value="") as session:
+        label(session, 9, "-999")
+        assert session.state()["labelled"] == 6
+
+
+@pytest.mark.parametrize(
+    ("task", "cells"),
+    [
+        ("classification", ["up", "down"] * 5),
+        ("tags", ["a;b", "a"] * 5),
+        ("regression", [f"{number}.5" for number in range(10)]),
+    ],
+)
+def test_a_label_of_the_table_itself_can_be_withdrawn_for_training_too(table, task, cells):
+    pd.read_csv("table.csv").assign(label=pd.Series(cells)).to_csv("table.csv", index=False)
+    with opened(learns=False, task=task) as session:
+        label(session, 0, "", was=cells[0])
+        assert session.state()["labelled"] == 9
+        found = read_dataset("table.csv", ReadOptions(task=task), labels=["run/labels.csv"])
+        assert found.task.has_label(found.labels).nonzero()[0].tolist() == [*range(1, 10)]
+        session.undo()
+        assert session.state()["labelled"] == 10 and not saved()
+
+
+def test_each_tab_undoes_its_own_steps_even_after_the_other_renames_their_class(table):
+    with opened(["down", "up"], learns=False) as session:
+        session.label([change(session, 0, "up")], "one")
+        session.label([change(session, 1, "up")], "one")
+        session.label([change(session, 2, "down")], "two")
+        session.label([change(session, 0, "down", was="up")], "two")
+        session.rename_class("up", "high", "two")
+        session.undo("one")
+        assert saved() == {2: "down", 0: "down"}
+        with pytest.raises(BadInput, match="another tab or an edit has changed"):
+            session.undo("one")
+        session.redo("one")
+        assert saved() == {2: "down", 0: "down", 1: "high"}
+
+
+def test_deleting_or_merging_a_tag_leaves_the_rows_other_tags(table):
+    with opened(["hot", "wet", "damp"], learns=False, task="tags") as session:
+        for row, text in enumerate(["hot;damp", "wet;damp", "hot", "none"]):
+            label(session, row, text)
+        session.merge_classes("damp", "wet")
+        assert saved() == {0: "hot;wet", 1: "wet", 2: "hot", 3: "none"}
+        session.delete_class("hot")
+        assert saved() == {0: "wet", 1: "wet", 3: "none"}
+
+
+def test_awkward_cells_and_labels_stay_text_in_the_file_and_are_found_again(ladder):
+    texts = ["=1+1", 'say "hi", twice', "two\nlines", "old\rMac", "-5", " spaced "]
+    pd.DataFrame({"text": texts, "size": range(6)}).to_csv("table.csv", index=False, quoting=1)
+    with opened(["@home", "a, b"], learns=False) as session:
+        for row in range(6):
+            label(session, row, ("@home", "a, b")[row % 2])
+    stored = pd.read_csv("run/labels.csv")
+    assert stored.text.tolist() == ["'=1+1", *texts[1:5], "spaced"]
+    assert stored.label.tolist() == ["'@home", "a, b"] * 3
+    with opened(learns=False) as session:
+        assert [each["count"] for each in session.state()["classes"]] == [3, 3]

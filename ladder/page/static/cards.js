@@ -1,37 +1,40 @@
-// A row as a card, and several as a grid.
+// A row as a card, with every cell whole.
 
 import { element } from "./dom.js";
 
 const LONG = 60;
 
-export function card(item, small = false) {
-  const cells = item.cells.filter((cell) => !cell.is_id);
-  const isProse = (cell) => cell.text !== undefined && (cell.text.length > LONG || cells.length === 1);
-  const photos = cells.filter((cell) => cell.photo).map((cell) => photo(cell, item, small));
-  const prose = cells.filter(isProse).flatMap((cell) => [
-    ...(cells.length > 1 && !small ? [element("p", { class: "quiet" }, cell.name)] : []),
-    element("p", { class: "prose", dir: "auto" }, cell.text || "(empty)"),
-  ]);
-  const fields = cells.filter((cell) => !cell.photo && !isProse(cell)).map((cell) =>
-    element("div", {}, element("dt", {}, cell.name), element("dd", { dir: "auto" }, cell.text || "–")),
-  );
-  return [...photos, ...prose, ...(fields.length ? [element("dl", {}, ...fields)] : [])];
-}
-
-export function grid(items) {
-  const tiles = items.map((item) => {
-    const box = { type: "checkbox", checked: "", value: item.row, "aria-label": `Row ${item.row + 1}` };
-    return element("label", {}, element("input", box), ...card(item, true));
-  });
-  return element("div", { class: "grid", role: "group", "aria-label": "Alike rows" }, ...tiles);
+export function card(item, { isSmall = false } = {}) {
+  const isAlone = item.cells.filter((cell) => !cell.is_id).length === 1;
+  const isProse = (cell) => !cell.is_id && (cell.text.length > LONG || isAlone);
+  const photos = item.cells.filter((cell) => cell.photo);
+  // In a folder of photos, a row's id is its photo's name, which the caption has.
+  const isCaption = (cell) => cell.is_id && photos.some((each) => each.text === cell.text);
+  const others = item.cells.filter((cell) => !cell.photo && !isCaption(cell));
+  // The id comes first.
+  const fields = others.filter((cell) => !isProse(cell)).sort((one, other) => other.is_id - one.is_id);
+  return [
+    ...photos.map((cell) => photo(cell, isSmall)),
+    ...others.filter(isProse).map((cell) => prose(cell, isAlone)),
+    element("dl", {}, ...fields.map(field)),
+  ];
 }
 
 export function preload(item) {
   for (const cell of item.cells) if (cell.photo) new Image().src = cell.photo;
 }
 
-function photo(cell, item, small) {
-  const error = (event) => event.target.replaceWith(element("p", { class: "empty" }, "This photo cannot be read."));
-  const alt = `${cell.name} of row ${item.row + 1}`;
-  return element("img", { class: "photo", src: cell.photo + (small ? "?small" : ""), alt, error });
+function photo(cell, isSmall) {
+  const image = element("img", { src: cell.photo + (isSmall ? "?small" : ""), alt: cell.text });
+  return element("figure", { class: "cell" }, image, element("figcaption", { class: "quiet" }, cell.text));
+}
+
+function prose(cell, isAlone) {
+  const name = !isAlone && element("p", { class: "quiet" }, cell.name);
+  return element("div", { class: "cell" }, name, element("p", { class: "prose", dir: "auto" }, cell.text || "(empty)"));
+}
+
+function field(cell) {
+  const value = element("dd", { dir: "auto" }, cell.text || "–");
+  return element("div", { class: "cell" }, element("dt", {}, cell.name), value);
 }

@@ -1,6 +1,6 @@
 export const $ = (id) => document.getElementById(id);
 
-// Strings among the children become text, never markup.
+// Strings among the children become text, never markup. Children that are false or blank are left out.
 export function element(tag, attributes = {}, ...children) {
   const isSvg = ["polygon", "polyline", "circle", "text"].includes(tag);
   const made = isSvg
@@ -8,15 +8,20 @@ export function element(tag, attributes = {}, ...children) {
     : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") made.addEventListener(name, value);
-    else if (value !== null) made.setAttribute(name, value);
+    else if (value !== null && value !== undefined) made.setAttribute(name, value);
   }
-  made.append(...children.filter((child) => child !== null));
+  made.append(...children.filter(Boolean));
   return made;
 }
 
-// Redrawing what has not changed would take the focus from it.
+// Replaces an element's children if its `contents` have changed, and says whether so. Redrawing
+// what has not changed would take the focus from it.
 export function redraw(parent, contents, children) {
   const key = JSON.stringify(contents);
-  if (parent.drawn !== key) parent.replaceChildren(...children());
+  if (parent.drawn === key) return false;
   parent.drawn = key;
+  parent.replaceChildren(...children());
+  return true;
 }
+
+export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
