@@ -5,7 +5,7 @@ INSTALL := python -m uv pip install --quiet --compile-bytecode
 PINNED := --constraints constraints.txt --build-constraints constraints.txt
 PYTEST := pytest -n auto --maxprocesses 4 --dist worksteal -m "not gpu"
 
-.PHONY: demo test check-gpu gpu-kit test-gpu test-lowest test-newest constraints lint docs
+.PHONY: demo test test-page check-gpu gpu-kit test-gpu test-lowest test-newest constraints lint docs
 
 demo: .venv/installed
 	$(BIN)/python experiments/demo.py
@@ -13,6 +13,13 @@ demo: .venv/installed
 test: .venv/installed-test
 	$(BIN)/python -m compileall -q ladder
 	$(BIN)/$(PYTEST)
+
+# The labelling page at length: long random use, a phone's width, and Firefox. The pinned Playwright
+# sends a command that Debian's Firefox lacks, so an older one drives that.
+test-page: .venv/installed-test
+	LADDER_THOROUGH=1 $(BIN)/pytest tests/page
+	$(BIN)/$(INSTALL) --target .venv/for-firefox playwright==1.58.0
+	LADDER_BROWSER=firefox PYTHONPATH=.venv/for-firefox $(BIN)/pytest tests/page
 
 check-gpu:
 	$(PYTHON) experiments/check_gpu.py $(ARGS)
