@@ -26,6 +26,7 @@ nav:
   - Guides:
       - guides/own-data.md
       - guides/photos-and-texts.md
+      - guides/labelling-page.md
       - guides/labelling.md
       - guides/experiments.md
       - guides/methods.md
