@@ -94,8 +94,7 @@ def suggest(
         find: A class to hunt for, in place of the least sure rows.
         classes: Without a run, their names, to guide the first picks among texts.
         settings: `data` and `labels`, as files, frames or lists of dicts; `device`; and the flags
-        for reading a
-            file, with underscores.
+            for reading a file, with underscores.
 
     Returns:
         A dict for each row: `row`, counted from 1, its id, a blank label, and its own cells.

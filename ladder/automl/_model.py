@@ -157,13 +157,14 @@ class Model:
         return {"settings": settings, "whitening": self.whitening.to_arrays(), **parts}
 
     def _predict(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        learnt, outputs = self.network.layers(x, Inference.of(self.config))
+        measure = self.novelty.measure if self.novelty else None
+        measures, outputs = self.network.layers(x, Inference.of(self.config), measure)
         if not np.isfinite(outputs).all():
             raise BadInput(
                 "The network overflows on some rows, whose values lie far outside those that it "
                 "was trained on. Check their units."
             )
-        unusual = self.novelty.unusual(x, learnt) if self.novelty else np.zeros(len(x), bool)
+        unusual = self.novelty.unusual(x, measures) if self.novelty else np.zeros(len(x), bool)
         return self.task.answers(outputs), unusual
 
     def _learnt(self, x: np.ndarray) -> np.ndarray:

@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from jax.tree_util import Partial
 
+from ladder.base import Leaf
 from ladder.learners import principal_axes
 
 MOST_ROWS, MOST_FEATURES = 2000, 4000
@@ -38,17 +40,28 @@ class Novelty:
         noise = max(total - variances.sum(), 0.01 * total) / _AXES + 1e-12
         shares = variances / (variances + noise)
         plain = cls(mean.astype(np.float32), axes.astype(np.float32), shares.astype(np.float32))
-        usual, far = np.quantile(plain._errors(others), [0.5, 0.95])
+        usual, far = np.quantile(_errors(mean, axes, shares, others), [0.5, 0.95])
         return replace(plain, limit=float(far + max(2 * (far - usual), usual / 2)))
 
-    def unusual(self, x: np.ndarray, learnt: np.ndarray) -> np.ndarray:
-        return self._errors(_points(x, learnt)) > self.limit
+    @property
+    def measure(self) -> Partial:
+        """A function of rows and their activations, which gives how far each is moved."""
+        return Partial(_errors_of_rows, self.mean, self.axes, self.shares)
 
-    def _errors(self, points: np.ndarray) -> np.ndarray:
-        centred = points - self.mean
-        kept = np.square(centred @ self.axes) @ self.shares
-        return np.sqrt(np.maximum(np.einsum("ij,ij->i", centred, centred) - kept, 0))
+    def unusual(self, x: np.ndarray, measures: np.ndarray) -> np.ndarray:
+        """Return which rows are unusual, given what `measure` gave for them."""
+        return measures > self.limit
 
 
-def _points(x: np.ndarray, learnt: np.ndarray) -> np.ndarray:
-    return np.hstack([x.reshape(len(x), -1), _ACTIVATIONS_WEIGHT * learnt])
+def _errors_of_rows(mean: Leaf, axes: Leaf, shares: Leaf, x: Leaf, learnt: Leaf) -> Leaf:
+    return _errors(mean, axes, shares, _points(x, learnt))
+
+
+def _errors(mean: Leaf, axes: Leaf, shares: Leaf, points: Leaf) -> Leaf:
+    centred = points - mean
+    return ((centred**2).sum(axis=1) - (centred @ axes) ** 2 @ shares).clip(0) ** 0.5
+
+
+def _points(x: Leaf, learnt: Leaf) -> Leaf:
+    numpy = learnt.__array_namespace__()
+    return numpy.concat([x.reshape(len(x), -1), _ACTIVATIONS_WEIGHT * learnt], axis=1)

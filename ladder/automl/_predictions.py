@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ladder.automl._model import Model
-from ladder.base import listed, logger
+from ladder.base import listed, logger, prefetched
 from ladder.config import ReadOptions
 from ladder.table import Listing, Location, pl
 
@@ -22,7 +22,7 @@ def predictions_for(
 
     def parts() -> Iterator[list[pl.Series]]:
         done, count, first_unusual = 0, 0, list[int]()
-        for chunk in model.preprocessor.read(data, with_labels=False, options=options):
+        for chunk in prefetched(model.preprocessor.read(data, with_labels=False, options=options)):
             answers, unusual = model.predictions(chunk.features)
             first_unusual += (done + 1 + np.flatnonzero(unusual))[:_ROWS_NAMED].tolist()
             del first_unusual[_ROWS_NAMED:]
@@ -40,7 +40,7 @@ def predictions_for(
 
     # The first part is made at once, so that nothing is written unless the input can be read.
     first = next(rest := parts())
-    return Listing([column.name for column in first], itertools.chain([first], rest))
+    return Listing([column.name for column in first], itertools.chain([first], prefetched(rest)))
 
 
 def yes_or_no(name: str, truths: np.ndarray) -> pl.Series:

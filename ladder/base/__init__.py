@@ -20,7 +20,7 @@ from ladder.base._overrides import overrides
 from ladder.base._registrations import Registration, note_registration, registrations
 from ladder.base._shell import quoted
 from ladder.base._tables import format_table
-from ladder.base._threads import two_at_a_time
+from ladder.base._threads import prefetched, two_at_a_time
 from ladder.base._types import (
     BatchTree,
     Cell,

@@ -1,7 +1,8 @@
 """Sharing work that releases the GIL between two threads."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 _Result = TypeVar("_Result")
@@ -13,3 +14,13 @@ def two_at_a_time(compute: Callable[..., _Result], *arguments: Sequence[object])
         return list(map(compute, *arguments))
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(compute, *arguments))
+
+
+def prefetched(items: Iterator[_Result]) -> Iterator[_Result]:
+    """Yield an iterator's items, none of which is None, while a thread makes the next one."""
+    context = copy_context()
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(context.run, next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(context.run, next, items, None)
+            yield item

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import jax
 import numpy as np
+from jax.tree_util import Partial
 
 from ladder.base import Leaf, NamedArrays, Params
 from ladder.config import Config, NetworkSettings
@@ -70,15 +71,27 @@ class Network:
         bias = self.params[f"f_{top}_b"] + offsets / self.params.get(f"f_{top}_c", 1)
         return replace(self, params=self.params | {f"f_{top}_b": bias.astype(np.float32)})
 
-    def layers(self, x: Rows, inference: Inference) -> tuple[np.ndarray, np.ndarray]:
-        """The activations below the top layer, and the top's own before any softmax."""
-        device, size = local_device(inference.device), inference.batch_size
-        placed = jax.device_put((_without_decoder(self.params), self.statistics), device)
-        network, rows = self.encoder.architecture, np.arange(x.shape[0])
-        # The last batch repeats rows to keep its size, and they are cut off below.
-        batches = (take(x, np.resize(rows[at : at + size], size)) for at in rows[::size])
-        found = fetched(_top_two(network, *placed, jax.device_put(b, device)) for b in batches)
-        below, top = (np.concatenate(each)[: len(rows)] for each in zip(*found, strict=True))
+    def layers(
+        self, x: Rows, inference: Inference, summarize: Partial | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the activations below the top layer, and the top's own before any softmax.
+
+        Args:
+            summarize: A function of some rows and their activations, whose result is returned in
+                place of the activations. It runs on the device, so that they need not be fetched.
+        """
+        device, size, count = local_device(inference.device), inference.batch_size, x.shape[0]
+        fixed = jax.device_put((_without_decoder(self.params), self.statistics, summarize), device)
+        network = self.encoder.architecture
+
+        def batch(start: int) -> np.ndarray:
+            if isinstance(x, np.ndarray) and start + size <= count:
+                return x[start : start + size]
+            # The last batch repeats rows to keep its size, and they are cut off below.
+            return take(x, np.resize(np.arange(start, min(start + size, count)), size))
+
+        results = fetched(_top_two(network, *fixed, batch(at)) for at in range(0, count, size))
+        below, top = (np.concatenate(parts)[:count] for parts in zip(*results, strict=True))
         return below, top
 
     def predict(self, x: Rows, inference: Inference) -> np.ndarray:
@@ -88,10 +101,16 @@ class Network:
 
 
 @partial(jax.jit, static_argnums=0)
-def _top_two(network: Architecture, params: Params, statistics: NamedArrays, x: jax.Array) -> Leaf:
+def _top_two(
+    network: Architecture,
+    params: Params,
+    statistics: NamedArrays,
+    summarize: Partial | None,
+    x: jax.Array,
+) -> Leaf:
     with jax.default_matmul_precision("highest"):  # Or a GPU's answers would differ from ONNX's.
         *_, below, top = activations(network, params, dict(statistics), x)
-    return flatten(below), top
+        return summarize(x, flatten(below)) if summarize else flatten(below), top
 
 
 def _without_decoder(params: Params) -> Params:

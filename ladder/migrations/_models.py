@@ -111,8 +111,9 @@ class _StoredRows:
 
     rows: np.ndarray
     limit: float
+    measure = None
 
-    def unusual(self, x: np.ndarray, learnt: np.ndarray) -> np.ndarray:
+    def unusual(self, x: np.ndarray, measures: np.ndarray) -> np.ndarray:
         squares = nearest(x.reshape(len(x), -1), self.rows.astype(np.float32), 3)[1]
         return np.sqrt(squares.max(axis=1)) > self.limit
 
