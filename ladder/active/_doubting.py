@@ -26,10 +26,14 @@ def doubt_table(run: LabelledRun) -> Listing:
         if copies := places[key]:  # Of several, one that was held out with this very label.
             own = next((n for n, label in copies if label == targets[at].tolist()), copies[0][0])
             answers[at] = held.answers[own]
+    answers[_are_alone(model.task, targets)] = np.nan
     if np.isnan(answers[:, 0]).all():
         raise BadInput("No label can be held out to be judged. Give each class two or more.")
     if unjudged := np.isnan(answers[:, 0]).sum():
-        logger.info(f"The last {unjudged} labels were never held out, so they are not judged.")
+        logger.info(
+            f"The last {unjudged} labels could not be checked, and have no prediction: each is the "
+            "only one of its class, or was never held out."
+        )
 
     order = by_doubt(task := model.task, answers, targets)
     rows, answers = rows[order], answers[order]
@@ -47,4 +51,12 @@ def doubt_table(run: LabelledRun) -> Listing:
 def by_doubt(task: Task, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Return the order of some labels, the most doubtful first, and those with no answer last."""
     misfits = task.misfits(answers, targets)
-    return np.argsort(np.where(np.isnan(answers[:, 0]), np.inf, -misfits), kind="stable")
+    is_unchecked = np.isnan(answers[:, 0]) | _are_alone(task, targets)
+    return np.argsort(np.where(is_unchecked, np.inf, -misfits), kind="stable")
+
+
+def _are_alone(task: Task, targets: np.ndarray) -> np.ndarray:
+    """Return which labels are the only one of their class, which no other label can vouch for."""
+    if not task.classes:
+        return np.zeros(len(targets), bool)
+    return np.bincount(targets)[targets] == 1

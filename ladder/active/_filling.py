@@ -2,76 +2,139 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from ladder.active._counts import ClassCounter, Counts
 from ladder.active._labelled_run import LabelledRun
-from ladder.active._reliability import CONFIDENCE, within_target
-from ladder.automl import yes_or_no
+from ladder.active._reliability import CONFIDENCE, error_among, labels_needed, within_target
+from ladder.automl import HeldOut, check_reasons, describe_rows, reasons_for, yes_or_no
 from ladder.base import BadInput, listed, logger, quoted
-from ladder.data import block_rows, subset
-from ladder.labels import GIVEN, PREDICTED, UNREADABLE, columns_of_fill
+from ladder.data import block_rows, take
+from ladder.labels import GIVEN, PREDICTED, REASONS, UNREADABLE, columns_of_fill
 from ladder.table import Change, Edits, Table, abbreviated, loosely, pl, series_of
 from ladder.tasks import Task
 
+#: Fewer missed rows of a class are not worth a warning.
+_FEWEST_MISSED = 5
 #: With more of the training labels changed, the model answers another question than the table's.
 _MOST_CHANGED = 0.25
 
 
+class Filling(NamedTuple):
+    """What `fill` does to a table, and how many of its rows have each class or tag."""
+
+    edits: Edits
+    filled: int
+    left_blank: int
+    class_counts: Counts
+
+
 def fill_table(
-    run: LabelledRun, min_confidence: float | None = None, target_error: float | None = None
-) -> Edits:
+    run: LabelledRun,
+    min_confidence: float | None = None,
+    target_error: float | None = None,
+    reasons: int = 0,
+) -> Filling:
     """Return the edits that fill the table's blank labels, and add our columns to it."""
     for name, share in {"min_confidence": min_confidence, "target_error": target_error}.items():
         if share is not None and not 0 <= share <= 1:
             raise BadInput(f"`{name}` is a share from 0 to 1, and not {share:g}. 5% is 0.05.")
+    check_reasons(run.trained, reasons)
     _refuse_outdated_classes(run)
     task, labeled = run.trained.task.spelt_like(run.labels.in_table), run.labeled
+    held = run.trained.held_out if target_error is None else run.held_out()
     blank = np.flatnonzero(~labeled)
-    predictions, details, confidence, unusual, missed = _predicted(run, task, blank)
     is_unreadable = np.isin(blank, run.dataset.unreadable)
-    filled = _sure_enough(run, confidence, unusual, min_confidence, target_error) & ~is_unreadable
-    _warn_of_missed_classes(task, missed, filled)
+    is_uncovered = _uncovered(run, blank, held)
+    counter, has_estimate = ClassCounter(task), held is not None and held.weights.any()
+    is_covered = ~is_uncovered & ~is_unreadable & has_estimate
+    predicted = _predicted(run, task, blank, reasons, counter, is_covered)
+    unusual = predicted.unusual | is_uncovered
+    filled = ~is_unreadable & _sure_enough(
+        run, held, predicted.confidence, unusual, min_confidence, target_error
+    )
     logger.info(
         f"{filled.sum():,} of {len(blank):,} blanks are filled, and {(~filled).sum():,} are left "
         f"blank as unsure or unreadable. {unusual.sum():,} rows are marked as unusual."
         + run.about_the_pool
     )
+    is_choosy, judged = min_confidence or target_error is not None, filled & is_covered
+    if is_choosy and predicted.confidence is not None and held is not None and judged.any():
+        error, low, high = error_among(task, predicted.confidence[judged], held)
+        others = ", apart from those with no label near" if is_uncovered[filled].any() else ""
+        logger.info(
+            f"About {error:.1%} of the filled rows are wrong (95% interval {low:.1%} to "
+            f"{high:.1%}){others}."
+        )
 
     sources = np.zeros(len(labeled), np.uint32)
     sources[blank] = np.where(is_unreadable, 3, np.where(filled, 1, 2))
+    added = [*predicted.details, yes_or_no("unusual", unusual), *predicted.reasons]
     ours = [
         pl.Series("label_source", [GIVEN, PREDICTED, None, UNREADABLE]).gather(sources),
-        *(_spread(column, blank, ~is_unreadable, len(labeled)) for column in details),
-        _spread(yes_or_no("unusual", unusual), blank, ~is_unreadable, len(labeled)),
+        *(_spread(column, blank, ~is_unreadable, len(labeled)) for column in added),
     ]
-    labels = _with_given_labels(run, task, _spread(predictions, blank, filled, len(labeled)))
-    return _edits(run, labels, sources == 1, ours)
+    labels = _with_given_labels(run, task, _spread(predicted.labels, blank, filled, len(labeled)))
+    counts = counter.counts(run.dataset.labels[labeled], held)
+    _report_counts(task, counts, labels if filled.all() and has_estimate else None)
+    edits = _edits(run, labels, sources == 1, ours)
+    return Filling(edits, int(filled.sum()), int((~filled).sum()), counts)
+
+
+def _uncovered(run: LabelledRun, rows: np.ndarray, held: HeldOut | None) -> np.ndarray:
+    """Return which of these rows have no label near them, and name them."""
+    if held is None:
+        return np.zeros(len(rows), bool)
+    if (inside := held.uncovered.contain(run.dataset.features, rows)).any():
+        others = np.setdiff1d(np.arange(len(run.labeled)), rows[inside])
+        what = describe_rows(run.dataset, rows[inside], others if len(others) else rows)
+        places = listed([run.table.places.place(row) for row in rows[inside][:3].tolist()])
+        logger.warning(
+            f"{inside.sum():,} rows have {what}, and next to no label is among them, so they count "
+            f"as unusual. The first are {places}. `ladder suggest` goes there first."
+        )
+    return inside
+
+
+class _Predicted(NamedTuple):
+    labels: pl.Series
+    details: list[pl.Series]
+    reasons: list[pl.Series]
+    confidence: np.ndarray | None
+    unusual: np.ndarray
 
 
 def _predicted(
-    run: LabelledRun, task: Task, rows: np.ndarray
-) -> tuple[pl.Series, list[pl.Series], np.ndarray | None, np.ndarray, np.ndarray]:
-    """Return the rows' predictions, details, confidences, which are unusual, and some answers.
-
-    The answers of all rows would not fit in memory with many classes, so they are of a sample.
-    """
-    model, parts, confidences, flags = run.trained, [], [], []
-    samples: list[np.ndarray] = []
-    for block in list(block_rows((len(rows), max(task.num_outputs, 64)))) or [rows]:
-        answers, unusual = model.predictions(subset(run.dataset.features, rows[block]))
-        parts.append([task.predictions(answers), *task.details(answers)])
+    run: LabelledRun,
+    task: Task,
+    rows: np.ndarray,
+    reasons: int,
+    counter: ClassCounter,
+    is_covered: np.ndarray,
+) -> _Predicted:
+    """Predict a block at a time, as the answers of all rows may not fit in memory."""
+    model, features, parts, confidences, flags = run.trained, run.dataset.features, [], [], []
+    width = max(task.num_outputs, math.prod(features.shape[1:]), 64)
+    for block in list(block_rows((len(rows), width))) or [rows]:
+        answers, unusual = model.predictions(x := take(features, rows[block]))
+        why = reasons_for(model, run.table, rows[block], x, answers, reasons)
+        parts.append([task.predictions(answers), *task.details(answers), *why])
         confidences.append(task.confidences(answers) if task.has_confidence else answers[:, 0])
         flags.append(unusual)
-        samples += [] if samples else [answers]
-    predictions, *details = (pl.concat(column) for column in zip(*parts, strict=True))
+        counter.add(answers, is_covered[block])
+    labels, *others = (pl.concat(column) for column in zip(*parts, strict=True))
+    details, why = others[: len(others) - reasons], others[len(others) - reasons :]
     confidence = np.concatenate(confidences) if task.has_confidence else None
-    return predictions, details, confidence, np.concatenate(flags), samples[0]
+    return _Predicted(labels, details, why, confidence, np.concatenate(flags))
 
 
 def _sure_enough(
     run: LabelledRun,
+    held: HeldOut | None,
     confidence: np.ndarray | None,
     unusual: np.ndarray,
     min_confidence: float | None,
@@ -85,29 +148,42 @@ def _sure_enough(
             "`lower` and `upper`."
         )
     sure = confidence >= (min_confidence or 0.0)
-    if target_error is None:
+    if target_error is None or held is None:
         return sure
-    held, sure = run.held_out(), sure & ~unusual
-    least = within_target(run.trained.task, confidence[sure], held, target_error)
-    sure &= confidence >= least
+    task, candidates = run.trained.task, sure & ~unusual
+    least = within_target(task, confidence[candidates], held, target_error)
+    sure = candidates & (confidence >= least)
     promise = f"{CONFIDENCE:.0%} sure of an error of at most {target_error:.1%}"
     if not held.weights.any():
         logger.warning("No row is filled, as the labels give no estimate of the error on them.")
-    elif not sure.any():
-        logger.warning(f"No row is filled: the labels are too few or too hard to be {promise}.")
-    else:
+        return sure
+    if sure.any():
         logger.info(f"Among rows with a confidence of {least:.3f} or more, we are {promise}.")
+    else:
+        logger.warning(f"No row is filled: the labels are too few or too hard to be {promise}.")
+    if sure.sum() < candidates.sum():
+        error = error_among(task, confidence[candidates], held)[0]
+        logger.info(labels_needed(target_error, error, len(held.keys)))
     return sure
 
 
-def _warn_of_missed_classes(task: Task, answers: np.ndarray, filled: np.ndarray) -> None:
-    """A low error may hide that most rows of a rare class are given another."""
-    sampled = filled[: len(answers)]
-    for name, count in list(task.missed(answers[sampled]).items())[:3]:
+def _report_counts(task: Task, counts: Counts, labels: pl.Series | None) -> None:
+    """Give the counts, and warn of a class most of whose rows are filled with another."""
+    if counts:
+        parts = [f"{name}: {n:,} ({low:,} to {high:,})" for name, (n, low, high) in counts.items()]
+        logger.info(f"Rows of the whole table, with 95% intervals: {listed(parts, 20)}.")
+    if labels is None or not task.classes:
+        return
+    written = dict(labels.cast(pl.String).value_counts(name="(count)").iter_rows())
+    spelt = series_of("", [task.name_of(np.array(n)) for n in range(len(counts))]).cast(pl.String)
+    missed = [
+        (name, estimate, written.get(spelling, 0))
+        for (name, (estimate, _, _)), spelling in zip(counts.items(), spelt, strict=True)
+    ]
+    for name, estimate, count in [m for m in missed if m[1] > 2 * m[2] + _FEWEST_MISSED][:3]:
         logger.warning(
-            f"About {count * filled.sum() / sampled.sum():.0f} of the filled rows should be "
-            f"{name!r}, and are given another class. To find them, train with "
-            f"`min_recall={quoted(f'{name}=0.8')}`."
+            f"About {estimate:,} rows should be {name!r}, but only {count:,} have that label now. "
+            f"To find more, train with `min_recall={quoted(f'{name}=0.8')}`."
         )
 
 
@@ -182,6 +258,10 @@ def _edits(
             changed[table.columns.index(earlier[column.name])] = Change(column, every_row)
         else:
             added.append(column.alias(column.name + " (ladder)" * (column.name in taken)))
+    # An earlier `fill`'s reasons were for its own answers.
+    for name in (earlier.keys() & REASONS) - {column.name for column in ours}:
+        blanks = series_of(name, [None]).extend_constant(None, len(labels) - 1)
+        changed[table.columns.index(earlier[name])] = Change(blanks, every_row)
     return Edits(table, changed, added)
 
 

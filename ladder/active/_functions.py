@@ -34,6 +34,7 @@ def predict(
     *,
     output: Location | None = None,
     flag_unusual: bool = False,
+    reasons: int = 0,
     **settings: SettingValue,
 ) -> Records:
     """Predict for each row of a file, a frame or a list of dicts.
@@ -42,6 +43,7 @@ def predict(
         model: A run's folder, a model file or a fitted estimator.
         output: A CSV, .xlsx or .parquet file to write the predictions to as well.
         flag_unusual: Adds `unusual`, which is `yes` for a row unlike any in training.
+        reasons: Adds `reason_1` and so on: the columns that most moved each row's answer.
         settings: `device`, and the flags for reading a file, such as `rename_columns`.
 
     Returns:
@@ -66,7 +68,7 @@ def predict(
         check_output(path, (location,))
         opened = model._fitted_model()
     options = options_for_new_data(opened, given)
-    listing = predictions_for(opened, location, options, flag_unusual=flag_unusual)
+    listing = predictions_for(opened, location, options, flag_unusual=flag_unusual, reasons=reasons)
     listing = listing._replace(parts=list(listing.parts))
     if path:
         write_output(path, listing, opened.preprocessor.schema.label_column)
@@ -142,6 +144,7 @@ def fill(
     *,
     min_confidence: float | None = None,
     target_error: float | None = None,
+    reasons: int = 0,
     **settings: SettingValue,
 ) -> Records:
     """Give the training table back with its blank labels filled in.
@@ -152,6 +155,7 @@ def fill(
         min_confidence: Rows that are less sure, such as below 0.9, stay blank.
         target_error: Only so many are filled that, with 90% confidence, at most this share is
             wrong, such as 0.05.
+        reasons: As for `predict`.
 
     Returns:
         A dict for each row: its cells, `label_source`, `confidence` and `unusual`.
@@ -160,7 +164,7 @@ def fill(
         BadInput: If the run's data are gone, or a share is not from 0 to 1.
     """
     opened = _opened(run, settings)
-    edits = fill_table(opened, min_confidence, target_error)
+    edits = fill_table(opened, min_confidence, target_error, reasons).edits
     if output is not None:
         check_output(Path(output), opened.files.all)
         write_filled(Path(output), edits)

@@ -84,4 +84,17 @@ def _chosen_rows(
         return free[np.argsort(-chances, kind="stable")[:count]]
     if run.model is None:
         return picker.typical(taken_rows, count, classes)
-    return picker.unsure(taken_rows, count, run.model.task, run.model.answers)[0]
+    first = _uncovered_rows(run, free, count)
+    if len(first) == count or len(first) == len(free):
+        return first
+    taken_rows = np.r_[taken_rows, first]
+    unsure = picker.unsure(taken_rows, count - len(first), run.model.task, run.model.answers)[0]
+    return np.r_[first, unsure]
+
+
+def _uncovered_rows(run: LabelledRun, free: np.ndarray, count: int) -> np.ndarray:
+    """Return typical rows of the regions that have no label, for half of the picks."""
+    held = run.trained.held_out
+    if held is None or not len(free := free[held.uncovered.contain(run.dataset.features, free)]):
+        return free[:0]
+    return Picker(run.dataset, free).typical([], math.ceil(count / 2), ())

@@ -93,7 +93,10 @@ def _tells_classes_apart(labels: np.ndarray, answers: np.ndarray) -> bool:
     return bool(np.quantile(recalls, 0.1) >= _LEAST_RECALL)
 
 
-def unlabeled_answers(predict: Predict, data: TrainingData) -> np.ndarray:
-    pool = np.setdiff1d(data.split.train, data.split.labeled)
+def unlabeled_answers(
+    predict: Predict, data: TrainingData, pool: np.ndarray | None = None
+) -> np.ndarray:
+    """Return the outputs for a sample of the unlabelled rows, or of those in `pool`."""
+    pool = np.setdiff1d(data.split.train, data.split.labeled) if pool is None else pool
     rows = np.sort(np.random.RandomState(0).permutation(pool)[:_ROWS_FOR_SHARES])
     return predict(subset(data.x, rows)) if len(rows) else np.empty(0)

@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 
 from ladder.automl._blend import Blend
+from ladder.automl._calibration_curves import CalibrationCurves, histogram
 from ladder.automl._folds import Folds
 from ladder.base import StateDict
-from ladder.tasks import METRICS, Task
+from ladder.tasks import METRICS, Task, effective_count
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Estimate:
         classes: What `figures_by_class` gives.
         class_shares: Those of new rows, if they are not the labels'.
         lag: What the network adds to the blend's error, as judged on rows that it was not taught.
+        covered: The share of the unlabelled rows for which `error` speaks. The interval is for all.
+        predicted_shares: The share of the unlabelled rows that each class is predicted for.
         notes: Sentences on the labels and the columns.
     """
 
@@ -43,6 +46,19 @@ class Estimate:
     class_shares: list[float] | None = None
     lag: float = 0.0
     notes: tuple[str, ...] = ()
+    covered: float = 1.0
+    predicted_shares: list[float] | None = None
+
+    def with_uncovered_rows(self, share: float, description: str) -> Self:
+        """Return the estimate with an interval that allows for rows which have no label near."""
+        assert self.interval is not None and self.baseline is not None
+        interval = METRICS[self.metric].with_unknown_rows(self.interval, share, self.baseline)
+        note = (
+            f"The estimate speaks for {1 - share:.0%} of the unlabelled rows. The other "
+            f"{share:.0%} have {description}, and next to no label is among them. The interval "
+            "allows for them, and `ladder suggest` goes there first."
+        )
+        return replace(self, interval=interval, covered=1 - share, notes=(note, *self.notes))
 
     def with_lag(self, lag: float) -> Self:
         """For the network that the blend has taught."""
@@ -63,13 +79,24 @@ class Estimate:
             lag=lag,
         )
 
+    @property
+    def verdict(self) -> str:
+        """Whether the unlabelled rows helped: by a sign test, if the errors as shown agree."""
+        if self.error is None or self.without_unlabeled is None:
+            return self.unlabeled_rows_helped
+        metric, errors = METRICS[self.metric], (self.error, self.without_unlabeled)
+        by_errors = "yes" if metric.is_better(*errors) else "no"
+        differ = metric.brief(errors[0]) != metric.brief(errors[1])
+        return by_errors if differ and by_errors == self.unlabeled_rows_helped else "cannot tell"
+
     def to_json(self) -> StateDict:
         """Under the names that the command's JSON has."""
         interval = self.interval and list(self.interval)
         return {
             f"estimated_{self.metric}": self.error,
             f"estimated_{self.metric.removesuffix('_percent')}_interval": interval,
-            "unlabeled_rows_helped": self.unlabeled_rows_helped,
+            "covered_percent": 0.0 if self.error is None else 100 * self.covered,
+            "unlabeled_rows_helped": self.verdict,
             "held_out_labels": self.held_out_labels,
             "learners": self.learners,
             **self.classes,
@@ -113,6 +140,37 @@ def estimate_of(
         **task.assess(answers, labels, weights, subjects)._asdict(),
         classes=task.figures(answers, labels, weights, subjects),
         class_shares=class_shares,
+    )
+
+
+def with_picked_labels(
+    estimate: Estimate,
+    task: Task,
+    answers: np.ndarray,
+    labels: np.ndarray,
+    folds: Folds,
+    unlabeled: np.ndarray,
+) -> Estimate:
+    """Return an estimate of classes that draws on the labels of rows picked as hard too.
+
+    All the held-out labels show how often an answer of some confidence is wrong. That chance is
+    then averaged over the `unlabeled` rows' answers.
+    """
+    groups = folds.subjects[folds.held]
+    weights = np.full(len(groups), effective_count(groups) / len(groups))
+    wrong, is_picked = task.are_wrong(answers, labels[folds.held]), ~folds.scored[folds.held]
+    curves = CalibrationCurves.of_errors(task.confidences(answers), wrong, weights, is_picked)
+    counts = curves.count(histogram(1 - task.confidences(unlabeled)))
+    error, low, high = (100 * count / len(unlabeled) for count in counts)
+    without = estimate.without_unlabeled
+    if without is not None and estimate.error is not None:
+        without = task.metric.worsened(without, error - estimate.error)
+    return replace(
+        estimate,
+        error=error,
+        interval=(low, high),
+        held_out_labels=len(groups),
+        without_unlabeled=without,
     )
 
 

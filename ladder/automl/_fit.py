@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ladder.automl._blend import Blend
-from ladder.automl._calibration import on_best_scale, with_class_shares
-from ladder.automl._estimate import Estimate, estimate_of
+from ladder.automl._calibration import on_best_scale, unlabeled_answers, with_class_shares
+from ladder.automl._coverage import describe_rows
+from ladder.automl._estimate import Estimate, estimate_of, with_picked_labels
 from ladder.automl._folds import Folds, make_folds
 from ladder.automl._giveaways import giveaways
 from ladder.automl._held_out import HeldOut
@@ -21,6 +22,9 @@ from ladder.config import Config
 from ladder.datasets import Dataset
 from ladder.learners import TrainingData
 from ladder.tasks import effective_count
+
+#: Labels that cover less of the unlabelled rows give no estimate.
+_LEAST_COVERED = 0.5
 
 
 class CrossValidation(NamedTuple):
@@ -74,18 +78,32 @@ def cross_validate(
     estimate = estimate_of(blend, task, labels, weights, folds)
     leaks = giveaways(dataset, folds)
     estimate = replace(estimate, notes=estimate.notes + notes + leaks)
-    if reason := count and _why_no_estimate(dataset, folds, pool, as_drawn):
+    is_uncovered = folds.uncovered.contain(dataset.features, pool)
+    if reason := count and _why_no_estimate(dataset, folds, pool, is_uncovered, as_drawn):
         estimate = Estimate(
             task.metric.name, len(labels), 0, estimate.learners, reason=reason, notes=leaks
         )
         weights = 0 * weights
     elif count:
+        if task.classes and len(pool):
+            unlabeled = unlabeled_answers(blend.predict, data, pool[~is_uncovered])
+            shares = np.bincount(unlabeled.argmax(axis=1), minlength=task.num_outputs)
+            estimate = replace(estimate, predicted_shares=(shares / shares.sum()).tolist())
+            if not folds.scored.all():
+                estimate = with_picked_labels(
+                    estimate, task, blend.held_out, labels, folds, unlabeled
+                )
+        if is_uncovered.any():
+            description = describe_rows(dataset, pool[is_uncovered], folds.rows)
+            estimate = estimate.with_uncovered_rows(float(is_uncovered.mean()), description)
         weights *= effective_count(folds.subjects, weights) / weights.sum()
     held_out = HeldOut.of(dataset, folds, task, blend.held_out, weights)
     return CrossValidation(replace(data, task=task), blend, estimate if count else None, held_out)
 
 
-def _why_no_estimate(dataset: Dataset, folds: Folds, pool: np.ndarray, weights: np.ndarray) -> str:
+def _why_no_estimate(
+    dataset: Dataset, folds: Folds, pool: np.ndarray, is_uncovered: np.ndarray, weights: np.ndarray
+) -> str:
     labels, scored = dataset.labels[folds.rows], folds.held & folds.scored
     if dataset.task.classes:
         pairs = np.unique(np.c_[labels, folds.subjects], axis=0)
@@ -94,7 +112,10 @@ def _why_no_estimate(dataset: Dataset, folds: Folds, pool: np.ndarray, weights: 
     if len(np.unique(folds.subjects[scored])) < FEWEST_SUBJECTS - 1:
         return "too few rows or subjects can be held out"
     subjects = folds.stated if are_first_rows(dataset, folds.rows[folds.scored]) else folds.subjects
-    differs = what_differs(dataset, folds.rows, subjects, pool, weights)
+    if is_uncovered.sum() > (1 - _LEAST_COVERED) * len(pool):
+        description = describe_rows(dataset, pool[is_uncovered], folds.rows)
+        return f"the labelled rows are unlike the others, most of which have {description}"
+    differs = what_differs(dataset, folds.rows, subjects, pool[~is_uncovered], weights)
     if not differs and not folds.matched:
         differs = "they are much closer to each other than the rest are to them"
     return differs and f"the labelled rows are unlike the others: {differs}"

@@ -1,12 +1,13 @@
 """Folds that are as far from each other as the unlabelled rows are from the labelled ones."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from ladder.automl._coverage import Regions
 from ladder.automl._shift import what_differs
-from ladder.automl._subjects import find_subjects
+from ladder.automl._subjects import Subjects, find_subjects
 from ladder.datasets import Dataset, Split
 from ladder.labels import RANDOM
 from ladder.tasks import effective_count
@@ -31,6 +32,7 @@ class Folds:
         scored: Whether it stands for the unlabelled rows, as one picked for being hard does not.
         notes: How the subjects were found, in words.
         matched: Whether held-out rows are as far from the other labels as unlabelled rows are.
+        uncovered: Where the unlabelled rows lie for which the `scored` rows do not stand.
     """
 
     rows: np.ndarray
@@ -40,6 +42,7 @@ class Folds:
     scored: np.ndarray
     notes: tuple[str, ...] = ()
     matched: bool = True
+    uncovered: Regions = field(default_factory=Regions)
 
     @property
     def count(self) -> int:
@@ -59,7 +62,7 @@ def make_folds(
         return Folds(rows, np.full(len(rows), -1), each, each, each < 0)
     pool = np.setdiff1d(split.train, rows)
     scored, picked = _representative(dataset, rows, pool)
-    found = find_subjects(dataset, rows, pool if not picked else pool[:0])
+    found, uncovered = _groups_and_regions(dataset, rows, scored, pool)
     strata = dataset.task.strata(dataset.labels[rows])
     parts = max(count, _MIN_PARTS, 0 if complete else len(rows) // (2 * _ENOUGH_HELD_OUT))
     assigned = assign_folds(strata, found.subjects, parts, seed)
@@ -70,7 +73,33 @@ def make_folds(
     usable = [f for f in np.unique(assigned)[:count] if _differ(labels[assigned != f])]
     assigned = np.where(np.isin(assigned, usable), np.searchsorted(usable, assigned), -1)
     notes = tuple(filter(None, (found.note, picked)))
-    return Folds(rows, assigned, found.subjects, found.stated, scored, notes, found.matched)
+    return Folds(
+        rows, assigned, found.subjects, found.stated, scored, notes, found.matched, uncovered
+    )
+
+
+def _groups_and_regions(
+    dataset: Dataset, rows: np.ndarray, scored: np.ndarray, pool: np.ndarray
+) -> tuple[Subjects, Regions]:
+    """Return which labelled rows belong together, and the regions that have no label.
+
+    Either may explain why unlabelled rows are far from the labels. Regions are tried first, and are
+    kept if the rest of the rows then need no groups beyond those that the data state.
+    """
+
+    def regions(groups: Subjects) -> Regions:
+        count = effective_count(groups.subjects[scored])
+        return Regions.without_labels(dataset.features, rows[scored], pool, count)
+
+    uncovered = regions(stated := find_subjects(dataset, rows, pool[:0]))
+    if not scored.all():  # Picked rows are far from the others by design.
+        return stated, uncovered
+    if len(uncovered.boxes):
+        groups = find_subjects(dataset, rows, pool[~uncovered.contain(dataset.features, pool)])
+        if groups.matched and np.array_equal(groups.subjects, groups.stated):
+            return groups, uncovered
+    groups = find_subjects(dataset, rows, pool)
+    return groups, regions(groups) if len(uncovered.boxes) else uncovered
 
 
 def _representative(dataset: Dataset, rows: np.ndarray, pool: np.ndarray) -> tuple[np.ndarray, str]:
@@ -80,8 +109,8 @@ def _representative(dataset: Dataset, rows: np.ndarray, pool: np.ndarray) -> tup
     if is_unknown.all() or is_drawn.all() or len(rows) >= _NEARLY_ALL * (len(rows) + len(pool)):
         return np.ones(len(rows), bool), ""
     note = (
-        f"The estimate is from the {is_drawn.sum()} rows that `suggest` or the page drew at "
-        "random. The other labels teach the model, but may be harder or easier than the rest."
+        f"The estimate rests on the {is_drawn.sum()} rows that `suggest` or the page drew at "
+        "random. It allows for the other labels being harder or easier than the rest."
     )
     if is_unknown.sum() >= _FEWEST_OWN_LABELS:
         own = find_subjects(dataset, rows[is_unknown], pool)

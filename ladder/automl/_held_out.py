@@ -1,17 +1,18 @@
 """Out-of-fold answers for the labelled rows. They stay with the run, and are never handed over."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from ladder import storage
+from ladder.automl._coverage import Regions
 from ladder.automl._folds import Folds
 from ladder.datasets import Dataset
 from ladder.tasks import Task
 
-_FORMAT = storage.Format("ladder-held-out", 1)
+_FORMAT = storage.Format("ladder-held-out", 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +23,14 @@ class HeldOut:
         keys: The data set's, by which a row is found wherever it has moved.
         answers: By learners and weights that never saw its label; NaN if it was not held out.
         weights: As how many independent draws from the unlabelled rows it counts.
+        uncovered: Where those rows lie for which these labels cannot speak.
     """
 
     keys: np.ndarray
     labels: np.ndarray
     answers: np.ndarray
     weights: np.ndarray
+    uncovered: Regions = field(default_factory=Regions)
 
     @classmethod
     def of(
@@ -37,15 +40,17 @@ class HeldOut:
         every = np.full((len(folds.rows), answers.shape[1]), np.nan)
         every[folds.held] = answers
         keys = folds.rows if dataset.is_built_in else dataset.keys[folds.rows]
-        return cls(keys, dataset.labels[folds.rows], every, weights * folds.held)
+        return cls(keys, dataset.labels[folds.rows], every, weights * folds.held, folds.uncovered)
 
     def keys_of(self, dataset: Dataset) -> np.ndarray:
         """Signed keys are the rows' numbers."""
         return dataset.keys if self.keys.dtype.kind == "u" else dataset.positions
 
     def save(self, path: Path) -> None:
-        storage.save(path, _FORMAT, vars(self))
+        storage.save(path, _FORMAT, vars(self) | {"uncovered": vars(self.uncovered)})
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        return cls(**storage.load(path, _FORMAT))
+        stored = storage.load(path, _FORMAT)
+        uncovered = Regions(**stored.pop("uncovered", {}))  # Format 1 has none.
+        return cls(**stored, uncovered=uncovered)

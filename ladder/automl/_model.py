@@ -3,19 +3,22 @@
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
+from functools import reduce
+from operator import add
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from ladder import storage
+from ladder.automl._drift import Moments
 from ladder.automl._estimate import Estimate
 from ladder.automl._held_out import HeldOut
 from ladder.automl._licences import name_licences
 from ladder.automl._novelty import MOST_FEATURES, MOST_ROWS, Novelty
 from ladder.base import BadInput, SavedState, Settings, StateDict
 from ladder.config import Config, NetworkSettings, parse_settings
-from ladder.data import Rows, block_rows, take
+from ladder.data import Rows, block_rows, blocks, subset, take
 from ladder.datasets import Dataset, ImagePreprocessing, Preprocessor
 from ladder.learners import Inference, Network, TrainingData, one_thread
 from ladder.tasks import Task
@@ -47,6 +50,7 @@ class Model:
     """What predicts.
 
     Attributes:
+        moments: Those of a table's features in training, by which drift is noticed.
         held_out: What only the run that fitted it has. No file or pickle of the model holds it.
     """
 
@@ -59,6 +63,7 @@ class Model:
     estimate: Estimate | None = None
     progress: Progress = field(default_factory=Progress)
     held_out: HeldOut | None = None
+    moments: Moments | None = None
 
     @classmethod
     def of(
@@ -75,8 +80,12 @@ class Model:
             x = take(data.x, np.random.RandomState(0).permutation(data.split.train)[:MOST_ROWS])
             with one_thread():
                 novelty = Novelty.of(x, network.layers(x, Inference.of(config))[0])
-        own = not dataset.is_built_in
-        return cls(config, preprocessor, whitening, network, own, novelty)
+        own_data, moments = not dataset.is_built_in, None
+        if own_data and preprocessor.is_table:
+            moments = reduce(
+                add, map(Moments.of, blocks(subset(dataset.features, data.split.train)))
+            )
+        return cls(config, preprocessor, whitening, network, own_data, novelty, moments=moments)
 
     @property
     def task(self) -> Task:
@@ -106,6 +115,11 @@ class Model:
     def num_features(self) -> int:
         return self.network.num_features
 
+    @property
+    def is_one_network(self) -> bool:
+        """Whether its answers are those of `network` alone, on the preprocessor's features."""
+        return self.whitening.is_identity
+
     def with_settings(self, changes: Settings) -> Self:
         """The same model, such as on another `device` or with a `pretrained` copy."""
         config = Config.of({**self.config.settings(), **changes})
@@ -127,6 +141,7 @@ class Model:
         own = {
             "network": vars(network) | {"settings": asdict(network.settings)},
             "novelty": vars(self.novelty) if isinstance(self.novelty, Novelty) else None,
+            "moments": self.moments and vars(self.moments),
             "estimate": self.estimate and asdict(self.estimate),
             "progress": asdict(self.progress),
             "own_data": self.own_data,
@@ -145,6 +160,7 @@ class Model:
             stored["novelty"] and Novelty(**stored["novelty"]),
             stored["estimate"] and Estimate(**stored["estimate"]),
             Progress(**stored["progress"]),
+            moments=stored["moments"] and Moments(**stored["moments"]),
         )
 
     def _preprocessing(self) -> StateDict:

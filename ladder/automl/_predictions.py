@@ -7,7 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ladder.automl._drift import Moments, describe_drift
 from ladder.automl._model import Model
+from ladder.automl._reasons import check_reasons, reasons_for
 from ladder.base import listed, logger, prefetched
 from ladder.config import ReadOptions
 from ladder.table import Listing, Location, pl
@@ -16,12 +18,19 @@ _ROWS_NAMED = 8
 
 
 def predictions_for(
-    model: Model, data: Location, options: ReadOptions, *, flag_unusual: bool = False
+    model: Model,
+    data: Location,
+    options: ReadOptions,
+    *,
+    flag_unusual: bool = False,
+    reasons: int = 0,
 ) -> Listing:
     """Return a row for each of the data's, which are read as the listing's parts are taken."""
+    check_reasons(model, reasons)
 
     def parts() -> Iterator[list[pl.Series]]:
         done, count, first_unusual = 0, 0, list[int]()
+        moments: Moments | None = None
         for chunk in prefetched(model.preprocessor.read(data, with_labels=False, options=options)):
             answers, unusual = model.predictions(chunk.features)
             first_unusual += (done + 1 + np.flatnonzero(unusual))[:_ROWS_NAMED].tolist()
@@ -30,7 +39,13 @@ def predictions_for(
             count += unusual.sum()
             ids = [chunk.ids.texts.alias(chunk.ids.name)] if chunk.ids else []
             flags = [yes_or_no("unusual", unusual)] if flag_unusual else []
-            yield [*ids, *model.task.output_columns(answers), *flags]
+            why = reasons_for(model, chunk.table, chunk.rows, chunk.features, answers, reasons)
+            yield [*ids, *model.task.output_columns(answers), *flags, *why]
+            if model.moments:
+                latest = Moments.of(chunk.features)
+                moments = moments + latest if moments else latest
+        if moments and model.moments:
+            _warn_of_drift(describe_drift(model.preprocessor, model.moments, moments))
         if count:
             more = f" and {count - len(first_unusual)} more" if count > len(first_unusual) else ""
             logger.warning(
@@ -41,6 +56,14 @@ def predictions_for(
     # The first part is made at once, so that nothing is written unless the input can be read.
     first = next(rest := parts())
     return Listing([column.name for column in first], itertools.chain([first], prefetched(rest)))
+
+
+def _warn_of_drift(description: str) -> None:
+    if description:
+        logger.warning(
+            f"These rows differ from those of training: {description}. The estimate of the error "
+            "may not hold for them. To check it, label some and give them to `ladder evaluate`."
+        )
 
 
 def yes_or_no(name: str, truths: np.ndarray) -> pl.Series:

@@ -53,7 +53,7 @@ def sentences(estimate: Estimate) -> list[str]:
     lines += _of_classes(estimate) if "by_class" in estimate.classes else []
     if estimate.without_unlabeled is not None:
         lines.append(
-            f"Did the unlabelled rows help? {estimate.unlabeled_rows_helped.capitalize()}: without "
+            f"Did the unlabelled rows help? {estimate.verdict.capitalize()}: without "
             f"them, the same learners have an {metric.noun} of "
             f"{metric.brief(estimate.without_unlabeled)}."
         )
@@ -90,10 +90,15 @@ def learner_rows(estimate: Estimate) -> list[dict[str, Cell]]:
 
 
 def _rare_classes(estimate: Estimate) -> list[SavedState]:
-    """The overall error hides theirs. Those with the most labels come first."""
+    """Return the figures of the classes that are rare, both among the labels and as predicted."""
     classes = estimate.classes.get("by_class", ())
     shares = estimate.class_shares or [each["labels"] for each in classes]
-    rare = [c for c, own in zip(classes, shares, strict=True) if 0 < own < _RARE * max(shares)]
+    predicted = estimate.predicted_shares or shares
+    rare = [
+        figures
+        for figures, share, predicted_share in zip(classes, shares, predicted, strict=True)
+        if 0 < share < _RARE * max(shares) and predicted_share < _RARE * max(predicted)
+    ]
     return sorted(rare, key=lambda each: -each["labels"])
 
 

@@ -19,8 +19,12 @@ def two_at_a_time(compute: Callable[..., _Result], *arguments: Sequence[object])
 def prefetched(items: Iterator[_Result]) -> Iterator[_Result]:
     """Yield an iterator's items, none of which is None, while a thread makes the next one."""
     context = copy_context()
+
+    def advance() -> _Result | None:
+        return context.run(lambda: next(items, None))
+
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(context.run, next, items, None)
+        coming = pool.submit(advance)
         while (item := coming.result()) is not None:
-            coming = pool.submit(context.run, next, items, None)
+            coming = pool.submit(advance)
             yield item

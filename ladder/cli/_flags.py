@@ -40,6 +40,11 @@ def add_command(
     return parser
 
 
+def add_reasons(parser: Flags) -> None:
+    about = "add the N columns that most moved each row's answer"
+    parser.add_argument("--reasons", type=int, default=0, metavar="N", help=about)
+
+
 def add_json(parser: Flags) -> None:
     parser.add_argument("--json", action="store_true", help="write the result to standard output")
 

@@ -31,6 +31,8 @@ def add_parser(commands: _flags.Commands) -> None:
     parser.add_argument(
         "--target-error", type=share, metavar="P", help="fill as many as allow this, such as 5%%"
     )
+    _flags.add_reasons(parser)
+    _flags.add_json(parser)
 
 
 def suggest(args: argparse.Namespace) -> int:
@@ -69,7 +71,12 @@ def fill(args: argparse.Namespace) -> int:
     # A text file is copied line by line, so its numbers need not be kept as they are spelt.
     is_copied = args.output is None or args.output.suffix.lower() in (".csv", ".txt")
     run = _opened(args, shows_cells=not is_copied)
-    write_filled(args.output, fill_table(run, args.min_confidence, args.target_error))
+    filling = fill_table(run, args.min_confidence, args.target_error, args.reasons)
+    if args.output or not args.json:
+        write_filled(args.output, filling.edits)
+    if args.json:
+        counts = {"class_counts": filling.class_counts or None}
+        _flags.print_json({"filled": filling.filled, "left_blank": filling.left_blank, **counts})
     return 0
 
 

@@ -14,6 +14,7 @@ def add_parser(commands: _flags.Commands) -> None:
     parser.add_argument(
         "--flag-unusual", action="store_true", help="add a column for rows unlike any in training"
     )
+    _flags.add_reasons(parser)
     _flags.add_output(parser)
 
 
@@ -26,6 +27,8 @@ def run(args: argparse.Namespace) -> int:
 
     check_output(args.output, (args.file, *files_of(args.source)))
     model, options = open_for_new_data(args)
-    table = predictions_for(model, args.file, options, flag_unusual=args.flag_unusual)
+    table = predictions_for(
+        model, args.file, options, flag_unusual=args.flag_unusual, reasons=args.reasons
+    )
     write_output(args.output, table, model.preprocessor.schema.label_column)
     return 0

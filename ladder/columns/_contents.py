@@ -1,5 +1,6 @@
 """Columns of free text or of photos, whose features are vectors that follow the table's own."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -13,6 +14,10 @@ from ladder.columns._type import ColumnType
 from ladder.pretrained import PretrainedNetworks
 from ladder.table import Column, Notices, Table
 from ladder.tasks import Task
+
+#: In scripts from Thai on, which need no spaces, two letters stand for a word.
+_WORD = re.compile(r"[^\W\d_\0-\u0dff]{1,2}|\w[\w'-]+")
+_MOST_WORDS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +50,11 @@ class Content(ABC):
 
     def cleaned(self, cell: str) -> str:
         return plain_text(cell) if self.reads == "text" else cell
+
+    def words_in(self, cell: str) -> list[str]:
+        """Return the different words at the start of a text, each of which has a vector too."""
+        words = _WORD.findall(self.cleaned(cell)) if self.reads == "text" else []
+        return list(dict.fromkeys(words))[:_MOST_WORDS]
 
     def fitted(self, cells: Sequence[str]) -> tuple[Self, np.ndarray]:
         """With the mean and the scale of these cells; and their features."""

@@ -37,11 +37,17 @@ _MOST_BLOCK_ROWS = 1 << 15
 
 
 class FeatureChunk(NamedTuple):
-    """Consecutive rows of a file: float32 features, the task's targets, and ids."""
+    """Consecutive rows of a file: float32 features, the task's targets, and ids.
+
+    Attributes:
+        table: The part of the file in which they are these `rows`.
+    """
 
     features: np.ndarray
     labels: np.ndarray | None
     ids: Column | None
+    table: Table
+    rows: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +117,19 @@ class Preprocessor:
             name: np.r_[own, np.arange(*self.spans.get(name, (0, 0)))]
             for name, own in zip(names, scaled, strict=True)
         }
+
+    def category_of(self, feature: int) -> str | None:
+        """Return the category that a table's feature marks, if it marks one."""
+        scaler, types = cast(TableScaler, self.featurizer), list(self.encoder.columns.values())
+        if not types or feature >= len(scaler.source):
+            return None
+        values = types[scaler.source[feature]].values
+        return values[int(scaler.equals[feature])] if values else None
+
+    def is_quantity(self, feature: int) -> bool:
+        """Return whether a table's feature rises and falls with its column's cells."""
+        scaler = cast(TableScaler, self.featurizer)
+        return feature < len(scaler.source) and self.category_of(feature) is None
 
     @property
     def embeddings(self) -> list[Embedding]:
@@ -215,7 +234,7 @@ class Preprocessor:
                 labels = self.task.targets(table.label, table.options.unlabeled_value, notices)
             for rows in self._blocks(len(table)):
                 own = None if labels is None else labels[rows]
-                yield FeatureChunk(read(rows), own, ids.take(rows) if ids else None)
+                yield FeatureChunk(read(rows), own, ids.take(rows) if ids else None, table, rows)
 
     def _reader(
         self, table: Table, transform: Callable[[Block], np.ndarray], notices: Notices

@@ -6,19 +6,32 @@ from ladder.table import Column, Table, loosely
 GIVEN, PREDICTED, UNREADABLE = "given", "predicted", "unreadable"
 _SOURCE = "label_source"
 _OTHERS = ("confidence", "lower", "upper", "unusual")
+MOST_REASONS = 20
+REASONS = tuple(f"reason_{rank + 1}" for rank in range(MOST_REASONS))
 
 
 def columns_of_fill(table: Table) -> dict[str, Column]:
     """Return the columns that `fill` has added to a table, by their usual names."""
     by_name = {loosely(column.name): column for column in table.others}
     # Where the table had a column of that name already, ours has a suffix.
-    ours = {
-        name: column
-        for name in (_SOURCE, *_OTHERS)
-        if (column := by_name.get(f"{name} (ladder)") or by_name.get(name))
-    }
+    source = by_name.get(f"{_SOURCE} (ladder)") or by_name.get(_SOURCE)
+    if source is None or {GIVEN, PREDICTED}.isdisjoint(map(loosely, source.distinct.texts)):
+        return {}
+    ours = {_SOURCE: source}
+    for name in (*_OTHERS, *REASONS):
+        if (column := by_name.get(f"{name} (ladder)")) or (
+            (column := by_name.get(name)) and _looks_added(column, source, table)
+        ):
+            ours[name] = column
     # Where formulas stand in the way, the labels have a column of ours too.
     if table.label and (column := by_name.get(f"{loosely(table.label.name)} (ladder)")):
         ours["label"] = column
-    values = set(map(loosely, ours[_SOURCE].distinct.texts)) if _SOURCE in ours else set()
-    return ours if values & {GIVEN, PREDICTED} else {}
+    return ours
+
+
+def _looks_added(column: Column, source: Column, table: Table) -> bool:
+    """Ours follow `label_source`. Wherever they have been moved, most given rows have no value."""
+    if table.columns.index(column) > table.columns.index(source):
+        return True
+    is_given = (source.texts == GIVEN).to_numpy()
+    return bool(is_given.any() and column.is_filled[is_given].mean() < 0.5)

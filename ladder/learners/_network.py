@@ -1,12 +1,13 @@
 """A trained ladder's clean encoder, run over many rows in batches of one fixed size."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
@@ -17,6 +18,10 @@ from ladder.devices import fetched, local_device
 from ladder.learners._ladder_settings import encoder_for
 from ladder.model import Architecture, Ladder, activations, flatten
 from ladder.tasks import softmax
+
+_PATH_STEPS = 3
+#: In standard deviations of a feature.
+_LONGEST_STEP = 2.0
 
 
 class Inference(NamedTuple):
@@ -80,19 +85,31 @@ class Network:
             summarize: A function of some rows and their activations, whose result is returned in
                 place of the activations. It runs on the device, so that they need not be fetched.
         """
-        device, size, count = local_device(inference.device), inference.batch_size, x.shape[0]
+        device = local_device(inference.device)
         fixed = jax.device_put((_without_decoder(self.params), self.statistics, summarize), device)
-        network = self.encoder.architecture
-
-        def batch(start: int) -> np.ndarray:
-            if isinstance(x, np.ndarray) and start + size <= count:
-                return x[start : start + size]
-            # The last batch repeats rows to keep its size, and they are cut off below.
-            return take(x, np.resize(np.arange(start, min(start + size, count)), size))
-
-        results = fetched(_top_two(network, *fixed, batch(at)) for at in range(0, count, size))
-        below, top = (np.concatenate(parts)[:count] for parts in zip(*results, strict=True))
+        compute = partial(_top_two, self.encoder.architecture, *fixed)
+        results = fetched(map(compute, _batches(x, inference.batch_size)))
+        below, top = (np.concatenate(parts)[: x.shape[0]] for parts in zip(*results, strict=True))
         return below, top
+
+    def integrated_gradients(
+        self, mean: np.ndarray, x: np.ndarray, weights: np.ndarray, inference: Inference
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return each feature's part in a weighted sum of top outputs, and its mean gradient.
+
+        Both are taken along a line to each row (Sundararajan et al. 2017). It starts at `mean`,
+        or where the outputs are scores of classes, at a nearby point that is undecided.
+
+        Args:
+            weights: For each row, those of the first outputs.
+        """
+        device, size = local_device(inference.device), inference.batch_size
+        fixed = jax.device_put((_without_decoder(self.params), self.statistics, mean), device)
+        compute = partial(_integrated_gradients, self.encoder.architecture, *fixed)
+        batches = _batches(x, size), _batches(weights.astype(np.float32), size)
+        results = zip(*fetched(map(compute, *batches)), strict=True)
+        parts, gradients = (np.concatenate(blocks)[: len(x)] for blocks in results)
+        return parts, gradients
 
     def predict(self, x: Rows, inference: Inference) -> np.ndarray:
         """Probabilities, or a single output as it is."""
@@ -111,6 +128,42 @@ def _top_two(
     with jax.default_matmul_precision("highest"):  # Or a GPU's answers would differ from ONNX's.
         *_, below, top = activations(network, params, dict(statistics), x)
         return summarize(x, flatten(below)) if summarize else flatten(below), top
+
+
+@partial(jax.jit, static_argnums=0)
+def _integrated_gradients(
+    network: Architecture,
+    params: Params,
+    statistics: NamedArrays,
+    mean: jax.Array,
+    x: jax.Array,
+    weights: jax.Array,
+) -> tuple[jax.Array, jax.Array]:
+    def scores(points: jax.Array) -> jax.Array:
+        top = activations(network, params, dict(statistics), points)[-1]
+        return (top[:, : weights.shape[1]] * weights).sum(axis=1)
+
+    gradient = jax.grad(lambda points: scores(points).sum())
+    start = jnp.broadcast_to(mean, x.shape)
+    if weights.shape[1] > 1:
+        # If the mean row has this answer too, no column would seem to matter. One step of Newton's
+        # method takes the start to where the answer changes.
+        slopes = gradient(start)
+        steepness = jnp.linalg.norm(slopes, axis=1, keepdims=True) + 1e-9
+        start -= (scores(start)[:, None] / steepness).clip(0, _LONGEST_STEP) * slopes / steepness
+    shares = ((np.arange(_PATH_STEPS) + 0.5) / _PATH_STEPS).tolist()
+    gradients = jnp.stack([gradient(start + share * (x - start)) for share in shares]).mean(axis=0)
+    return (x - start) * gradients, gradients
+
+
+def _batches(x: Rows, size: int) -> Iterator[np.ndarray]:
+    """Yield batches of one size. The last repeats rows to fill up."""
+    count = x.shape[0]
+    for start in range(0, count, size):
+        if isinstance(x, np.ndarray) and start + size <= count:
+            yield x[start : start + size]
+        else:
+            yield take(x, np.resize(np.arange(start, min(start + size, count)), size))
 
 
 def _without_decoder(params: Params) -> Params:

@@ -16,13 +16,19 @@ from ladder.learners._sample import Sample
 _SPARE_VOTES = 10
 _MOST_FEATURES_TRIED = 60
 _MANY_LABELS = 600
+#: Each node of a tree holds a number for each class, and a forest has at most so many in all.
+_MOST_NUMBERS = 25_000_000
 
 
 def forest(sample: Sample, labels: int, outputs: int) -> BaseEstimator:
     """Extremely randomised trees (Geurts et al. 2006)."""
-    trees = np.clip(300_000 / labels, 30, 120) * sample.effort
+    trees = max(round(np.clip(300_000 / labels, 30, 120) * sample.effort), 20)
+    excess = 2 * labels * outputs * trees / _MOST_NUMBERS
+    trees = max(round(trees / max(excess, 1) ** 0.5), 20)
+    leaves = _MOST_NUMBERS // (2 * outputs * trees)
     return (_Forest if outputs > 1 else ExtraTreesRegressor)(
-        max(round(trees), 20),
+        trees,
+        max_leaf_nodes=leaves if leaves < labels else None,
         max_features=_features_tried(sample, 0.4 if outputs > 1 else 1.0),
         min_samples_leaf=1 + labels // 6000,
     )

@@ -32,7 +32,7 @@ def model_from_bytes(data: bytes) -> Model:
 def _model(stored: SavedState) -> Model:
     if "members" not in stored:
         meta = upgraded_preprocessor(stored["preprocessor"], stored.get("names", ()))
-        return Model.from_stored({**stored, "preprocessor": meta})
+        return Model.from_stored({"moments": None, **stored, "preprocessor": meta})
     config, training = Config.of(parse_settings(stored["settings"])), stored.get("training", {})
     names = (training.get("inputs") or {}).get("names") or ()
     preprocessor = _preprocessor(stored["codec"], stored["scaling"], names)
@@ -127,6 +127,10 @@ class _Blend(Model):
     def num_features(self) -> int:
         widths = [kind.num_features for kind, _ in self.members if isinstance(kind, Network)]
         return sum(widths) or int(np.prod(self.preprocessor.input_shape))
+
+    @property
+    def is_one_network(self) -> bool:
+        return False
 
     def refuse_if_private(self) -> None:
         raise BadInput(

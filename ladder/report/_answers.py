@@ -1,5 +1,7 @@
 """The part of a report that answers an analyst's questions about a run on their own data."""
 
+from __future__ import annotations
+
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -12,16 +14,17 @@ from ladder.active import (
     explain_table,
     suggest_table,
 )
-from ladder.automl import HeldOut, Model, learner_rows, sentences
+from ladder.automl import HeldOut, Model, check_reasons, learner_rows, reasons_for, sentences
 from ladder.base import BadInput, Cell
 from ladder.columns import pictures_in
 from ladder.data import take
 from ladder.learners import principal_axes
 from ladder.report import _plots
-from ladder.table import Listing, cell_text, square_of
+from ladder.table import Listing, cell_text, pl, square_of
 from ladder.tasks import class_rows
 
 _ROWS_LISTED, _COLUMNS_LISTED, _LETTERS_LISTED = 10, 14, 160
+_REASONS_LISTED = 2
 _ROWS_MAPPED, _THUMBNAIL = 1000, 64
 
 
@@ -101,11 +104,23 @@ def _shown(
 
     shown = [at for at, name in enumerate(listing.header) if not name.endswith(" (ladder)")]
     shown = shown[:_COLUMNS_LISTED]
+    lines = list(islice(listing.rows(), _ROWS_LISTED))
+    places = np.array([line[0] for line in lines], int) - 1
+    reasons = _reasons(run, places)
     rows = [
-        (_thumbnail(run, row[0] - 1), [text(row[at]) for at in shown])
-        for row in islice(listing.rows(), _ROWS_LISTED)
+        (_thumbnail(run, row), [text(cell) for cell in (*(line[at] for at in shown), *why)])
+        for row, line, *why in zip(places.tolist(), lines, *reasons, strict=True)
     ]
-    return [listing.header[at] for at in shown], rows
+    return [*(listing.header[at] for at in shown), *(column.name for column in reasons)], rows
+
+
+def _reasons(run: LabelledRun, rows: np.ndarray) -> list[pl.Series]:
+    """Return the reasons for the model's answers to some rows, if it can give any."""
+    with suppress(BadInput):
+        check_reasons(model := run.trained, _REASONS_LISTED)
+        x = take(run.dataset.features, rows)
+        return reasons_for(model, run.table, rows, x, model.answers(x), _REASONS_LISTED)
+    return []
 
 
 def _thumbnail(run: LabelledRun, row: int) -> str | None:

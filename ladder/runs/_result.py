@@ -38,6 +38,7 @@ class Result:
         test_f1_percent: For tags, F1 over all pairs of a test row and a tag.
         valid_f1_percent: That on the validation rows.
         estimated_f1_percent: That from held-out labels.
+        covered_percent: The share of the unlabelled rows for which the estimate speaks.
     """
 
     run_dir: str
@@ -62,6 +63,7 @@ class Result:
     test_f1_percent: float | None = None
     valid_f1_percent: float | None = None
     estimated_f1_percent: float | None = None
+    covered_percent: float | None = None
 
 
 class Outcome(NamedTuple):

@@ -166,7 +166,7 @@ class RunFolder:
             "data_fingerprint": dataset.identity or dataset.fingerprint,
             "rows": dataset.fingerprint,
             "cells": dataset.cells_digest,
-            "began": began.get("began", time.time()),
+            "began": began.get("began", self.config.stat().st_mtime) if began else time.time(),
             "versions": began.get("versions", library_versions()),
             "plugins": plugins,
         } | ({} if code is None else {"code": code})

@@ -26,9 +26,6 @@ from ladder.tasks._weights import for_classes
 if TYPE_CHECKING:
     from ladder.model import CostTerm
 
-#: Fewer missed rows of a class are not worth a warning.
-_FEWEST_MISSED = 3
-
 
 @dataclass(frozen=True)
 class Classification(Task):
@@ -246,12 +243,11 @@ class Classification(Task):
     def confidences(self, answers: np.ndarray) -> np.ndarray:
         return answers[np.arange(len(answers)), self.decisions(answers)]
 
-    def missed(self, answers: np.ndarray) -> dict[str | int, float]:
-        expected = answers.sum(axis=0)
-        found = np.bincount(self.decisions(answers), self.confidences(answers), len(self.names))
-        missing = expected - found
-        places = np.flatnonzero((missing > found) & (missing >= _FEWEST_MISSED))
-        return {self.names[place]: float(missing[place]) for place in places}
+    def contrast(self, answers: np.ndarray) -> np.ndarray:
+        """The predicted class is set against the others, by how likely each of them is."""
+        is_predicted = self.decisions(answers)[:, None] == np.arange(answers.shape[1])
+        others = np.where(is_predicted, 0, answers + 1e-30)
+        return is_predicted - others / others.sum(axis=1, keepdims=True)
 
     def distances(self, answers: np.ndarray, others: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """The share of the probability that has moved."""

@@ -46,6 +46,13 @@ class Metric:
         """Return a rough 95% interval for a score on so many independent rows."""
         return wilson(value / 100, rows)
 
+    def with_unknown_rows(
+        self, interval: tuple[float, float], share: float, baseline: float
+    ) -> tuple[float, float]:
+        """Return the interval for all rows, when nothing is known of a `share` of them."""
+        low, high = interval
+        return (1 - share) * low, (1 - share) * high + 100 * share
+
     def is_better(self, value: float, other: float) -> bool:
         return value > other if self.more_is_better else value < other
 
@@ -64,6 +71,14 @@ class _RootMeanSquare(Metric):
     def interval(self, value: float, rows: int) -> tuple[float, float]:
         factor = 1 + 2 / rows**0.5
         return value / factor, value * factor
+
+    def with_unknown_rows(
+        self, interval: tuple[float, float], share: float, baseline: float
+    ) -> tuple[float, float]:
+        """A number's error has no bound, so it is taken as at most twice a constant answer's."""
+        low, high = interval
+        worst = max(high, 2 * baseline)
+        return (1 - share) ** 0.5 * low, ((1 - share) * high**2 + share * worst**2) ** 0.5
 
 
 ERROR = Metric("error_percent")

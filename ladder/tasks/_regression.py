@@ -54,6 +54,7 @@ class Regression(Task):
     # Noise blurs a number more than a class, and the usual costs would drown its squared error.
     ladder_hints = LadderHints(input_noise=0.2, noisy_output=False, denoising=1 / 40)
     names = ()
+    directions = ("raises", "lowers")
 
     centre: float = 0.0
     spread: float = 1.0
@@ -267,6 +268,9 @@ class Regression(Task):
     def are_wrong(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Those are the labels that lie outside their intervals."""
         return ~((answers[:, 1] <= targets) & (targets <= answers[:, 2]))
+
+    def contrast(self, answers: np.ndarray) -> np.ndarray:
+        return np.ones((len(answers), 1))
 
     def distances(self, answers: np.ndarray, others: np.ndarray, targets: np.ndarray) -> np.ndarray:
         spread = float(np.nanstd(np.r_[targets, answers[:2, 0]])) or 1

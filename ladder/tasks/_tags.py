@@ -227,6 +227,12 @@ class Tags(Task):
         lowest = np.minimum(margins.max(axis=1, keepdims=True), 0) if self.always_one else 0
         return margins >= lowest
 
+    def contrast(self, answers: np.ndarray) -> np.ndarray:
+        """A row's tags are explained; or, if it has none, the lack of the likeliest."""
+        given = self.decisions(answers)
+        is_likeliest = answers == answers.max(axis=1, keepdims=True)
+        return np.where(given.any(axis=1, keepdims=True), given, -1.0 * is_likeliest)
+
     def write_onnx(self, logits: Value, width: int) -> None:
         answers = logits.then("Sigmoid")
         margins = answers - np.array(self.thresholds)

@@ -80,6 +80,8 @@ class Task(ABC):
     has_confidence: ClassVar[bool] = False
     #: How many `names` it may have.
     most_names: ClassVar[int] = 0
+    #: What a reason says of a cell that raises its row's `contrast`, and of one that lowers it.
+    directions: ClassVar[tuple[str, str]] = ("for", "against")
 
     if TYPE_CHECKING:
 
@@ -299,9 +301,9 @@ class Task(ABC):
         """Return the probability that each answer is right, if the task `has_confidence`."""
         raise NotImplementedError
 
-    def missed(self, answers: np.ndarray) -> dict[str | int, float]:
-        """Return the classes most of whose rows get another, with how many do."""
-        return {}
+    @abstractmethod
+    def contrast(self, answers: np.ndarray) -> np.ndarray:
+        """Return for each row the weights of the top layer's outputs that its reasons explain."""
 
     @abstractmethod
     def distances(self, answers: np.ndarray, others: np.ndarray, targets: np.ndarray) -> np.ndarray:

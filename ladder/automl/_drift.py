@@ -1,0 +1,75 @@
+"""Whether the rows of a new file are distributed as those of training were."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Self
+
+import numpy as np
+
+from ladder.base import listed
+from ladder.datasets import Preprocessor
+
+_FEWEST_ROWS = 30
+#: In standard deviations. A smaller shift is not reported, however many rows prove it.
+_LEAST_SHIFT = 0.25
+_FALSE_ALARMS = 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """The sums of some rows' features and of their squares. No single row can be told from them."""
+
+    count: int
+    sums: np.ndarray
+    squares: np.ndarray
+
+    @classmethod
+    def of(cls, features: np.ndarray) -> Self:
+        """Return the moments of the rows that could be read."""
+        x = features.reshape(len(features), -1)
+        if (unreadable := np.isnan(x[:, 0])).any():
+            x = x[~unreadable]
+        return cls(len(x), x.sum(axis=0, dtype=float), np.square(x).sum(axis=0, dtype=float))
+
+    def __add__(self, other: Self) -> Self:
+        sums, squares = self.sums + other.sums, self.squares + other.squares
+        return type(self)(self.count + other.count, sums, squares)
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.sums / self.count
+
+    @property
+    def variance(self) -> np.ndarray:
+        return (self.squares / self.count - np.square(self.mean)).clip(1e-9)
+
+
+def describe_drift(preprocessor: Preprocessor, training: Moments, new: Moments) -> str:
+    """Return which of a table's columns have moved and by how much, or "" if none clearly has."""
+    if new.count < _FEWEST_ROWS:
+        return ""
+    gaps = new.mean - training.mean
+    # The larger variance keeps a rare category from raising an alarm by a few rows.
+    variance = np.maximum(training.variance, new.variance)
+    errors = np.sqrt(variance * (1 / training.count + 1 / new.count))
+    is_clear = abs(gaps) > errors * NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / len(gaps))
+    shifts = gaps / np.sqrt(training.variance) * is_clear
+    phrases = {}
+    for name, features in preprocessor.features_by_column().items():
+        if not len(features):
+            continue
+        feature = features[np.argmax(abs(gaps * is_clear)[features])]
+        if abs(shifts[features[0]]) >= _LEAST_SHIFT and preprocessor.is_quantity(features[0]):
+            feature = features[0]
+        if (size := abs(shifts[feature])) < _LEAST_SHIFT:
+            continue
+        if (category := preprocessor.category_of(feature)) is not None:
+            now, then = new.mean[feature], training.mean[feature]
+            phrase = f"{name!r} is {category!r} in {now:.0%} of the rows, and was in {then:.0%}"
+        elif preprocessor.is_quantity(feature):
+            way = "higher" if shifts[feature] > 0 else "lower"
+            phrase = f"{name!r} is {way} by {size:.1f} standard deviations"
+        else:
+            phrase = f"{name!r} has moved by {size:.1f} standard deviations"
+        phrases[phrase] = size
+    return listed(sorted(phrases, key=lambda phrase: -phrases[phrase]), 5) if phrases else ""
