@@ -32,7 +32,7 @@ def test_new_rows_at_the_top_change_no_estimate(ladder, case):
     case("new-rows-at-the-top")
     more = "--id-column", "id", "--labels", "round1.csv", "--effort", "quick"
     results = [ladder.json("train", "--data", n, *more) for n in ("grown.csv", "newest-first.csv")]
-    assert "from the 30 rows that `suggest` or the page drew at random" in ladder.err
+    assert "on the 30 rows that `suggest` or the page drew at random" in ladder.err
     assert results[0]["estimated_error_interval"] == results[1]["estimated_error_interval"]
 
 
@@ -61,3 +61,15 @@ def test_a_filled_workbook_keeps_its_formulas_and_its_table(ladder, case, name):
         assert "label_source" in table.column_names
         last_row = [cell.value for cell in after[table.ref][-1]]
         assert not table.totalsRowCount or "predicted" not in last_row
+
+
+def test_a_region_with_no_label_is_allowed_for_and_left_blank(ladder, case):
+    case("a-region-with-no-label")
+    result = ladder.json(
+        "train", "--data", "train.csv", "--test-data", "test.csv", "--run-dir", "r"
+    )
+    low, high = result["estimated_error_interval"]
+    assert low <= result["test_error_percent"] <= high and 80 < result["covered_percent"] < 88
+    assert "high values of 'b'" in ladder("fill", "r", "--target-error", "5%")
+    rows = pd.read_csv(io.StringIO(ladder.out))
+    assert rows.label[rows.b > 5].isna().all() and rows.label[rows.b < 5].notna().mean() > 0.95

@@ -11,7 +11,7 @@ from ladder.automl._licences import name_licences
 from ladder.automl._model import Model
 from ladder.automl._onnx_check import largest_gap
 from ladder.base import VERSION, BadInput, listed, logger
-from ladder.columns import ColumnType, Embedding, Number, TableScaler
+from ladder.columns import ARRAY_VALUE, ColumnType, Embedding, TableScaler
 from ladder.graph import Graph, Value
 from ladder.learners import Network
 from ladder.model import EPSILON, Dense
@@ -89,7 +89,7 @@ def _refuse_columns(names: list[str], fault: str) -> None:
 def _scaled_inputs(model: Model) -> dict[int, tuple[str, ColumnType]]:
     """Return the name and type of each scaled column by its place, in the table's order."""
     preprocessor = model.preprocessor
-    unnamed = ((str(place), Number()) for place in range(preprocessor.layout.shape[0]))
+    unnamed = ((str(place), ARRAY_VALUE) for place in range(preprocessor.layout.shape[0]))
     columns = list(preprocessor.encoder.columns.items() or unnamed)
     used = np.unique(cast(TableScaler, preprocessor.featurizer).source)
     in_table = {name: number for number, name in enumerate(preprocessor.schema.features)}

@@ -5,7 +5,7 @@ from ladder.columns._embeddings import Embedding
 from ladder.columns._featurizer import Block, Featurizer
 from ladder.columns._layout import Layout, arranged, find_layout
 from ladder.columns._ngrams import NGrams, rough_ngrams
-from ladder.columns._number import Number
+from ladder.columns._number import ARRAY_VALUE
 from ladder.columns._photo import pictures_in
 from ladder.columns._pixels import BuiltInImageFeaturizer, Pixels
 from ladder.columns._privacy import fewest_rows

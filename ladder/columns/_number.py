@@ -225,3 +225,7 @@ def _usual_unit(column: Column) -> str:
     # Beside bare numbers, the k of 5k is no unit, and the o of 7o is a slip.
     is_unit = is_spaced and unit not in ("k", "M", "bn", "mio", "million")
     return unit if is_unit or np.isnan(column.numbers.values).all() else ""
+
+
+#: The type of each value of an array, and of a column that stands for one.
+ARRAY_VALUE = Number()

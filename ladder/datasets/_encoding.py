@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ladder.base import BadInput, listed
-from ladder.columns import ColumnType, ContentType, Layout, Number, arranged
+from ladder.columns import ARRAY_VALUE, ColumnType, ContentType, Layout, arranged
 from ladder.data import Rows
 from ladder.labels import columns_of_fill
 from ladder.schema import Schema
@@ -55,7 +55,7 @@ class Encoder:
         elif array is None:
             columns = _by_position(table)
             names = [column.name for column in columns]
-            array = Array(_matrix([Number().encode(c, notices) for c in columns], len(table)))
+            array = Array(_matrix([ARRAY_VALUE.encode(c, notices) for c in columns], len(table)))
         return Encoded(arranged(array, self.layout, table.places, notices, names), array.full_scale)
 
     def cells(self, table: Table) -> dict[str, list[str]]:

@@ -17,7 +17,7 @@ import h5py
 import numpy as np
 
 from ladder.base import BadInput, SavedState
-from ladder.columns import TYPES, Embedding, Number, TableScaler, robustly_scaled
+from ladder.columns import ARRAY_VALUE, TYPES, Embedding, TableScaler, robustly_scaled
 from ladder.config import Config, InMemory
 from ladder.data import digest_of, fingerprint_rows, subset, take
 from ladder.datasets import (
@@ -216,7 +216,9 @@ def _refitted(
             yield replace(fresh, featurizer=type(fresh.featurizer).fit(x, {}))
             return
         # Whether a text was blank was a feature too.
-        columns = {n: kind if kind.is_scaled else Number() for n, kind in schema.features.items()}
+        columns = {
+            n: kind if kind.is_scaled else ARRAY_VALUE for n, kind in schema.features.items()
+        }
         scaler = TableScaler.standardising(x, columns)
         if is_robust:
             scaler = scaler.with_waves(x, columns)

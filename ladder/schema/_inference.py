@@ -9,11 +9,11 @@ import numpy as np
 
 from ladder.base import BadInput, listed, logger
 from ladder.columns import (
+    ARRAY_VALUE,
     ArrayType,
     Context,
     Guess,
     Layout,
-    Number,
     array_type,
     find_layout,
     guess_type,
@@ -223,7 +223,7 @@ def _guess(
         return Guess(again, "it was so in the last round")
     shape = context.table.options.input_shape or ()
     if len(shape) > 1 and not isinstance(guess.type, ArrayType) and not guess.needs_evidence:
-        return Guess(Number(), "signals and images hold only numbers")
+        return Guess(ARRAY_VALUE, "signals and images hold only numbers")
     return guess
 
 
