@@ -20,7 +20,7 @@ from ladder.learners import check_self_training, checked_ladder, steps_per_lesso
 #: Wider rows are dense arrays too large for any learner but the ladder.
 _MAX_FEATURES, _MAX_CLASSES = 20_000, 500
 _MAX_VALIDATION_ROWS = 2000
-_WIDTH = 192
+_WIDTH, _BINS = 192, 12
 _TEACHING_STEPS = {"quick": 400, "normal": 1200, "best": 5000}
 _LABELS_A_LESSON, _LONGEST = 300, 3
 _OF_PIXELS = ("input_shape", "contrast_norm", "whiten_zca", "shift", "flip", "warp")
@@ -108,6 +108,8 @@ def _usual_learners(given: Settings, dataset: Dataset) -> tuple[str, ...]:
 
 def _student_settings(given: Settings, dataset: Dataset) -> dict[str, SettingValue]:
     depth = depth_implied(given) or max(3, len(given.get("f_local_noise_std", ())) - 1)
+    has_columns = dataset.preprocessor.is_table and None in dataset.preprocessor.spans
+    has_columns &= not is_convolutional(given.get("encoder_layers", ()))
     settings = {
         "encoder_layers": (*[str(_WIDTH)] * (depth - 1), str(dataset.task.num_outputs)),
         "decoder_spec": ("gauss",),
@@ -118,6 +120,7 @@ def _student_settings(given: Settings, dataset: Dataset) -> dict[str, SettingVal
         "lr": 0.01,
         "lrate_decay": 0.0,
         "folds": usual_folds(given),
+        "learned_bins": _BINS if has_columns else 0,
         "teaching_rounds": 1 if "num_epochs" in given else 3,
         **given,
     }

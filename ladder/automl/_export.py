@@ -13,7 +13,7 @@ from ladder.automl._onnx_check import largest_gap
 from ladder.base import VERSION, BadInput, listed, logger
 from ladder.columns import ARRAY_VALUE, ColumnType, Embedding, TableScaler
 from ladder.graph import Graph, Value
-from ladder.learners import Network
+from ladder.learners import HALF_WIDTH, Network
 from ladder.model import EPSILON, Dense
 from ladder.storage import make_writable_folder, write_file
 
@@ -98,11 +98,12 @@ def _scaled_inputs(model: Model) -> dict[int, tuple[str, ColumnType]]:
 
 
 def _network(network: Network, x: Value) -> Value:
-    levels, params, statistics = (
-        network.encoder.architecture.levels,
-        network.params,
-        network.statistics,
-    )
+    levels = network.encoder.architecture.levels
+    params, statistics = network.params, network.statistics
+    if network.bins:
+        features = x.then("Gather", network.bins.features.astype(np.int64), axis=1)
+        rises = (features - network.bins.thresholds.astype(float)) / HALF_WIDTH
+        x = x.graph.op("Concat", x, rises.then("Max", -1.0).then("Min", 1.0), axis=1)
     for index, level in enumerate(levels[1:], 1):
         if not isinstance(level.layer, Dense):
             raise BadInput(

@@ -31,6 +31,7 @@ _BUDGET = 3e12
 _MIN_STEPS, _USUAL_STEPS, _MAX_EPOCHS = 300, 2000, 400
 _LENGTHS = {"quick": 0.25, "normal": 1, "best": 3}
 _SHAPE_OF_WEIGHTS = (
+    "learned_bins",
     "pretrained",
     "encoder_layers",
     "act",

@@ -20,7 +20,7 @@ from ladder.base import BadInput, SavedState, Settings, StateDict
 from ladder.config import Config, NetworkSettings, parse_settings
 from ladder.data import Rows, block_rows, blocks, subset, take
 from ladder.datasets import Dataset, ImagePreprocessing, Preprocessor
-from ladder.learners import Inference, Network, TrainingData, one_thread
+from ladder.learners import Bins, Inference, Network, TrainingData, one_thread
 from ladder.tasks import Task
 
 MODEL_FORMAT = storage.Format("ladder-model", 4)
@@ -139,7 +139,8 @@ class Model:
     def to_bytes(self) -> bytes:
         network = self.network
         own = {
-            "network": vars(network) | {"settings": asdict(network.settings)},
+            "network": vars(network)
+            | {"settings": asdict(network.settings), "bins": network.bins and list(network.bins)},
             "novelty": vars(self.novelty) if isinstance(self.novelty, Novelty) else None,
             "moments": self.moments and vars(self.moments),
             "estimate": self.estimate and asdict(self.estimate),
@@ -151,11 +152,12 @@ class Model:
     @classmethod
     def from_stored(cls, stored: SavedState) -> Self:
         settings = NetworkSettings(**stored["network"]["settings"])
+        bins = stored["network"].get("bins") and Bins(*stored["network"]["bins"])
         return cls(
             Config.of(parse_settings(stored["settings"])),
             Preprocessor.from_stored(stored["preprocessor"], stored["scaling"]),
             ImagePreprocessing.from_arrays(stored["whitening"]),
-            Network(**stored["network"] | {"settings": settings}),
+            Network(**stored["network"] | {"settings": settings, "bins": bins}),
             stored["own_data"],
             stored["novelty"] and Novelty(**stored["novelty"]),
             stored["estimate"] and Estimate(**stored["estimate"]),

@@ -211,6 +211,8 @@ class BlendSettings(Group):
         "the share of a class's rows that predictions should find, as in fraud=0.9")
     teaching_rounds: int = setting(1, whole(1),
         "most times that the network is taught for --num-epochs, while it lags behind the blend")
+    learned_bins: int = setting(0, whole(0),
+        "inputs that the taught network gets for the thresholds in the blend's answers")
 
     @property
     def has_ladder(self) -> bool:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ladder.base import lazy_exports
+from ladder.learners._bins import HALF_WIDTH, Bins
 from ladder.learners._checks import MAX_WHITENED_FEATURES, checked_ladder
 from ladder.learners._ladder_settings import encoder_for, ladder_for, without_decoder
 from ladder.learners._ladder_trainer import LadderTrainer

@@ -94,7 +94,9 @@ class LadderTrainer:
         )
         self._first: list[Extension] = [self._shape_assertions()]
         if procedure.init_from:
-            self._first.append(StartFrom(Path(procedure.init_from), self.ladder))
+            self._first.append(
+                StartFrom(Path(procedure.init_from), self.ladder, config.blend.learned_bins)
+            )
         if schedule.first_stage_epochs and (rounds := methods.propagation_rounds):
             epochs = {number * schedule.first_stage_epochs // rounds for number in range(rounds)}
             self._first.append(PropagateLabels(data, self.ladder, epochs, self._learnt_features))

@@ -15,9 +15,12 @@ from ladder.base import Leaf, NamedArrays, Params
 from ladder.config import Config, NetworkSettings
 from ladder.data import Rows, blocks, take
 from ladder.devices import fetched, local_device
+from ladder.learners._bins import Bins
 from ladder.learners._ladder_settings import encoder_for
 from ladder.model import Architecture, Ladder, activations, flatten
 from ladder.tasks import softmax
+
+_Weights = tuple[Params, NamedArrays, Bins | None]
 
 _PATH_STEPS = 3
 #: In standard deviations of a feature.
@@ -37,12 +40,18 @@ class Inference(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """`statistics` take the place of a batch's own."""
+    """A trained encoder.
+
+    Attributes:
+        input_shape: That of the first layer's input, with any inputs that the `bins` add.
+        statistics: They take the place of a batch's own.
+    """
 
     settings: NetworkSettings
     input_shape: tuple[int, ...]
     params: Params
     statistics: NamedArrays
+    bins: Bins | None = None
 
     @classmethod
     def measured(
@@ -86,7 +95,7 @@ class Network:
                 place of the activations. It runs on the device, so that they need not be fetched.
         """
         device = local_device(inference.device)
-        fixed = jax.device_put((_without_decoder(self.params), self.statistics, summarize), device)
+        fixed = jax.device_put((self._weights, summarize), device)
         compute = partial(_top_two, self.encoder.architecture, *fixed)
         results = fetched(map(compute, _batches(x, inference.batch_size)))
         below, top = (np.concatenate(parts)[: x.shape[0]] for parts in zip(*results, strict=True))
@@ -104,7 +113,7 @@ class Network:
             weights: For each row, those of the first outputs.
         """
         device, size = local_device(inference.device), inference.batch_size
-        fixed = jax.device_put((_without_decoder(self.params), self.statistics, mean), device)
+        fixed = jax.device_put((self._weights, mean), device)
         compute = partial(_integrated_gradients, self.encoder.architecture, *fixed)
         batches = _batches(x, size), _batches(weights.astype(np.float32), size)
         results = zip(*fetched(map(compute, *batches)), strict=True)
@@ -116,31 +125,38 @@ class Network:
         top = np.concatenate([self.layers(block, inference)[1] for block in blocks(x)])
         return softmax(top.astype(float)) if top.shape[1] > 1 else top.astype(float)
 
+    @property
+    def _weights(self) -> _Weights:
+        return _without_decoder(self.params), self.statistics, self.bins
+
+
+def _activations(network: Architecture, trained: _Weights, x: jax.Array) -> list[jax.Array]:
+    params, statistics, bins = trained
+    return activations(network, params, dict(statistics), bins.added_to(x) if bins else x)
+
 
 @partial(jax.jit, static_argnums=0)
 def _top_two(
     network: Architecture,
-    params: Params,
-    statistics: NamedArrays,
+    trained: _Weights,
     summarize: Partial | None,
     x: jax.Array,
 ) -> Leaf:
     with jax.default_matmul_precision("highest"):  # Or a GPU's answers would differ from ONNX's.
-        *_, below, top = activations(network, params, dict(statistics), x)
+        *_, below, top = _activations(network, trained, x)
         return summarize(x, flatten(below)) if summarize else flatten(below), top
 
 
 @partial(jax.jit, static_argnums=0)
 def _integrated_gradients(
     network: Architecture,
-    params: Params,
-    statistics: NamedArrays,
+    trained: _Weights,
     mean: jax.Array,
     x: jax.Array,
     weights: jax.Array,
 ) -> tuple[jax.Array, jax.Array]:
     def scores(points: jax.Array) -> jax.Array:
-        top = activations(network, params, dict(statistics), points)[-1]
+        top = _activations(network, trained, points)[-1]
         return (top[:, : weights.shape[1]] * weights).sum(axis=1)
 
     gradient = jax.grad(lambda points: scores(points).sum())

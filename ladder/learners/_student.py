@@ -11,6 +11,7 @@ import optax
 from ladder.base import Leaf, Params
 from ladder.config import Config
 from ladder.data import ArrayDataset, DataStream, ShuffledScheme, Stream, digest_of
+from ladder.learners._bins import Bins
 from ladder.learners._ladder_trainer import LadderTrainer
 from ladder.learners._network import Network
 from ladder.learners._training_data import TrainingData
@@ -48,6 +49,11 @@ class Student(LadderTrainer):
         if answers.shape[1] != data.task.num_outputs:
             layers = (*config.network.encoder_layers[:-1], str(answers.shape[1]))
             config = replace(config, network=replace(config.network, encoder_layers=layers))
+        self._bins: Bins | None = None
+        if config.blend.learned_bins and isinstance(data.x, np.ndarray) and not start:
+            outputs = answers[:, : data.task.num_outputs]
+            self._bins = Bins.learned(data.x, outputs, config.blend.learned_bins)
+            data = replace(data, x=self._bins.added_to(data.x)) if self._bins else data
         super().__init__(data, config)
 
     @property
@@ -88,7 +94,7 @@ class Student(LadderTrainer):
         """Batches of one size compile once."""
         size = self.config.schedule.batch_size
         rows = np.resize(np.random.RandomState(0).permutation(rows), size * _STATISTICS_BATCHES)
-        return super()._network_of(params, rows, max_batches)
+        return replace(super()._network_of(params, rows, max_batches), bins=self._bins)
 
     def _optimizer(self) -> optax.GradientTransformation:
         return self._at_rate(lambda updates: self.learning_rate(updates / self._steps))

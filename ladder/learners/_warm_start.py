@@ -11,8 +11,8 @@ from ladder.training import Extension, MainLoop, named_leaves
 class StartFrom(Extension):
     """A resumed run keeps its own weights."""
 
-    def __init__(self, path: Path, ladder: Ladder) -> None:
-        self._path, self._ladder = path, ladder
+    def __init__(self, path: Path, ladder: Ladder, learned_bins: int) -> None:
+        self._path, self._ladder, self._learned_bins = path, ladder, learned_bins
 
     def before_training(self, loop: MainLoop) -> None:
         if not loop.iterations_done:
@@ -21,6 +21,10 @@ class StartFrom(Extension):
             for name in weights.keys() & own.keys():
                 if (weights[name].shape[-1:], getattr(own[name], "shape", ())[-1:]) == ((2,), (1,)):
                     weights[name] = weights[name][..., :1]
+            # A taught network may have inputs for its bins, which follow the features.
+            inputs = self._ladder.architecture.levels[0].shape[0]
+            if self._learned_bins and len(weights.get("f_1_W", ())) == inputs + self._learned_bins:
+                weights["f_1_W"] = weights["f_1_W"][:inputs]
             # Another method may have more of a decoder or less, and parameters of its own.
             optional = ("g_", TERMS)
             fresh = named_leaves({k: v for k, v in own.items() if k.startswith(optional)})
