@@ -13,6 +13,7 @@ _FEWEST_LABELS, _MOST_LABELS = 4, 600
 _PENALTIES, _SLOPES = (0.1, 0.3, 1, 3), (0, 0.25, 0.5, 1, 1.5, 2, 3)
 #: In nats. A few labels favour the wrong network by chance, so a later one must win clearly.
 _MARGIN = 6.0
+_PARTS = 5
 
 
 def best_of(
@@ -20,7 +21,9 @@ def best_of(
 ) -> int:
     """Return the place of the candidate whose vectors predict the labels best.
 
-    The first is kept unless another's leave-one-out log loss is lower by a clear margin.
+    The first is kept unless another's leave-one-out log loss is lower by a clear margin, whichever
+    fifth of the labels is left out. So no label has a part in picking the network that it is scored
+    on in the estimate: the other labels pick that network without it.
     """
     rows = [row for row in np.flatnonzero(task.has_label(targets)).tolist() if cells[row]]
     if (
@@ -33,15 +36,17 @@ def best_of(
     vectors = [each.vectors([cells[row] for row in rows]) for each in candidates]
     read = ~np.isnan(vectors[0][:, 0])
     y = task.as_matrix(targets[rows][read])
-    losses = np.array(
-        [
-            _log_loss(x[read], each.name_vectors(task), y, task)
-            for x, each in zip(vectors, candidates, strict=True)
-        ]
-    )
-    losses[1:] += _MARGIN
+    names = [candidate.name_vectors(task) for candidate in candidates]
+
+    def winner(kept: np.ndarray) -> int:
+        pairs = zip(vectors, names, strict=True)
+        losses = np.array([_log_loss(x[read][kept], named, y[kept], task) for x, named in pairs])
+        losses[1:] += _MARGIN * kept.mean()
+        return int(np.argmin(losses))
+
     logger.info(f"{len(candidates)} networks were tried on {len(y)} labelled rows.")
-    return int(np.argmin(losses))
+    winners = {winner(np.arange(len(y)) % _PARTS != part) for part in range(_PARTS)}
+    return winners.pop() if len(winners) == 1 else 0
 
 
 def _log_loss(x: np.ndarray, names: np.ndarray | None, y: np.ndarray, task: Task) -> float:

@@ -3,6 +3,7 @@
 import io
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import ladder as library
 from ladder.active import by_doubt
 from ladder.automl import CalibrationCurves, Estimate, histogram, sentences
 from ladder.automl._coverage import Regions
+from ladder.columns._competition import best_of
 from ladder.tasks import Classification
 
 QUICK = {"learners": "kernel,forest", "effort": "quick"}
@@ -173,3 +175,39 @@ def test_the_only_label_of_a_class_comes_after_real_mistakes():
     answers = np.array([[0.5, 0.5, 0], [0.1, 0.9, 0], [0.9, 0.1, 0], [0.2, 0.8, 0], [0.3, 0.7, 0]])
     order = by_doubt(Classification(("a", "b", "c")), answers, np.array([2, 0, 0, 1, 1]))
     assert (order[0], order[-1]) == (1, 0)
+
+
+def test_no_label_decides_the_network_that_it_is_scored_on():
+    def chosen(right_rows):
+        targets = np.arange(100) % 2
+        plain, other = np.random.RandomState(0).randn(2, 100, 4) * [[[1]], [[0.01]]]
+        other[:, 1] = np.where(
+            np.isin(np.arange(100), right_rows), 0, np.arange(100) // 2 % 2 - 0.5
+        )
+        other[right_rows, 0] = 2 * targets[right_rows] - 1
+        candidates = [
+            SimpleNamespace(
+                vectors=lambda cells, x=x: x[list(map(int, cells))], name_vectors=lambda _: None
+            )
+            for x in (plain, other)
+        ]
+        return best_of(candidates, list(map(str, range(100))), Classification(("a", "b")), targets)
+
+    shuffled = np.random.RandomState(0).permutation(100)
+    assert chosen(shuffled[:20]) == 1  # These lie in every fifth.
+    assert chosen(shuffled[::5]) == 0  # These are one fifth, and would only vouch for themselves.
+
+
+def test_the_network_follows_a_sharp_threshold_and_exports_it(ladder):
+    x = pd.DataFrame(np.random.RandomState(0).randn(3000, 8)).add_prefix("x")
+    truth = np.where((x.x1 > 0.3) & (x.x2 < 0.8), "yes", "no")
+    x.assign(label=np.where(x.index < 500, truth, ""))[:1500].to_csv("t.csv", index=False)
+    words = "train", "--data", "t.csv", "--learners", "boosting", "--effort", "quick"
+    errors = []
+    for more in ([], ["--learned-bins", 0]):
+        ladder(*words, "--teaching-rounds", 1, "--run-dir", run := f"run{len(more)}", *more)
+        errors.append((pd.DataFrame(library.predict(run, x)).prediction != truth)[1500:].mean())
+    assert errors[0] < 0.7 * errors[1]
+    pytest.importorskip("onnxruntime")
+    assert "it is within" in ladder("export", "run0", "-o", "model.onnx")
+    ladder("train", "--data", "t.csv", "--init-from", "run0", "--max-iterations", 2)
