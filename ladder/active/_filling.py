@@ -262,7 +262,7 @@ def _edits(
     for name in (earlier.keys() & REASONS) - {column.name for column in ours}:
         blanks = series_of(name, [None]).extend_constant(None, len(labels) - 1)
         changed[table.columns.index(earlier[name])] = Change(blanks, every_row)
-    return Edits(table, changed, added)
+    return Edits(table, changed, added).of_file()
 
 
 def _as_shown(table: Table) -> Table:

@@ -68,7 +68,7 @@ def _refuse_what_cannot_be_exported(model: Model) -> None:
         what = array.name if array and not preprocessor.is_table else "whitened or normalised rows"
         raise BadInput(f"Tables, texts and photos can be exported, and this model reads {what}.")
     without_a_graph = [each.column for each in preprocessor.contents if each.kind != Embedding.kind]
-    _refuse_columns(without_a_graph, "are read as n-grams, or in a stored form that has no graph")
+    _refuse_columns(without_a_graph, "are series, sound or n-grams, which have no ONNX form")
     scaler = cast(TableScaler, preprocessor.featurizer)
     too_fine = [
         name

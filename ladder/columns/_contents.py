@@ -12,7 +12,7 @@ from ladder.base import BadInput, SavedState, StateDict
 from ladder.columns._markup import plain_text
 from ladder.columns._type import ColumnType
 from ladder.pretrained import PretrainedNetworks
-from ladder.table import Column, Notices, Table
+from ladder.table import MOST_LETTERS, Column, Notices, Table
 from ladder.tasks import Task
 
 #: In scripts from Thai on, which need no spaces, two letters stand for a word.
@@ -27,7 +27,7 @@ class Content(ABC):
     #: Its name in a model file.
     kind: ClassVar[str]
     column: str
-    #: `text` or `image`.
+    #: The name of the column's type.
     reads: str
     mean: np.ndarray = field(kw_only=True, default_factory=lambda: np.zeros(0))
     scale: float = field(kw_only=True, default=1.0)
@@ -49,7 +49,7 @@ class Content(ABC):
         return False
 
     def cleaned(self, cell: str) -> str:
-        return plain_text(cell) if self.reads == "text" else cell
+        return plain_text(cell)[:MOST_LETTERS] if self.reads == "text" else cell
 
     def words_in(self, cell: str) -> list[str]:
         """Return the different words at the start of a text, each of which has a vector too."""

@@ -30,6 +30,7 @@ class Embedding(Content):
     Attributes:
         packed: Those files, if the model is to hold them.
         prompt: What goes before each text.
+        most_parts: How many parts of a long text are read.
     """
 
     kind = "pretrained"
@@ -38,6 +39,7 @@ class Embedding(Content):
     sha256: str
     packed: dict[str, np.ndarray] | None = None
     prompt: str = ""
+    most_parts: int = 16
     device: str | None = field(default=None, compare=False)
     opened: Network | None = field(default=None, compare=False)
 
@@ -49,7 +51,14 @@ class Embedding(Content):
                 _note_of(files.sha256).write_text(files.name, "utf-8")
         name = files.name if files.revision else FROM_A_FOLDER
         about = name, files.revision, files.sha256
-        return cls(column, network.reads, *about, prompt=network.prompt, opened=network)
+        return cls(
+            column,
+            network.reads,
+            *about,
+            prompt=network.prompt,
+            most_parts=network.most_parts,
+            opened=network,
+        )
 
     @cached_property
     def network(self) -> Network:
@@ -130,7 +139,9 @@ class Embedding(Content):
         return NetworkFiles.fetch(name, revision)
 
     def _network(self, files: NetworkFiles) -> Network:
-        return network_from(files, self.device, self.prompt)
+        network = network_from(files, self.device, self.prompt)
+        network.most_parts = self.most_parts
+        return network
 
 
 def best_embedding(

@@ -10,9 +10,10 @@ from ladder.base import BadInput, SparseMatrix
 from ladder.columns._contents import Content
 from ladder.columns._markup import plain_text
 from ladder.columns._privacy import fewest_rows
+from ladder.table import MOST_LETTERS
 
 _BUCKETS, _KEPT, _COMPONENTS = 1 << 20, 15_000, 256
-_MOST_TEXTS, _MOST_LETTERS = 20_000, 5_000
+_MOST_TEXTS, _LETTERS_TO_FIT = 20_000, 5_000
 _ROUGH_FEATURES = 1024
 
 
@@ -24,12 +25,14 @@ class NGrams(Content):
     buckets: np.ndarray
     rarity: np.ndarray
     axes: np.ndarray
+    most_letters: int = _LETTERS_TO_FIT
 
     @classmethod
     def fit(cls, column: str, cells: Sequence[str]) -> Self:
         from sklearn.utils.extmath import randomized_svd
 
-        counts = _counts(list(map(plain_text, cells[:: 1 + len(cells) // _MOST_TEXTS])))
+        sample = cells[:: 1 + len(cells) // _MOST_TEXTS]
+        counts = _counts([plain_text(cell)[:_LETTERS_TO_FIT] for cell in sample])
         texts = np.bincount(counts.indices, minlength=_BUCKETS)
         # A model holds these, so none may be peculiar to a few texts.
         if (common := int((texts >= fewest_rows(counts.shape[0])).sum())) < 2:
@@ -43,12 +46,21 @@ class NGrams(Content):
         # With as many axes as texts, they would span the texts themselves.
         count = min(_COMPONENTS, len(buckets), weighted.shape[0] // 4)
         axes = randomized_svd(weighted, count, n_iter=3, random_state=0)
-        return cls(column, "text", buckets.astype(np.int32), rarity, axes[2].T.astype(np.float16))
+        return cls(
+            column,
+            "text",
+            buckets.astype(np.int32),
+            rarity,
+            axes[2].T.astype(np.float16),
+            MOST_LETTERS,
+        )
 
     def vectors(self, cells: Sequence[str]) -> np.ndarray:
         axes, parts = self.axes.astype(np.float32), []
-        for start in range(0, len(cells), _MOST_TEXTS):
-            counts = _counts(list(map(self.cleaned, cells[start : start + _MOST_TEXTS])))
+        size = max(_MOST_TEXTS * 1000 // max(min(max(map(len, cells)), self.most_letters), 1000), 1)
+        for start in range(0, len(cells), size):
+            texts = map(self.cleaned, cells[start : start + size])
+            counts = _counts([text[: self.most_letters] for text in texts])
             parts.append(_weighted(counts, self.buckets, self.rarity) @ axes)
         lengths = np.linalg.norm(vectors := np.concatenate(parts), axis=1, keepdims=True)
         return vectors / np.where(lengths > 0, lengths, np.nan)
@@ -81,7 +93,7 @@ def _counts(cells: Sequence[str]) -> SparseMatrix:
         norm=None,
         dtype=np.float32,
     )
-    return hashing.transform(cell[:_MOST_LETTERS] for cell in cells)
+    return hashing.transform(cells)
 
 
 def _weighted(counts: SparseMatrix, buckets: np.ndarray, rarity: np.ndarray) -> SparseMatrix:

@@ -9,7 +9,7 @@ import numpy as np
 from ladder.base import PyTree
 from ladder.columns._markup import markup_normalizers
 from ladder.graph import Graph, Value
-from ladder.pretrained import MAX_PARTS, Network, PhotoNetwork, TextNetwork
+from ladder.pretrained import Network, PhotoNetwork, TextNetwork
 
 
 def network_vectors(graph: Graph, name: str, network: Network) -> Value:
@@ -52,7 +52,7 @@ def tokenizer_file(network: TextNetwork) -> str:
     steps = [{"type": "NFC"}, *markup_normalizers(), trim, *settings["normalizer"]["normalizers"]]
     changes = {"normalizer": {"type": "Sequence", "normalizers": steps}, "post_processor": None}
     tokenizer = Tokenizer.from_str(json.dumps(settings | changes))
-    tokenizer.enable_truncation(MAX_PARTS * (network.longest - 2))
+    tokenizer.enable_truncation(network.most_parts * (network.longest - 2))
     tokenizer.enable_padding(pad_id=len(network.params["words"]))
     return tokenizer.to_str()
 

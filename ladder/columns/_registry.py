@@ -13,7 +13,9 @@ from ladder.columns._ngrams import NGrams
 from ladder.columns._number import Number
 from ladder.columns._photo import Photo
 from ladder.columns._pixels import BuiltInImageFeaturizer, Pixels
+from ladder.columns._series import Series, SeriesFeatures
 from ladder.columns._signal import Signal
+from ladder.columns._sound import Sound, SoundFeatures
 from ladder.columns._sparse import SparseRows
 from ladder.columns._text import Text
 from ladder.columns._type import ArrayType, ColumnType, Context, Guess
@@ -21,14 +23,16 @@ from ladder.data import Rows
 from ladder.table import Column
 
 #: The first that recognises a column is taken. The last takes any.
-_COLUMN_TYPES: tuple[type[ColumnType], ...] = (Photo, Text, Date, Number, Category)
+_COLUMN_TYPES: tuple[type[ColumnType], ...] = (Series, Photo, Sound, Text, Date, Number, Category)
 #: The first that suits some examples is taken.
 _ARRAY_TYPES: tuple[type[ArrayType], ...] = (SparseRows, Matrix, Signal, Pixels)
 
 TYPES = {kind.name: kind for kind in (*_COLUMN_TYPES, *_ARRAY_TYPES)}
 FEATURIZERS = {kind.featurizer.kind: kind.featurizer for kind in _ARRAY_TYPES}
 FEATURIZERS[BuiltInImageFeaturizer.kind] = BuiltInImageFeaturizer
-CONTENTS: dict[str, type[Content]] = {Embedding.kind: Embedding, NGrams.kind: NGrams}
+CONTENTS: dict[str, type[Content]] = {
+    content.kind: content for content in (Embedding, NGrams, SeriesFeatures, SoundFeatures)
+}
 
 
 def guess_type(column: Column, context: Context) -> Guess:

@@ -7,14 +7,14 @@ from typing import Self
 
 import numpy as np
 
-from ladder.base import BadInput, logger
+from ladder.base import BadInput, listed, logger
 from ladder.columns._contents import Content, ContentType
 from ladder.columns._embeddings import best_embedding
 from ladder.columns._markup import plain_text
 from ladder.columns._ngrams import NGrams, rough_ngrams
 from ladder.columns._type import Context, Guess
 from ladder.pretrained import PretrainedNetworks
-from ladder.table import Column, Table, looks_like_date
+from ladder.table import MOST_LETTERS, Column, Table, looks_like_date
 from ladder.tasks import Task
 
 _SAMPLED_CELLS = 2000
@@ -65,8 +65,15 @@ class Text(ContentType):
 
     def cells(self, table: Table, column: Column) -> list[str]:
         if table.source.files:
-            raise BadInput(f"{table.origin} holds photos, but the model reads text.")
-        return column.present.by_row()
+            raise BadInput(f"{table.origin} holds photos or recordings, but the model reads text.")
+        cells = column.present.by_row()
+        if long := [row for row, cell in enumerate(cells) if len(cell) >= MOST_LETTERS]:
+            names = [table.id.texts[row] if table.id else table.places.place(row) for row in long]
+            logger.warning(
+                f"Only the first {MOST_LETTERS:,} letters of a text are read. In {table.origin}, "
+                f"these have more: {listed(names)}. Split them, if their ends matter."
+            )
+        return cells
 
     def fit(
         self,

@@ -75,6 +75,10 @@ class ReadOptions(Group):
         "the columns of free text, in place of a guess")
     group_column: str | None = setting(None, text,
         "rows that share a value here are one subject, and are held out together; it is no feature")
+    series_column: str | None = setting(None, text,
+        "rows that share a value here are the time steps of one example, with one label")
+    time_column: str | None = setting(None, text,
+        "the time of each step, as a number or a date; by default, the rows are in order")
     keep_columns: tuple[str, ...] = setting((), ListOf(text),
         "columns to learn from whole, even if the model then names people or rare categories")
     rename_columns: tuple[str, ...] = setting((), ListOf(new_and_old_name),
@@ -92,6 +96,8 @@ class ReadOptions(Group):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.time_column and not self.series_column:
+            raise BadInput("`time_column` needs `series_column`, which names each row's series.")
         try:
             "a".encode(self.encoding or "utf-8")
         except LookupError:

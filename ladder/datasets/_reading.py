@@ -19,7 +19,16 @@ from ladder.datasets._preprocessor import Preprocessor
 from ladder.labels import History, Labels, gather_labels
 from ladder.pretrained import PretrainedNetworks
 from ladder.schema import Schema, infer_schema, schema_summary
-from ladder.table import Location, Notices, ReadRequest, Table, distinct, read_table, read_tables
+from ladder.table import (
+    Location,
+    Notices,
+    ReadRequest,
+    Table,
+    distinct,
+    long_form_advice,
+    read_table,
+    read_tables,
+)
 from ladder.tasks import AnyLabel, Task
 
 
@@ -83,6 +92,8 @@ def dataset_of(
         builder = DatasetBuilder(labels, pool, schema, targets, follows_file=follows_file)
         dataset = builder.apply(preprocessor)
     else:
+        if advice := long_form_advice(labels.table):
+            logger.warning(advice)
         networks = PretrainedNetworks(labels.table.options.pretrained or ("none",), device)
         schema = infer_schema(labels, networks, pool=pool, earlier=earlier, known=known)
         logger.info(schema_summary(schema))

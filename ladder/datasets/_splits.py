@@ -55,26 +55,23 @@ def split_rows(
 
 
 def _balanced(train: np.ndarray, labels: np.ndarray, num_classes: int, count: int) -> np.ndarray:
-    if whole_number("`labeled_samples`", count, 1) > len(train):
-        raise BadInput(
-            f"`labeled_samples` is {count}, but there are only {len(train)} training rows. "
-            f"Ask for {len(train)} or fewer"
-            + (", or raise `unlabeled_samples`." if len(train) < len(labels) else ".")
-        )
-    each, spare = divmod(count, num_classes)
-    if spare:
-        nearest = " or ".join(str(n * num_classes) for n in (each, each + 1) if n)
-        raise BadInput(
-            f"`labeled_samples` is {count}, which the {num_classes} classes cannot share equally. "
-            f"Use a multiple of {num_classes}, such as {nearest}."
-        )
+    each, spare = divmod(whole_number("`labeled_samples`", count, 1), num_classes)
     classes = np.asarray(labels).reshape(-1)[train]
     members = [train[classes == number] for number in range(num_classes)]
-    rarest = min(range(num_classes), key=lambda number: len(members[number]))
-    if (available := len(members[rarest])) < each:
-        fewer = f"at most {available * num_classes}" if available else "more `unlabeled_samples`"
-        raise BadInput(
-            f"`labeled_samples={count}` needs {each} training rows of each class, but class "
-            f"{rarest} has {available}. Ask for {fewer}, or for all {len(train)} labels."
-        )
+    available = min(map(len, members))
+    if spare or each > available:
+        if count > len(train):
+            cause = f"but there are only {len(train)} training rows"
+        elif each > available:
+            cause = (
+                f"which needs {each} training rows of each class, but the rarest has {available}"
+            )
+        else:
+            cause = f"a total that the {num_classes} classes cannot share equally"
+        # Only counts that would be accepted are offered.
+        nearest = sorted({min(n, available) for n in (each, each + 1)} - {0})
+        choices = [f"`labeled_samples={n * num_classes}` for {n} of each class" for n in nearest]
+        everything = f"`labeled_samples={len(train)}`" if (classes >= 0).all() else "none"
+        choices.append(f"{everything} for all the labels")
+        raise BadInput(f"`labeled_samples` is {count}, {cause}. Give {', or '.join(choices)}.")
     return np.concatenate([rows[:each] for rows in members])

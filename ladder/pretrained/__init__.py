@@ -6,4 +6,4 @@ from ladder.pretrained._hub import WEIGHTS, DownloadFailed, Unavailable
 from ladder.pretrained._network import Network
 from ladder.pretrained._photos import PhotoNetwork
 from ladder.pretrained._sentences import Head
-from ladder.pretrained._texts import MAX_PARTS, TextNetwork
+from ladder.pretrained._texts import TextNetwork

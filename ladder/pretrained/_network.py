@@ -29,6 +29,8 @@ class Network(ABC):
     cells_at_once: ClassVar[int]
     #: It names the cache, so change it with how a photo or a text becomes a vector.
     version: ClassVar[int] = 3
+    #: How many parts of a long cell are read.
+    most_parts = 1
 
     def __init__(self, files: NetworkFiles, device: str | None = None, prompt: str = "") -> None:
         self.files, self.device, self.prompt = files, device, prompt
@@ -68,7 +70,7 @@ class Network(ABC):
             if cell:
                 rows.setdefault(self.key(cell), []).append(row)
         name = f"{self.files.sha256[:32]}-{self.version}-{zlib.crc32(self.prompt.encode()):x}"
-        with closing(Cache(name)) as cache:
+        with closing(Cache(f"{name}-{self.most_parts}")) as cache:
             for key in list(rows):
                 if (known := cache.get(key)) is not None:
                     vectors[rows.pop(key)] = known

@@ -15,8 +15,8 @@ from ladder.pretrained._layers import Weights, attended, dense, feed_forward, no
 from ladder.pretrained._network import Network
 from ladder.pretrained._sentences import Head, head_of, longest_text, tokenizer_of, usual_prompt
 
-#: A longer text than the network takes is the mean of its parts, up to this many.
-MAX_PARTS = 16
+#: A longer text than the network takes is the mean of its parts. No text that is read has more.
+MAX_PARTS = 1024
 _LETTERS_IN_A_TOKEN = 20  # More than any usual text has.
 #: Texts are padded to one of these lengths, each of which is compiled once.
 _LENGTHS = (8, 12, 16, 20, 24, 32, 40, 48, 64, 96, 128, 160, 192, 256, 384, 512)
@@ -27,6 +27,7 @@ _BUCKETS, _FARTHEST = 32, 128
 
 class TextNetwork(Network):
     reads, noun, cells_at_once = "text", "texts", 1024
+    most_parts = MAX_PARTS
 
     def __init__(
         self, files: NetworkFiles, device: str | None = None, prompt: str | None = None
@@ -129,9 +130,9 @@ class TextNetwork(Network):
     def _parts(self, text: str) -> list[list[int]]:
         size = self.longest - 2
         opening, *body, closing = self.tokenizer.encode(
-            text[: MAX_PARTS * size * _LETTERS_IN_A_TOKEN]
+            text[: self.most_parts * size * _LETTERS_IN_A_TOKEN]
         ).ids
-        starts = range(0, max(1, len(body)), size)[:MAX_PARTS]
+        starts = range(0, max(1, len(body)), size)[: self.most_parts]
         return [[opening, *body[start : start + size], closing] for start in starts]
 
 

@@ -13,6 +13,7 @@ from ladder.table._cells import (
 from ladder.table._column import Column, Distinct, decimal_mark_of
 from ladder.table._dates import date_orders, is_no_date, looks_like_date, seconds_of
 from ladder.table._editing import Change, Edits
+from ladder.table._folders import MOST_LETTERS, SOUND_SUFFIXES
 from ladder.table._formats import Location, read_table, read_tables
 from ladder.table._frames import are_records, is_frame
 from ladder.table._fuel import SPARSE_PARTS, stored_json
@@ -23,6 +24,7 @@ from ladder.table._pixels import IMAGE_SUFFIXES, are_photos, jpeg_of, pixel_arra
 from ladder.table._places import Places
 from ladder.table._polars import pl
 from ladder.table._request import ReadRequest
+from ladder.table._series import TIMES, long_form_advice
 from ladder.table._table import Array, NoRows, Source, Table, join_rows
 from ladder.table._text_editing import write_edited_text
 from ladder.table._workbook_editing import editable_suffix, edited_workbook

@@ -26,6 +26,17 @@ class Edits(NamedTuple):
     changed: Mapping[int, Change]
     added: Sequence[pl.Series]
 
+    def of_file(self) -> Edits:
+        """Return the edits for the rows that the file has, which may be the steps of series."""
+        if self.table.steps is None:
+            return self
+        steps, series = self.table.steps
+        changed = {}
+        for place, (cells, rows) in self.changed.items():
+            (column,) = steps.require([self.table.columns[place].name])
+            changed[steps.columns.index(column)] = Change(cells.gather(series), rows.gather(series))
+        return Edits(steps, changed, [column.gather(series) for column in self.added])
+
     def listing(self) -> Listing:
         """Return the edited table. A column keeps its type if its new cells can have it."""
         columns = [

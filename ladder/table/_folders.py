@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -16,10 +17,13 @@ from ladder.table._places import Places
 from ladder.table._request import ReadRequest
 from ladder.table._table import Source, Table
 
-#: The name of the column that holds the paths of a folder's pictures.
-PICTURES = "image"
 TEXT_SUFFIXES = (".txt", ".md")
-_FILES_IN_A_CHUNK, _MOST_LETTERS = 2000, 100_000
+SOUND_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3")
+#: By the name of the column that each gives. The first kind of file that a folder has is read.
+_KINDS = {"image": IMAGE_SUFFIXES, "sound": SOUND_SUFFIXES, DOCUMENTS: TEXT_SUFFIXES}
+#: A text is read up to this length.
+MOST_LETTERS = 100_000
+_FILES_IN_A_CHUNK = 2000
 _UNLABELED = ("unlabeled", "unlabelled")
 _OF_OTHER_PROGRAMS = re.compile(
     r"[.]|__MACOSX|__pycache__|@eaDir|@__thumb|[$]RECYCLE|#recycle|System Volume Information"
@@ -32,30 +36,33 @@ _THUMBNAILS = re.compile(r"_?(thumb(nail)?s|cache)|folder\.jpg|albumart.*\.jpg",
 
 
 def read_folder(path: Path, request: ReadRequest) -> Iterator[Table]:
-    """Yield tables of a folder's pictures, or else of its texts. `path` may be one picture.
+    """Yield tables of a folder's pictures, recordings or texts. `path` may be one such file.
 
-    A table has each file's path as its id, its picture's path or its text, and its folder's name.
+    A table has each file's path as its id, its path again or its text, and its folder's name.
     """
     files = _files(path, frozenset()) if path.is_dir() else [path]
-    of_images = any(file.suffix.lower() in IMAGE_SUFFIXES for file in files)
-    found = _find(path, request, IMAGE_SUFFIXES if of_images else TEXT_SUFFIXES)
+    counts = Counter(kind for f in files for kind in _KINDS if f.suffix.lower() in _KINDS[kind])
+    # Recordings often come with a few pictures, such as covers or spectrograms.
+    counts["image"] *= counts["image"] > counts["sound"]
+    kind = next((kind for kind in _KINDS if counts[kind]), DOCUMENTS)
+    found, are_paths = _find(path, request, _KINDS[kind]), kind != DOCUMENTS
     if request.part == "test" and not found:
         return
     if not found:
         raise BadInput(
             f"There are no images in {path}. Name a data file, or a folder that has a folder of "
-            f"images or texts for each class ({listed(IMAGE_SUFFIXES + TEXT_SUFFIXES, 20)})."
+            "images, recordings or texts for each class "
+            f"({listed(IMAGE_SUFFIXES + SOUND_SUFFIXES + TEXT_SUFFIXES, 25)})."
         )
     source, files = Source(path), list(found)
     options = replace(request.options, id_column=request.options.id_column or "file")
-    name = PICTURES if of_images else DOCUMENTS
-    name = request.columns[0] if request.columns and len(request.columns) == 1 else name
-    size = len(files) if of_images else _FILES_IN_A_CHUNK
+    name = request.columns[0] if request.columns and len(request.columns) == 1 else kind
+    size = len(files) if are_paths else _FILES_IN_A_CHUNK
     for start in range(0, len(files), size):
         part = files[start : start + size]
         places = Places.indices(str(path), len(part), start)
         ids = [_printable(file.relative_to(source.folder)) for file in part]
-        cells = ids if of_images else [_text(file, request) for file in part]
+        cells = ids if are_paths else [_text(file, request) for file in part]
         columns = (
             Column.of(options.id_column or "", ids, places),
             replace(Column.of(name, cells, places), is_document=True),
@@ -63,7 +70,7 @@ def read_folder(path: Path, request: ReadRequest) -> Iterator[Table]:
                 options.label_column or "label", [_printable(found[f]) for f in part], places
             ),
         )
-        listing = tuple(part) if of_images else ()
+        listing = tuple(part) if are_paths else ()
         yield Table(columns, places, options, 2, 0, source=replace(source, files=listing))
 
 
@@ -86,7 +93,7 @@ def parquet_parts(folder: Path) -> list[Path]:
 def _text(file: Path, request: ReadRequest) -> str:
     try:
         with open_text(file, request.options.encoding) as text:
-            return cell_text(text.read(_MOST_LETTERS))
+            return cell_text(text.read(MOST_LETTERS))
     except BadInput as error:
         logger.warning(f"{error} It is taken as blank.")
         return ""
@@ -136,7 +143,9 @@ def _by_class(root: Path, suffixes: tuple[str, ...]) -> dict[Path, str]:
         elif file.name.lower() not in ("thumbs.db", "desktop.ini"):
             others.append(file.relative_to(root))
     if others and found:
-        kind = "texts" if suffixes == TEXT_SUFFIXES else "images, or only thumbnails"
+        kind = {TEXT_SUFFIXES: "texts", SOUND_SUFFIXES: "recordings"}.get(
+            suffixes, "images, or only thumbnails"
+        )
         logger.warning(f"Skipped files in {root} that are not {kind}: {listed(others, 3)}.")
     return found
 

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -11,12 +12,13 @@ from ladder.table._arrays import table_of
 from ladder.table._bytes import open_bytes
 from ladder.table._columnar import read_columnar, read_json_lines
 from ladder.table._delimited import read_delimited
-from ladder.table._folders import parquet_parts, read_folder
+from ladder.table._folders import SOUND_SUFFIXES, parquet_parts, read_folder
 from ladder.table._frames import are_records, is_frame, read_in_memory
 from ladder.table._fuel import read_fuel
 from ladder.table._numpy_files import read_npy, read_npz
 from ladder.table._pixels import IMAGE_SUFFIXES
 from ladder.table._request import ReadRequest
+from ladder.table._series import STEPS, by_series
 from ladder.table._svmlight import looks_like_svmlight, read_svmlight
 from ladder.table._table import Table
 from ladder.table._workbook import read_workbook
@@ -50,7 +52,11 @@ def read_tables(location: Location, request: ReadRequest) -> Iterator[Table]:
 
     Data with no test part yield nothing for it.
     """
-    for number, table in enumerate(_tables(location, request)):
+    tables = _tables(location, _for_the_file(request))
+    if request.options.series_column and (parts := list(tables)):
+        # The steps of a series may lie anywhere in the file, so it is read whole.
+        tables = iter([by_series(Table.concatenated(parts), request)])
+    for number, table in enumerate(tables):
         if not number and request.needs_labels and table.label is None and request.part != "test":
             name = request.options.label_column
             table.named_by("`label_column`" + " by default" * (not name), name or "label")
@@ -68,6 +74,14 @@ def read_table(location: Location, request: ReadRequest) -> Table:
             )
         parts.append(part)
     return Table.concatenated(parts)
+
+
+def _for_the_file(request: ReadRequest) -> ReadRequest:
+    """A file in long form lacks the column of packed steps, and its series' names are text."""
+    if not (series := request.options.series_column):
+        return request
+    columns = request.columns and (series, *(name for name in request.columns if name != STEPS))
+    return replace(request, columns=columns, as_written=(*request.as_written, series))
 
 
 def _tables(location: Location, request: ReadRequest) -> Iterator[Table]:
@@ -111,7 +125,7 @@ def _reader_for(path: Path) -> Reader:
             raise BadInput(f"{path} is {what}.")
     if start.startswith(b"\x89HDF") or suffix in (".h5", ".hdf5"):
         return read_fuel
-    if suffix in IMAGE_SUFFIXES:
+    if suffix in IMAGE_SUFFIXES + SOUND_SUFFIXES:
         return read_folder
     if suffix in _SVMLIGHT_SUFFIXES or looks_like_svmlight(start):
         return read_svmlight

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,7 +54,7 @@ class Source:
         header: The line or the sheet's row that names the columns.
         separator: What parts the cells, if the file is text.
         sheet: The name of its sheet, if the file is a workbook.
-        files: The picture of each row, if it is a folder of them.
+        files: The picture or recording of each row, if it is a folder of them.
     """
 
     path: Path | None = None
@@ -72,6 +73,13 @@ class Source:
         return self.path if self.path.is_dir() else self.path.parent
 
 
+class Steps(NamedTuple):
+    """A table in long form as its file has it, and the number of each of its rows' series."""
+
+    table: Table
+    series: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Typed columns, and a key for each row. A large file is read as a stream of tables.
@@ -80,6 +88,7 @@ class Table:
         options: Those that it was read with, together with any that its file states.
         label_place: The place of the column of labels, and `id_place` that of the ids.
         array: Values that have no column names.
+        steps: The rows that it was made from, if each of its own is a series.
     """
 
     columns: tuple[Column, ...]
@@ -89,6 +98,7 @@ class Table:
     id_place: int | None = None
     array: Array | None = None
     source: Source = field(default_factory=Source)
+    steps: Steps | None = None
 
     @classmethod
     def concatenated(cls, parts: Sequence[Table]) -> Table:

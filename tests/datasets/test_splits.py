@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -49,7 +51,7 @@ def test_all_labels_need_no_balance_and_seed_zero_keeps_the_order(count):
     ("changes", "message"),
     [
         ({"labeled_samples": 160}, "`labeled_samples` is 160.*only 150"),
-        ({"labeled_samples": 25}, "multiple of 10, such as 20 or 30"),
+        ({"labeled_samples": 25}, "=20` for 2 of each class, or .*=30` for 3"),
         ({"labeled_samples": 140}, "needs 14 training rows of each class"),
         ({"unlabeled_samples": 201}, "`unlabeled_samples` is 201.*200"),
         ({"dseed": 2**32}, "`dseed`"),
@@ -58,3 +60,12 @@ def test_all_labels_need_no_balance_and_seed_zero_keeps_the_order(count):
 def test_an_impossible_split_names_its_flag(changes, message):
     with pytest.raises(BadInput, match=message):
         split(**changes)
+
+
+@pytest.mark.parametrize("count", [4, 25, 139, 140, 160])
+@pytest.mark.parametrize("labels", [LABELS, np.where(np.arange(200) < 150, LABELS, -1)])
+def test_every_count_of_labels_that_a_refusal_offers_works(labels, count):
+    with pytest.raises(BadInput) as refusal:
+        split(labels, labeled_samples=count)
+    offered = [int(n) for n in re.findall(r"`labeled_samples=(\d+)`", str(refusal.value))]
+    assert offered and all(len(split(labels, labeled_samples=n).labeled) == n for n in offered)

@@ -1,0 +1,89 @@
+"""The column that holds each series of a table in long form."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ladder.base import BadInput, listed
+from ladder.columns._contents import Content, ContentType
+from ladder.columns._rocket import Rocket
+from ladder.columns._type import Context
+from ladder.pretrained import PretrainedNetworks
+from ladder.table import TIMES, Column, Table, loosely
+from ladder.tasks import Task
+
+#: A gap is bridged by at most so many steps, so that a pause does not swamp its series.
+_LONGEST_GAP = 8
+_SAMPLED_SERIES, _ROUGH_STEPS = 200, 16
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesFeatures(Rocket):
+    """Reads the `channels` of a series at even times, which are a `step` apart."""
+
+    kind = "series"
+    channels: list[str]
+    step: float
+
+    def series(self, cell: str) -> np.ndarray | None:
+        lists = {loosely(name): values for name, values in json.loads(cell).items()}
+        if absent := [name for name in self.channels if loosely(name) not in lists]:
+            raise BadInput(
+                f"The series lack {listed(list(map(repr, absent)))}, which the model reads as "
+                "numbers. Add them; or, if one has another name now, give `rename_columns=NEW=OLD`."
+            )
+        times = np.r_[0, (np.diff(lists[TIMES]) / self.step).clip(max=_LONGEST_GAP).cumsum()]
+        even = np.arange(round(times[-1]) + 1)
+        series = np.full((len(self.channels), len(even)), np.nan)
+        for place, name in enumerate(self.channels):
+            if (is_known := ~np.isnan(values := np.array(lists[loosely(name)]))).any():
+                series[place] = np.interp(even, times[is_known], values[is_known])
+        return None if np.isnan(series).all() else series
+
+    def key(self, cell: str) -> bytes:
+        series = self.series(cell)
+        return b"" if series is None else series.astype(np.float32).tobytes()
+
+
+@dataclass(frozen=True)
+class Series(ContentType):
+    """Some channels over time. A table in long form declares this type, so it is never guessed."""
+
+    name = "series"
+
+    def cells(self, table: Table, column: Column) -> list[str]:
+        return column.cells.to_list()
+
+    def fit(
+        self,
+        name: str,
+        cells: Sequence[str],
+        networks: PretrainedNetworks,
+        task: Task,
+        targets: np.ndarray,
+    ) -> Content:
+        return _unfitted(name, cells).for_cells(cells)
+
+    def rough_features(self, column: Column, rows: np.ndarray, context: Context) -> np.ndarray:
+        cells = column.cells.gather(rows).to_list()
+        reader = _unfitted(column.name, cells or column.cells.head(1).to_list())
+        x = np.zeros((len(rows), len(reader.channels), _ROUGH_STEPS))
+        for row, series in enumerate(map(reader.series, cells)):
+            if series is not None:
+                x[row] = series[:, np.linspace(0, series.shape[1] - 1, _ROUGH_STEPS).astype(int)]
+        flat = np.nan_to_num(x).reshape(len(rows), len(reader.channels) * _ROUGH_STEPS)
+        return (flat - flat.mean(axis=0)) / (flat.std(axis=0) + 1e-9) if len(rows) else flat
+
+    def input_form(self) -> str:
+        return "It cannot be exported."
+
+
+def _unfitted(name: str, cells: Sequence[str]) -> SeriesFeatures:
+    """Return a reader of the channels that all these cells have, at their usual step."""
+    sample = [json.loads(cell) for cell in cells[:: 1 + len(cells) // _SAMPLED_SERIES]]
+    gaps = np.concatenate([np.diff(lists[TIMES]) for lists in sample])
+    step = float(f"{np.median(gaps[gaps > 0]):.6g}") if (gaps > 0).any() else 1.0
+    channels = set.intersection(*map(set, sample)) - {TIMES}
+    return SeriesFeatures(name, Series.name, sorted(channels, key=loosely), step)
