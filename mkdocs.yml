@@ -26,6 +26,7 @@ nav:
   - Guides:
       - guides/own-data.md
       - guides/photos-and-texts.md
+      - guides/series-and-sound.md
       - guides/labelling-page.md
       - guides/labelling.md
       - guides/experiments.md

@@ -2,7 +2,7 @@
 
     python experiments/signals.py FOLDER
 
-FOLDER holds `peers.json` with each set's peer's error, `truth.json` with the labels that are hidden,
+FOLDER holds `peers.json` with each set's peer's error, `truth.json` with the hidden labels,
 and each set as NAME.csv.gz, with the columns `series` and `time`, or as NAME.tar.xz.
 """
 

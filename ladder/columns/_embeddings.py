@@ -30,7 +30,7 @@ class Embedding(Content):
     Attributes:
         packed: Those files, if the model is to hold them.
         prompt: What goes before each text.
-        most_parts: How many parts of a long text are read.
+        most_parts: How many parts of a long text are read. A stored model that does not say has 16.
     """
 
     kind = "pretrained"

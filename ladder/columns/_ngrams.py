@@ -13,26 +13,32 @@ from ladder.columns._privacy import fewest_rows
 from ladder.table import MOST_LETTERS
 
 _BUCKETS, _KEPT, _COMPONENTS = 1 << 20, 15_000, 256
-_MOST_TEXTS, _LETTERS_TO_FIT = 20_000, 5_000
+#: So many texts, or letters, are counted at once.
+_MOST_TEXTS, _LETTERS_AT_ONCE = 20_000, 20_000_000
 _ROUGH_FEATURES = 1024
 
 
 @dataclass(frozen=True, eq=False)
 class NGrams(Content):
-    """`buckets` are the hashes of the commonest n-grams, and `axes` has a row for each."""
+    """Gives a vector for each text from its n-grams of letters.
+
+    Attributes:
+        buckets: The hashes of the commonest n-grams. `axes` has a row for each.
+        most_letters: How much of a text is read. A stored model that does not say reads 5,000.
+    """
 
     kind = "letter n-grams"
     buckets: np.ndarray
     rarity: np.ndarray
     axes: np.ndarray
-    most_letters: int = _LETTERS_TO_FIT
+    most_letters: int = 5000
 
     @classmethod
     def fit(cls, column: str, cells: Sequence[str]) -> Self:
         from sklearn.utils.extmath import randomized_svd
 
-        sample = cells[:: 1 + len(cells) // _MOST_TEXTS]
-        counts = _counts([plain_text(cell)[:_LETTERS_TO_FIT] for cell in sample])
+        sample = cells[:: 1 + len(cells) // _texts_at_once(cells)]
+        counts = _counts([plain_text(cell)[:MOST_LETTERS] for cell in sample])
         texts = np.bincount(counts.indices, minlength=_BUCKETS)
         # A model holds these, so none may be peculiar to a few texts.
         if (common := int((texts >= fewest_rows(counts.shape[0])).sum())) < 2:
@@ -57,8 +63,7 @@ class NGrams(Content):
 
     def vectors(self, cells: Sequence[str]) -> np.ndarray:
         axes, parts = self.axes.astype(np.float32), []
-        size = max(_MOST_TEXTS * 1000 // max(min(max(map(len, cells)), self.most_letters), 1000), 1)
-        for start in range(0, len(cells), size):
+        for start in range(0, len(cells), size := _texts_at_once(cells)):
             texts = map(self.cleaned, cells[start : start + size])
             counts = _counts([text[: self.most_letters] for text in texts])
             parts.append(_weighted(counts, self.buckets, self.rarity) @ axes)
@@ -80,6 +85,11 @@ def rough_ngrams(cells: Sequence[str]) -> np.ndarray:
     signs = np.where(places // _ROUGH_FEATURES % 2, 1, -1)
     np.add.at(folded, (weighted.row, places % _ROUGH_FEATURES), signs * weighted.data)
     return folded
+
+
+def _texts_at_once(cells: Sequence[str]) -> int:
+    letters = sum(min(len(cell), MOST_LETTERS) for cell in cells)
+    return max(min(_MOST_TEXTS, _LETTERS_AT_ONCE * len(cells) // (letters + 1)), 1)
 
 
 def _counts(cells: Sequence[str]) -> SparseMatrix:

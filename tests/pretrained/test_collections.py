@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from ladder import LadderClassifier
-from ladder.pretrained import PretrainedNetworks, _photos, _texts
+from ladder.pretrained import PretrainedNetworks, _photos
 from tests.support import types_of
 from tests.tiny_networks import WORDS, save_network, save_photos, sentences
 
@@ -80,7 +80,7 @@ def test_a_text_s_vector_is_its_own_and_a_long_one_counts_to_its_end(networks):
     together = network.compute(["my plum", start + "plum", start + "engine"])
     np.testing.assert_allclose(network.compute(["my plum"])[0], together[0], atol=1e-5)
     assert not np.allclose(together[1], together[2], atol=0.01)
-    assert len(network._parts("apple " * 10**5)) == _texts.MAX_PARTS
+    assert sum(len(part) - 2 for part in network._parts("apple " * 1000)) == 1000
 
 
 def test_a_model_names_its_network_refuses_another_and_can_hold_it(ladder, networks):
