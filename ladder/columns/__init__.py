@@ -1,6 +1,7 @@
 """The types of column: how each is recognised, made into features, stored and exported."""
 
 from ladder.columns._contents import Content, ContentType
+from ladder.columns._display import Drawings
 from ladder.columns._embeddings import Embedding
 from ladder.columns._featurizer import Block, Featurizer
 from ladder.columns._layout import Layout, arranged, find_layout

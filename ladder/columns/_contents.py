@@ -22,7 +22,7 @@ _MOST_WORDS = 100
 
 @dataclass(frozen=True, eq=False)
 class Content(ABC):
-    """Its vectors are centred, and scaled together to a mean variance of 1."""
+    """Turns a column's cells into vectors, centred and scaled to a mean variance of 1."""
 
     #: Its name in a model file.
     kind: ClassVar[str]
@@ -34,11 +34,11 @@ class Content(ABC):
 
     @abstractmethod
     def vectors(self, cells: Sequence[str]) -> np.ndarray:
-        """Unscaled, and NaN for a cell that is blank or cannot be read."""
+        """Return each cell's unscaled vector, with NaN for one that is blank or unreadable."""
 
     @abstractmethod
     def key(self, cell: str) -> bytes:
-        """What a vector follows from. It differs itself between devices."""
+        """Return bytes that identify a cell's content, since its vector differs between devices."""
 
     def name_vectors(self, task: Task) -> np.ndarray | None:
         """Return the directions of the classes' or tags' names among its vectors, if it has any."""
@@ -57,7 +57,7 @@ class Content(ABC):
         return list(dict.fromkeys(words))[:_MOST_WORDS]
 
     def fitted(self, cells: Sequence[str]) -> tuple[Self, np.ndarray]:
-        """With the mean and the scale of these cells; and their features."""
+        """Return it with its mean and scale set by these cells, and the cells' features."""
         vectors = self.vectors(cells)
         if len(known := vectors[~np.isnan(vectors[:, 0])]) < 2:
             raise BadInput(

@@ -25,7 +25,7 @@ FROM_A_FOLDER = "a network from a folder"
 
 @dataclass(frozen=True, eq=False)
 class Embedding(Content):
-    """It knows its network by the digest of the files, and takes no other.
+    """Gives each cell the vector of a pretrained network, which it knows by its files' digest.
 
     Attributes:
         packed: Those files, if the model is to hold them.
@@ -119,7 +119,7 @@ class Embedding(Content):
         return self.network.key(cell) if cell else b""
 
     def placed(self, device: str | None, copies: Sequence[str]) -> Self:
-        """On that device, and with whichever of some networks is its own."""
+        """Return it on a device, using whichever of some local copies is its own network."""
         own = next((f for f in map(self._files, copies) if f.sha256 == self.sha256), None)
         moved = replace(self, device=device)
         return replace(moved, opened=moved._network(own) if own else None)

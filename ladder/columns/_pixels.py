@@ -54,7 +54,7 @@ class ImageFeaturizer(Featurizer):
 
 
 class BuiltInImageFeaturizer(ImageFeaturizer):
-    """For a built-in set, whose pixels are met both as published and in 0-1."""
+    """Scales a built-in set's pixels, which new files may have as published or in 0-1."""
 
     kind = "built-in image"
     built_in = True

@@ -41,7 +41,7 @@ class SoundFeatures(Rocket):
         if not cell:
             return None
         try:
-            powers = _mel_powers(cell, self.highest)
+            powers = mel_powers(cell, self.highest)
         except (OSError, RuntimeError):
             self._name(cell, "is missing or damaged")
             return None
@@ -81,8 +81,7 @@ class Sound(ContentType):
 
     @classmethod
     def guess(cls, column: Column, context: Context) -> Guess | None:
-        names = column.present.texts[1:] if column.has_words else []
-        if names and all(name.lower().endswith(SOUND_SUFFIXES) for name in names):
+        if lists_recordings(column):
             files = [file for file in context.table.paths(column) if file]
             if context.is_alone or any(file.is_file() for file in files[:_SAMPLED_FILES]):
                 return Guess(cls(), "it lists recordings")
@@ -122,7 +121,13 @@ class Sound(ContentType):
         return "It cannot be exported."
 
 
-def _mel_powers(path: str, highest: float) -> np.ndarray:
+def lists_recordings(column: Column) -> bool:
+    """Return whether every filled cell of a column is the name of a recording's file."""
+    names = column.present.texts[1:] if column.has_words else []
+    return bool(names) and all(name.lower().endswith(SOUND_SUFFIXES) for name in names)
+
+
+def mel_powers(path: str, highest: float) -> np.ndarray:
     """Return the power in each mel band of each frame. The file is read a block at a time."""
     import soundfile
 

@@ -61,6 +61,7 @@ def file_info(path: Path) -> StateDict:
 
 
 def format_info(info: StateDict) -> str:
+    """Return what `file_info` gives as a table for people to read."""
     table = [
         {
             "split": split,

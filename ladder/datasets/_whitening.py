@@ -79,6 +79,7 @@ class ImagePreprocessing:
 
 
 def check_whitening(whiten_zca: int, size: int) -> None:
+    """Raise `BadInput` if rows of `size` values cannot be whitened to so many components."""
     if size > _MAX_ZCA_INPUTS:
         raise BadInput(
             f"`whiten_zca` handles up to {_MAX_ZCA_INPUTS} values a row, and these rows have "

@@ -18,6 +18,8 @@ def _operator(kind: str, *, swapped: bool = False) -> Callable[["Value", Any], "
 
 @dataclass(frozen=True)
 class Value:
+    """A tensor in an ONNX graph. Arithmetic on it adds nodes to that graph."""
+
     graph: "Graph"
     name: str
 
@@ -42,6 +44,8 @@ class Value:
 
 
 class Graph:
+    """Builds an ONNX graph from its inputs, operations and outputs."""
+
     def __init__(self) -> None:
         self._nodes: list[Any] = []
         self._constants: dict[tuple[object, ...], Any] = {}

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ladder.base import BadInput, StateDict
-from ladder.columns import pictures_in
+from ladder.columns import Drawings, pictures_in
 from ladder.labels import columns_of_fill
 from ladder.table import Table, cell_text, jpeg_of
 
@@ -29,6 +29,7 @@ class Cards:
             for column, files in listed.items()
             if any(map(_is_there, files[:: 1 + len(files) // _FILES_SOUGHT]))
         }
+        self._drawings = Drawings(table)
         self._faults: dict[int, str] = {}
 
     @property
@@ -41,17 +42,32 @@ class Cards:
         return f"{self._table.keys[row]:x}"
 
     def cells(self, row: int) -> list[StateDict]:
-        """Return each cell's name and text, and the address of any photo that it names."""
-        photos = f"photo/{row}/{self.key(row)}"
-        return [
-            {
-                "name": column.name,
-                "text": cell_text(column.cells[row]),
-                "is_id": column is self._table.id,
-                "photo": f"{photos}/{place}" if self.photo(row, place) else "",
-            }
-            for place, column in enumerate(self._columns)
-        ]
+        """Return each cell's name and text, and the addresses of any picture and sound of it."""
+        cells = []
+        for place, column in enumerate(self._columns):
+            address, is_drawn = f"{row}/{self.key(row)}/{place}", self._drawings.has(column, row)
+            text = self._drawings.caption(column, row) if is_drawn else cell_text(column.cells[row])
+            cells.append(
+                {
+                    "name": column.name,
+                    "text": text,
+                    "is_id": column is self._table.id,
+                    "photo": f"photo/{address}" if is_drawn or self.photo(row, place) else "",
+                    "sound": f"sound/{address}" if self._drawings.is_audible(column, row) else "",
+                }
+            )
+        return cells
+
+    def jpeg(self, row: int, place: int, side: int) -> bytes | None:
+        """Return a cell's photo or drawing, encoded anew so that nothing but a picture can leave."""
+        if self._drawings.has(column := self._columns[place], row):
+            return self._drawings.jpeg(column, row, side)
+        return jpeg_of(file, side) if (file := self.photo(row, place)) else None
+
+    def wav(self, row: int, place: int) -> bytes | None:
+        """Return a cell's recording, if it names one."""
+        column = self._columns[place]
+        return self._drawings.wav(column, row) if self._drawings.is_audible(column, row) else None
 
     def summary(self, row: int) -> StateDict:
         """Return a row's id, first photo and first cells, by which a person can know it again."""
@@ -81,13 +97,13 @@ class Cards:
 
     def fault(self, row: int) -> str:
         """Return why a row cannot be shown, or a blank if it can."""
-        if self._files and row not in self._faults:
+        if row not in self._faults:
             faults = (
                 _fault_of(file, column.texts[row])
                 for column, files in self._files.items()
                 if (file := files[row])
             )
-            self._faults[row] = next(filter(None, faults), "")
+            self._faults[row] = next(filter(None, faults), "") or self._drawings.fault(row)
         return self._faults.get(row, "")
 
 

@@ -22,7 +22,6 @@ from ladder.base import BadInput, SavedState, StateDict, logger
 from ladder.page._access import Guard, Proxy
 from ladder.page._session import Outdated, Session
 from ladder.storage import InUse
-from ladder.table import jpeg_of
 
 Call = Callable[[SavedState], object]
 
@@ -79,14 +78,19 @@ def app_of(session: Session, proxy: Proxy | None = None) -> Guard:
     for suffix, media_type in _TYPES.items():
         mimetypes.add_type(media_type, suffix)
 
-    def photo(request: Request) -> Response:
+    def media(encode: Callable[[], bytes | None], media_type: str) -> Response:
         try:
-            path = session.photo(request.path_params, request.path_params["place"])
-            side = _SMALL if "small" in request.query_params else _LARGE
-            # Decoded and encoded again, so nothing but a picture can leave.
-            return Response(jpeg_of(path, side), media_type="image/jpeg") if path else _absent()
-        except (BadInput, *_MALFORMED):
+            return Response(content, media_type=media_type) if (content := encode()) else _absent()
+        except (BadInput, OSError, RuntimeError, *_MALFORMED):
             return _absent()
+
+    def photo(request: Request) -> Response:
+        cell, side = request.path_params, _SMALL if "small" in request.query_params else _LARGE
+        return media(lambda: session.jpeg(cell, cell["place"], side), "image/jpeg")
+
+    def sound(request: Request) -> Response:
+        cell = request.path_params
+        return media(lambda: session.wav(cell, cell["place"]), "audio/wav")
 
     def download(request: Request) -> Response:
         path = session.finishing.files.get(request.path_params["name"])
@@ -96,6 +100,7 @@ def app_of(session: Session, proxy: Proxy | None = None) -> Guard:
     routes = [
         *(Route(f"/api/{name}", _endpoint(call), methods=["POST"]) for name, call in calls.items()),
         Route("/photo/{row:int}/{key}/{place:int}", photo),
+        Route("/sound/{row:int}/{key}/{place:int}", sound),
         Route("/download/{name}", download),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]

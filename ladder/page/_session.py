@@ -51,7 +51,7 @@ class Session(ExitStack):
             in_table = gather_labels(table)
         if table.array:
             raise BadInput(
-                f"The page shows tables, texts and photos, and {table.origin} holds arrays."
+                f"The page shows tables, texts and media, and {table.origin} holds arrays."
             )
         self.table, self.cards, self.version = table, Cards(table), 0
         self.private, file = folder / "labelling", folder / "labels.csv"
@@ -118,9 +118,13 @@ class Session(ExitStack):
         with self._lock:
             return self._item(self._row_of(wanted))
 
-    def photo(self, wanted: SavedState, place: int) -> Path | None:
-        """Return the picture in one cell of the row with this `row` and `key`."""
-        return self.cards.photo(self._row_of(wanted), place)
+    def jpeg(self, wanted: SavedState, place: int, side: int) -> bytes | None:
+        """Return the picture of one cell of the row with this `row` and `key`."""
+        return self.cards.jpeg(self._row_of(wanted), place, side)
+
+    def wav(self, wanted: SavedState, place: int) -> bytes | None:
+        """Return the recording in one cell of the row with this `row` and `key`."""
+        return self.cards.wav(self._row_of(wanted), place)
 
     def alike(self, wanted: SavedState) -> list[StateDict]:
         """Return free rows that are like the one with this `row` and `key`."""

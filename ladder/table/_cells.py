@@ -44,23 +44,24 @@ def truth_of(text: str) -> bool | None:
 
 
 def is_blank(cell: Cell) -> bool:
+    """Return whether a cell is absent, or holds nothing but spaces and control characters."""
     return cell is None or (isinstance(cell, str) and not cell.strip(" \t\r\n\0\x1a\xa0"))
 
 
 def loosely(text: str) -> str:
-    """A key shared by spellings that differ only in case, spacing, width or a final full stop."""
+    """Return a key that ignores a text's case, spacing, width and final full stop."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
 
 
 def spelling_key(text: str) -> str:
-    """`loosely`, and without spaces, unless one parts two numbers."""
+    """Return a key like that of `loosely`, without any space but one between two numbers."""
     return re.sub(r"(?<!\d) | (?!\d)", "", loosely(text))
 
 
 def usual_spellings(
     counts: Mapping[str, int], key: Callable[[str], str] = spelling_key
 ) -> dict[str, str]:
-    """For each text, the commonest of those that are the same but for case, spaces or width."""
+    """Return for each text the commonest of those that differ only in case, spaces or width."""
     usual: dict[str, str] = {}
     ranked = sorted(counts, key=lambda text: (-counts[text], text.endswith("."), text.swapcase()))
     return {text: usual.setdefault(key(text), text) for text in ranked}

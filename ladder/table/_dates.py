@@ -41,6 +41,7 @@ def date_key(text: str) -> str | None:
 
 
 def looks_like_date(text: str) -> bool:
+    """Return whether a text has the form of a date, even if no such day exists."""
     return bool(_DATE.fullmatch(text) or _MORE_DATES.fullmatch(text))
 
 

@@ -75,12 +75,12 @@ def read_folder(path: Path, request: ReadRequest) -> Iterator[Table]:
 
 
 def _printable(path: Path | str) -> str:
-    """A file's name may hold bytes that are no text."""
+    """Return a file's name as text, with a stand-in for any bytes that are no text."""
     return os.fsencode(path.as_posix() if isinstance(path, Path) else path).decode(errors="replace")
 
 
 def parquet_parts(folder: Path) -> list[Path]:
-    """In the order of their numbers. A folder with images is one of images."""
+    """Return a folder's Parquet files in the order of their numbers, unless it has images."""
     files = list(_files(folder, frozenset()))
     parts = [file for file in files if file.suffix.lower() in (".parquet", ".parq", ".pq")]
     if any(file.suffix.lower() in IMAGE_SUFFIXES for file in files):

@@ -51,7 +51,7 @@ def pixel_array(files: list[Path], wanted: tuple[int, ...] | None, *, keep: bool
 
 
 def are_photos(files: Sequence[Path]) -> bool:
-    """By a few of them. Icons and small grey images, such as digits, are none."""
+    """Return whether a sample of some files are photos, and not icons or small grey images."""
     for file in files[:: 1 + len(files) // 20]:
         with suppress(BadInput), _opened(file) as image:
             is_grey = image.mode in (*_GREY_MODES, "F") or image.mode.startswith("I")
@@ -156,7 +156,7 @@ def square_of(file: Path, side: int, crop_from: int = 0) -> np.ndarray:
 
 
 def jpeg_of(file: Path, most_pixels: int) -> bytes:
-    """For a browser to show, with no side longer than that."""
+    """Return a picture as a JPEG for a browser, with no side longer than `most_pixels`."""
     with _opened(file) as opened:
         (image := _in_colour(opened, most_pixels)).thumbnail((most_pixels, most_pixels))
         image.info.clear()

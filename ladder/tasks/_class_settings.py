@@ -24,7 +24,7 @@ def by_class(
 
 
 def stated_shares(prior: Sequence[str], classes: Sequence[str | int]) -> np.ndarray | None:
-    """From the setting `class_prior`; None if that is unset or `auto`."""
+    """Return the classes' shares that `class_prior` states, or None if it is unset or `auto`."""
     if not prior or (classes and list(prior) == ["auto"]):
         return None
     given = {} if classes and "auto" in prior else by_class("class_prior", prior, classes)

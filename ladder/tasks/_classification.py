@@ -283,7 +283,7 @@ class Classification(Task):
 
 @dataclass(frozen=True)
 class AnyLabel(Classification):
-    """For data that may have no label yet: it only tells which rows have one."""
+    """A task that only tells which rows have a label, for data that may have none yet."""
 
     names: tuple[str | int, ...] = ("labelled",)
 

@@ -107,7 +107,7 @@ def class_rows(figures: SavedState) -> list[dict[str, Cell]]:
 
 
 def class_table(figures: SavedState) -> str:
-    """With the confusion, if there are few classes; otherwise the worst of them."""
+    """Return a table of a few classes with their confusion, or of the worst among many."""
     if "by_tag" in figures:
         return format_table(class_rows(figures))
     classes, rows = figures["by_class"], class_rows(figures)
@@ -131,7 +131,10 @@ def _tag_row(figures: SavedState) -> dict[str, Cell]:
 
 
 def f1_interval(counts: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
-    """By the bootstrap of groups. `counts` has each row's tags found, and its faults."""
+    """Return F1's 95% interval by a bootstrap of the groups.
+
+    `counts` has each row's tags found, and its faults.
+    """
     _, places = np.unique(groups, return_inverse=True)
     totals = np.column_stack([np.bincount(places, column) for column in counts.T])
     # With half a row of each extreme, perfect answers leave some doubt too.
@@ -144,7 +147,7 @@ def f1_interval(counts: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
 
 
 def wilson(share: float, count: float) -> tuple[float, float]:
-    """The 95% interval, in percent.
+    """Return Wilson's 95% interval for a share of `count` rows, in per cent.
 
     With few rows, Wilson's end that is nearer to 0 or 100 is too bold (Brown et al. 2001), and
     Clopper and Pearson's takes its place.

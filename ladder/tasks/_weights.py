@@ -18,7 +18,7 @@ _PULL_FOR_CLASSES, _PULL_FOR_NUMBERS = 2.0, 3.0
 
 
 def for_classes(answers: np.ndarray, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The likeliest, under a gamma prior on each. Their sum calibrates the probabilities."""
+    """Return the likeliest weights under a gamma prior. Their sum calibrates the answers."""
     logs, rows = floored_logs(answers), np.arange(len(labels))
     given = logs[:, rows, labels] @ counts
 
@@ -31,7 +31,7 @@ def for_classes(answers: np.ndarray, labels: np.ndarray, counts: np.ndarray) -> 
 
 
 def for_parts(answers: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """For numbers from learners that read different columns, whose effects add up."""
+    """Return weights for numbers from learners of different columns, whose effects add up."""
 
     def log_loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         errors = weights @ answers[..., 0] - targets
@@ -42,7 +42,7 @@ def for_parts(answers: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> n
 
 
 def for_numbers(answers: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Weights that add up to 1."""
+    """Return the likeliest weights for averaging numbers. They add up to 1."""
     errors = answers[..., 0] - targets
     products = errors * counts @ errors.T + 1e-12
 

@@ -14,6 +14,7 @@ export function card(item, { isSmall = false } = {}) {
   // The id comes first.
   const fields = others.filter((cell) => !isProse(cell)).sort((one, other) => other.is_id - one.is_id);
   return [
+    ...photos.filter((cell) => cell.sound).map(player),
     ...photos.map((cell) => photo(cell, isSmall)),
     ...others.filter(isProse).map((cell) => prose(cell, isAlone)),
     element("dl", {}, ...fields.map(field)),
@@ -22,6 +23,10 @@ export function card(item, { isSmall = false } = {}) {
 
 export function preload(item) {
   for (const cell of item.cells) if (cell.photo) new Image().src = cell.photo;
+}
+
+function player(cell) {
+  return element("audio", { src: cell.sound, controls: true, preload: "none" });
 }
 
 function photo(cell, isSmall) {
