@@ -11,7 +11,15 @@ import numpy as np
 from ladder.active._counts import ClassCounter, Counts
 from ladder.active._labelled_run import LabelledRun
 from ladder.active._reliability import CONFIDENCE, error_among, labels_needed, within_target
-from ladder.automl import HeldOut, check_reasons, describe_rows, reasons_for, yes_or_no
+from ladder.automl import (
+    HeldOut,
+    Moments,
+    check_reasons,
+    describe_rows,
+    reasons_for,
+    warn_of_drift,
+    yes_or_no,
+)
 from ladder.base import BadInput, listed, logger, quoted
 from ladder.data import block_rows, take
 from ladder.labels import GIVEN, PREDICTED, REASONS, UNREADABLE, columns_of_fill
@@ -47,6 +55,8 @@ def fill_table(
     _refuse_outdated_classes(run)
     task, labeled = run.trained.task.spelt_like(run.labels.in_table), run.labeled
     held = run.trained.held_out if target_error is None else run.held_out()
+    if _has_drifted(run) and held is not None:
+        held = replace(held, weights=0 * held.weights)
     blank = np.flatnonzero(~labeled)
     is_unreadable = np.isin(blank, run.dataset.unreadable)
     is_uncovered = _uncovered(run, blank, held)
@@ -83,6 +93,14 @@ def fill_table(
     _report_counts(task, counts, labels if filled.all() and has_estimate else None)
     edits = _edits(run, labels, sources == 1, ours)
     return Filling(edits, int(filled.sum()), int((~filled).sum()), counts)
+
+
+def _has_drifted(run: LabelledRun) -> bool:
+    """Return whether the table is so unlike that of training that the estimate is not for it."""
+    model = run.trained
+    if model.moments is None or run.files.unlabeled_data:  # Training's rows included the pool's.
+        return False
+    return warn_of_drift(model, Moments.of_rows(run.dataset.features))
 
 
 def _uncovered(run: LabelledRun, rows: np.ndarray, held: HeldOut | None) -> np.ndarray:
@@ -148,7 +166,7 @@ def _sure_enough(
             "`lower` and `upper`."
         )
     sure = confidence >= (min_confidence or 0.0)
-    if target_error is None or held is None:
+    if target_error is None or held is None or not len(sure):
         return sure
     task, candidates = run.trained.task, sure & ~unusual
     least = within_target(task, confidence[candidates], held, target_error)
@@ -210,6 +228,8 @@ def _refuse_outdated_classes(run: LabelledRun) -> None:
             if not is_used
         ]
         example = f" No row is labelled {listed(list(map(repr, gone)), 3)} now." if gone else ""
+        if files := listed(run.files.labels) if run.files.labels else "":
+            example += f" If classes have new names, give them those in {files} too."
         raise BadInput(
             f"The labels have changed too much since the model was trained for it to fill the "
             f"table.{example} Run the command that trained it again, with `overwrite`."

@@ -83,9 +83,15 @@ class LabelledRun:
         with only_messages_from(logging.ERROR):  # Training has said all this of the table.
             table = read_table(config.files.data or "", request)
             dataset = dataset_of(gather_labels(table), preprocessor=model.preprocessor)
-        files = config.files
-        if "data" in settings and "labels" not in settings:
-            files = replace(files, labels=_fitting(files.labels, table, dataset, model))
+        files, earlier = config.files, tuple(own.get("labels", ()))
+        if "data" in settings:
+            earlier = _fitting(earlier, table, dataset, model)
+        given = files.labels if "labels" in settings else ()
+        named = {Path(path).resolve() for path in given if path != IN_MEMORY}
+        earlier = tuple(path for path in earlier if Path(path).resolve() not in named)
+        # A file that has been renamed or joined to another is replaced by those that are given.
+        earlier = tuple(path for path in earlier if not given or Path(path).exists())
+        files = replace(files, labels=(*earlier, *given))
         with only_messages_from(logging.WARNING):
             labels = gather_labels(table, files.labels, history)
         return cls(labels, relabelled(dataset, labels), files, model)
@@ -160,7 +166,11 @@ def _fitting(
     One that has cells shows for itself which rows it is about. Bare ids may be another table's.
     """
     held = model.held_out
-    if held is None or np.isin(held.keys, held.keys_of(dataset)).mean() >= _SHARED_ROWS:
+    if (
+        not paths
+        or held is None
+        or np.isin(held.keys, held.keys_of(dataset)).mean() >= _SHARED_ROWS
+    ):
         return paths
     with only_messages_from(logging.ERROR):
         kept = tuple(path for path in paths if LabelFile.read(path, table).clues.hashes)

@@ -1,12 +1,15 @@
 """Whether the rows of a new file are distributed as those of training were."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 
 from ladder.base import listed
+from ladder.data import Rows, blocks
 from ladder.datasets import Preprocessor
 
 _FEWEST_ROWS = 30
@@ -30,6 +33,11 @@ class Moments:
         if (unreadable := np.isnan(x[:, 0])).any():
             x = x[~unreadable]
         return cls(len(x), x.sum(axis=0, dtype=float), np.square(x).sum(axis=0, dtype=float))
+
+    @classmethod
+    def of_rows(cls, features: Rows) -> Self:
+        """Return the moments of any number of rows, which are read a block at a time."""
+        return reduce(add, map(cls.of, blocks(features)))
 
     def __add__(self, other: Self) -> Self:
         sums, squares = self.sums + other.sums, self.squares + other.squares

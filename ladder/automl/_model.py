@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
-from functools import reduce
-from operator import add
 from pathlib import Path
 from typing import Self
 
@@ -18,7 +16,7 @@ from ladder.automl._licences import name_licences
 from ladder.automl._novelty import MOST_FEATURES, MOST_ROWS, Novelty
 from ladder.base import BadInput, SavedState, Settings, StateDict
 from ladder.config import Config, NetworkSettings, parse_settings
-from ladder.data import Rows, block_rows, blocks, subset, take
+from ladder.data import Rows, block_rows, subset, take
 from ladder.datasets import Dataset, ImagePreprocessing, Preprocessor
 from ladder.learners import Bins, Inference, Network, TrainingData, one_thread
 from ladder.tasks import Task
@@ -82,9 +80,7 @@ class Model:
                 novelty = Novelty.of(x, network.layers(x, Inference.of(config))[0])
         own_data, moments = not dataset.is_built_in, None
         if own_data and preprocessor.is_table:
-            moments = reduce(
-                add, map(Moments.of, blocks(subset(dataset.features, data.split.train)))
-            )
+            moments = Moments.of_rows(subset(dataset.features, data.split.train))
         return cls(config, preprocessor, whitening, network, own_data, novelty, moments=moments)
 
     @property

@@ -12,7 +12,7 @@ from ladder.automl._model import Model
 from ladder.automl._reasons import check_reasons, reasons_for
 from ladder.base import listed, logger, prefetched
 from ladder.config import ReadOptions
-from ladder.table import Listing, Location, pl
+from ladder.table import Column, Listing, Location, pl
 
 _ROWS_NAMED = 8
 
@@ -37,15 +37,15 @@ def predictions_for(
             del first_unusual[_ROWS_NAMED:]
             done += len(unusual)
             count += unusual.sum()
-            ids = [chunk.ids.texts.alias(chunk.ids.name)] if chunk.ids else []
+            ids = [_as_typed(chunk.ids)] if chunk.ids else []
             flags = [yes_or_no("unusual", unusual)] if flag_unusual else []
             why = reasons_for(model, chunk.table, chunk.rows, chunk.features, answers, reasons)
             yield [*ids, *model.task.output_columns(answers), *flags, *why]
             if model.moments:
                 latest = Moments.of(chunk.features)
                 moments = moments + latest if moments else latest
-        if moments and model.moments:
-            _warn_of_drift(describe_drift(model.preprocessor, model.moments, moments))
+        if moments:
+            warn_of_drift(model, moments)
         if count:
             more = f" and {count - len(first_unusual)} more" if count > len(first_unusual) else ""
             logger.warning(
@@ -58,12 +58,22 @@ def predictions_for(
     return Listing([column.name for column in first], itertools.chain([first], prefetched(rest)))
 
 
-def _warn_of_drift(description: str) -> None:
+def warn_of_drift(model: Model, moments: Moments) -> bool:
+    """Warn if rows with these moments differ from those of training, and return whether so."""
+    description = model.moments and describe_drift(model.preprocessor, model.moments, moments)
     if description:
         logger.warning(
             f"These rows differ from those of training: {description}. The estimate of the error "
             "may not hold for them. To check it, label some and give them to `ladder evaluate`."
         )
+    return bool(description)
+
+
+def _as_typed(ids: Column) -> pl.Series:
+    """Whole numbers stay numbers where the file has types. Any other id is its text."""
+    return (ids.cells if ids.is_typed and ids.cells.dtype.is_integer() else ids.texts).alias(
+        ids.name
+    )
 
 
 def yes_or_no(name: str, truths: np.ndarray) -> pl.Series:

@@ -37,8 +37,8 @@ def reasons_for(
     Args:
         x: The features of those rows, and `answers` the model's for them.
     """
-    if not count:
-        return []
+    if not count or not len(rows):
+        return [pl.Series(name, [], pl.String) for name in REASONS[:count]]
     preprocessor, is_read = model.preprocessor, ~np.isnan(answers[:, 0])
     mean = (model.moments.mean if model.moments else np.zeros(x.shape[1])).astype(np.float32)
     x, contrast = np.nan_to_num(x), model.task.contrast(np.nan_to_num(answers))

@@ -102,10 +102,15 @@ class Date(ColumnType):
         seconds = np.full(len(texts), np.nan)
         seconds[places] = date._read(dates)
         for place in np.array(places, int)[np.isnan(seconds[places])][:1]:
+            where, text = column.where(column.present.first_row(place)), texts[place]
+            if date.order or date_orders([text]) is None:
+                raise BadInput(
+                    f"{where}: {text!r} is no date like the others. Write it as 2024-01-31; in a "
+                    "spreadsheet, format the column as dates."
+                )
             raise BadInput(
-                f"{column.where(column.present.first_row(place))}: {texts[place]!r} is no date, or "
-                "either of its day and month may be first. Correct it, or give "
-                f"{_flag(column.name, 'dmy')} or {_flag(column.name, 'mdy')}."
+                f"{where}: {text!r} is no date, or either of its day and month may be first. "
+                f"Correct it, or give {_flag(column.name, 'dmy')} or {_flag(column.name, 'mdy')}."
             )
         return seconds[codes]
 

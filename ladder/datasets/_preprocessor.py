@@ -25,6 +25,7 @@ from ladder.columns import (
 from ladder.config import ReadOptions
 from ladder.data import BLOCK_VALUES, ComputedRows, Rows, block_rows, fingerprint_rows, take
 from ladder.datasets._encoding import Encoder
+from ladder.labels import given_labels
 from ladder.pretrained import CHOICES
 from ladder.schema import Schema
 from ladder.table import Column, Location, Notices, ReadRequest, Table, read_tables, table_of
@@ -231,7 +232,8 @@ class Preprocessor:
             _, read = self._reader(table, transform, notices)
             labels = None
             if with_labels and table.label:
-                labels = self.task.targets(table.label, table.options.unlabeled_value, notices)
+                given = given_labels(table, table.label, notices)
+                labels = self.task.targets(given, table.options.unlabeled_value, notices)
             for rows in self._blocks(len(table)):
                 own = None if labels is None else labels[rows]
                 yield FeatureChunk(read(rows), own, ids.take(rows) if ids else None, table, rows)

@@ -16,7 +16,7 @@ from ladder.data import Rows
 from ladder.datasets._building import DatasetBuilder
 from ladder.datasets._dataset import Dataset
 from ladder.datasets._preprocessor import Preprocessor
-from ladder.labels import History, Labels, gather_labels
+from ladder.labels import History, Labels, gather_labels, given_labels
 from ladder.pretrained import PretrainedNetworks
 from ladder.schema import Schema, infer_schema, schema_summary
 from ladder.table import (
@@ -140,7 +140,8 @@ def _test_part(
         return None
     table = Table.concatenated(tables)
     if table.label:
-        targets = task.targets(table.label, table.options.unlabeled_value, Notices())
+        given = given_labels(table, table.label)
+        targets = task.targets(given, table.options.unlabeled_value, Notices())
         if task.has_label(targets).any():
             return preprocessor.features(table), targets
     logger.info("The test part of %s has no labels, so it is not used.", data)

@@ -5,7 +5,14 @@ from ladder.labels._file import LabelFile, label_listing
 from ladder.labels._history import History
 from ladder.labels._label import CHOSEN, PAGE, RANDOM, TABLE, Label
 from ladder.labels._labels import Labels, gather_labels
-from ladder.labels._predictions import GIVEN, PREDICTED, REASONS, UNREADABLE, columns_of_fill
+from ladder.labels._predictions import (
+    GIVEN,
+    PREDICTED,
+    REASONS,
+    UNREADABLE,
+    columns_of_fill,
+    given_labels,
+)
 from ladder.labels._random_picks import random_order
 from ladder.labels._spelling import (
     DECIMAL_LABEL,

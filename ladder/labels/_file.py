@@ -15,7 +15,7 @@ from ladder.base import BadInput, Cell, listed
 from ladder.config import InMemory, ReadOptions
 from ladder.labels._label import Label
 from ladder.labels._matching import Clues
-from ladder.labels._predictions import columns_of_fill
+from ladder.labels._predictions import columns_of_fill, given_labels
 from ladder.table import (
     Column,
     Listing,
@@ -26,6 +26,7 @@ from ladder.table import (
     decimal_mark_of,
     hashed_texts,
     loosely,
+    mixed,
     other_mark,
     pl,
     read_number,
@@ -79,7 +80,7 @@ class LabelFile:
         cells = [each for each in lines.others if each is not column and not _is_ours(each)]
         mark = decimal_mark_of(cells, point_is_usual=False) or table.decimal
         clues = _clues(lines, [replace(each, decimal=mark) for each in cells], table)
-        texts = _label_texts(replace(column, decimal=mark), table)
+        texts = _label_texts(replace(given_labels(lines, column), decimal=mark), table)
         return cls(lines, _labels(lines, texts), clues, saved_at(location))
 
     @property
@@ -94,9 +95,18 @@ class LabelFile:
     @cached_property
     def line_keys(self) -> np.ndarray:
         """A hash of its name and of each line's cells but the label, by which a line is known."""
+        return self._cell_keys + hashed_texts([Path(self.origin).name])
+
+    @cached_property
+    def content_keys(self) -> np.ndarray:
+        """Like `line_keys`, with all its content in place of its name, which may have changed."""
+        labels = hashed_texts([label.text for label in self.labels])
+        return self._cell_keys + mixed(self._cell_keys + labels).sum(keepdims=True)
+
+    @cached_property
+    def _cell_keys(self) -> np.ndarray:
         cells = self.lines.without([each for each in self.lines.others if _is_ours(each)])
-        keys = cells.cell_keys if cells.others else cells.keys
-        return keys + hashed_texts([Path(self.origin).name])
+        return cells.cell_keys if cells.others else cells.keys
 
     def marks_of_a_lost_row(self, line: int) -> dict[str, Cell]:
         """Return the cells of a line that says that its row is not in the table now."""

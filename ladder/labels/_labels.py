@@ -12,13 +12,13 @@ import numpy as np
 from ladder.base import BadInput, listed, logger
 from ladder.labels._file import LabelFile, saved_at
 from ladder.labels._history import History, Seen
-from ladder.labels._label import CHOSEN, RANDOM, Label
+from ladder.labels._label import CHOSEN, PAGE, RANDOM, Label
 from ladder.labels._matching import Clues, Match, find_rows
 from ladder.labels._precedence import Statement, Undecided, newest
-from ladder.labels._predictions import PREDICTED, columns_of_fill
+from ladder.labels._predictions import given_labels
 from ladder.labels._random_picks import drawn_rows, order_by_position, random_order
-from ladder.labels._spelling import is_unlabeled, same_label, says_no_label
-from ladder.table import Column, Location, Table, cell_hashes, loosely, pl
+from ladder.labels._spelling import is_unlabeled, same_label, says_no_label, withdraws
+from ladder.table import Column, Location, Table, cell_hashes, pl, spelling_key
 
 #: The history keeps the cells' hashes of no more columns than this.
 _MOST_COLUMNS_KEPT = 300
@@ -48,7 +48,7 @@ class Labels:
 
     def own_label(self, row: int) -> str:
         """Return the label that the table itself gives a row, or a blank."""
-        return _own_label(self.in_table, row, self._marker)
+        return _own_label(self.in_table, row, self._marker, self.table.options.keep_labels)
 
     @cached_property
     def _marker(self) -> str | None:
@@ -132,22 +132,19 @@ def gather_labels(
         if not any(label.text for label in file.labels):
             raise BadInput(f"{file.origin} has no label yet. Type some in, and save it.")
     placed = [(file, _placed(file, table, in_table, history)) for file in files]
-    statements, table_saved = defaultdict(list), saved_at(table.source.path)
-    for file, rows in placed:
-        for line, row in rows.items():
-            if (label := file.labels[line]).text:
-                seen = history.lines.get(int(file.line_keys[line]))
-                is_later = history.files_prevailed or file.saved >= table_saved
-                statements[row].append(Statement(label, file.where(line), seen, is_later))
-    marker = _marker(in_table, table)
-    own = {row: _own_label(in_table, row, marker) for row in statements}
-    winners = _winners(table, own, statements)
+    statements = _statements(table, placed, history)
+    marker, kept = _marker(in_table, table), table.options.keep_labels
+    own = {row: _own_label(in_table, row, marker, kept) for row in statements}
+    withdrawn = {row: in_table.texts[row] for row in statements if withdraws(in_table.texts[row])}
+    # In the table, such a word withdraws a label only if it has been typed since the last round.
+    newly = {row: text for row, text in withdrawn.items() if any(s.seen for s in statements[row])}
+    winners = _winners(table, own | newly, statements)
     logger.info(f"{len(winners)} labels come from {', '.join(file.origin for file in files)}.")
     from_files = {
         row: replace(winner.label, replaced=_replaced(winner, own[row], statements[row]))
         for row, winner in winners.items()
     }
-    prevailed = own | {row: label.text for row, label in from_files.items()}
+    prevailed = own | newly | {row: label.text for row, label in from_files.items()}
     return Labels(
         table,
         _with_statements(in_table, winners),
@@ -155,8 +152,33 @@ def gather_labels(
         from_files,
         _picks(placed),
         placed,
-        replace(history, lines={**history.lines, **_seen(table, placed, own, prevailed)}),
+        replace(
+            history, lines={**history.lines, **_seen(table, placed, own | withdrawn, prevailed)}
+        ),
     )
+
+
+def _statements(
+    table: Table, placed: Sequence[tuple[LabelFile, Mapping[int, int]]], history: History
+) -> dict[int, list[Statement]]:
+    """Return what the files say of each row, in the order in which they were given."""
+    statements, emptied, table_saved = defaultdict(list), set(), saved_at(table.source.path)
+    for file, rows in placed:
+        is_later = history.files_prevailed or file.saved >= table_saved
+        for line, row in rows.items():
+            label, seen = file.labels[line], _last_seen(file, line, history)
+            if not label.text and seen:
+                emptied.add(row)
+            # A line that `doubt` listed, and that nobody has changed, only repeats its source.
+            repeats = label.text == label.replaced and label.origin != PAGE
+            if label.text and not (repeats and (label.in_table == label.text or row in emptied)):
+                statements[row].append(Statement(label, file.where(line), seen, is_later))
+    return dict(statements)
+
+
+def _last_seen(file: LabelFile, line: int, history: History) -> Seen | None:
+    keys = int(file.line_keys[line]), int(file.content_keys[line])
+    return history.lines.get(keys[0]) or history.lines.get(keys[1])
 
 
 def _given_labels(table: Table) -> Column:
@@ -164,20 +186,13 @@ def _given_labels(table: Table) -> Column:
     if label is None:
         blanks = pl.Series(name, [], pl.String).extend_constant(None, len(table))
         return Column(name, blanks, table.places, table.decimal)
-    if not (added := columns_of_fill(table)):
-        return label
-    texts, codes = (source := added["label_source"]).distinct
-    is_guess = np.array([loosely(text) == PREDICTED for text in texts])[codes]
-    logger.info(
-        f"{is_guess.sum()} labels are predictions of `fill`, and are not learnt from. For one that "
-        f"you have checked or corrected, write given in its {source.name!r}."
-    )
-    kept = pl.Series(np.where(is_guess, np.nan, np.arange(len(table))), nan_to_null=True)
-    return replace(label, cells=label.cells.gather(kept.cast(pl.Int64)))
+    return given_labels(table, label)
 
 
-def _own_label(in_table: Column, row: int, marker: str | None) -> str:
+def _own_label(in_table: Column, row: int, marker: str | None, kept: Sequence[str]) -> str:
     text = in_table.texts[row]
+    if spelling_key(text) in map(spelling_key, kept):
+        return text
     return "" if is_unlabeled(text, marker) or says_no_label(text) else text
 
 
@@ -251,7 +266,7 @@ def _report_unplaced(
     history: History,
 ) -> None:
     def is_news(line: int) -> bool:
-        seen = history.lines.get(int(file.line_keys[line]))
+        seen = _last_seen(file, line, history)
         # The page empties the number of a row that it has reported as gone.
         is_marked = file.has_version and file.clues.rows[line] < 0
         return not is_marked and (seen is None or seen.row_key is not None)
@@ -347,10 +362,13 @@ def _seen(
 ) -> dict[int, Seen]:
     seen = {}
     for file, rows in placed:
-        for line, (label, key) in enumerate(zip(file.labels, file.line_keys.tolist(), strict=True)):
-            if label.text and line in rows:
-                row = rows[line]
-                seen[key] = Seen(label.text, own[row], prevailed[row], int(table.keys[row]))
-            elif label.text:
-                seen[key] = Seen(label.text)
+        for line, label in enumerate(file.labels):
+            if not label.text:
+                continue
+            sighting = Seen(label.text)
+            if (row := rows.get(line)) is not None:
+                in_table = own.get(row, label.text)
+                outcome = prevailed.get(row, in_table)
+                sighting = Seen(label.text, in_table, outcome, int(table.keys[row]))
+            seen[int(file.line_keys[line])] = seen[int(file.content_keys[line])] = sighting
     return seen

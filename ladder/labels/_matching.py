@@ -17,13 +17,15 @@ import numpy as np
 
 from ladder.table import Column, Table, cell_hashes, id_keys, mixed
 
-_SAMPLED_ROWS = 2000
+_SAMPLED_ROWS, _SAMPLED_LINES = 2000, 50
 #: An inexact match counts if fewer than so many rows of the table would agree as well by chance.
 _CHANCE_MATCHES = 0.05
 #: A cell may differ if no more than this share of the rows have a twin but for that cell.
 _MOST_TWINS = 0.01
-#: With so many columns that all disagree, an id is taken to have gone to another row.
-_COLUMNS_TO_OVERRULE_AN_ID = 3
+#: The chance that one cell of a row has been mended since its line was written.
+_MENDED_SHARE = 0.1
+#: In nats. A row whose cells speak against its id so clearly is taken for another row.
+_EVIDENCE_AGAINST_AN_ID = 6.0
 #: A spreadsheet shows a long number with six digits, and keeps fifteen.
 _SHORTENED = re.compile(r"-?\d[.,]\d{1,5}E\+\d\d", re.I)
 _SHOWN_PRECISION, _KEPT_PRECISION = 5e-6, 1e-9
@@ -115,11 +117,23 @@ class _Finder:
             if by_cells.rows and (len(exact) or self._may_be_respelt(line, by_cells.rows[0])):
                 return by_cells
             return Match() if len(exact) and self._columns else self._among(line, rows)
-        misses = self._misses(line, rows, self._stable_columns)[0]
-        if misses < max(len(self._stable_columns), _COLUMNS_TO_OVERRULE_AN_ID):
+        if (evidence := self._evidence_for(line, int(rows[0]))) >= 0:
             return Match(rows.tolist())
-        # The id is another row's now. If the cells are found, the table has been renumbered.
-        return self._by_cells(line)
+        # The id may be another row's now. If the cells are found, the table has been renumbered.
+        by_cells = self._by_cells(line)
+        if by_cells.rows or evidence < -_EVIDENCE_AGAINST_AN_ID or self._ids_are_reused:
+            return by_cells
+        return Match(rows.tolist())
+
+    def _evidence_for(self, line: int, row: int) -> float:
+        """Return the log-odds that the cells give for a line being this row's and not another's."""
+        evidence = 0.0
+        for name, chance in self._telling_columns.items():
+            if self._agrees(line, name, np.array([row]))[0]:
+                evidence += np.log(max((1 - _MENDED_SHARE) / chance, 1))
+            elif self._clues.hashes[name][line]:
+                evidence += np.log(min(_MENDED_SHARE / max(1 - chance, 1e-9), 1))
+        return evidence
 
     def _may_be_respelt(self, line: int, row: int) -> bool:
         """A line whose id is unknown may take the row with its cells, unless chance explains it."""
@@ -219,13 +233,39 @@ class _Finder:
         return _rows_by_key(id_keys(self._table.id), wanted=self._line_ids)
 
     @cached_property
-    def _stable_columns(self) -> list[str]:
-        """The columns that most lines agree in with some row, as one in new units does not."""
-        return [
-            name
-            for name, hashes in self._hashes.items()
-            if np.isin(self._clues.hashes[name], hashes).mean() > 0.5
-        ]
+    def _rows_of_ids(self) -> dict[int, int]:
+        """For a sample of the lines, the one row that has each one's id."""
+        lines = range(0, len(self._line_ids), 1 + len(self._line_ids) // _SAMPLED_LINES)
+        rows = {line: self._rows_by_id.get(int(self._line_ids[line]), ()) for line in lines}
+        return {line: row[0] for line, row in rows.items() if len(row) == 1}
+
+    @cached_property
+    def _telling_columns(self) -> dict[str, float]:
+        """For each column that can vouch for an id, the chance that two rows agree in it.
+
+        A few columns may have been recoded, or put in new units, and those tell nothing. If most
+        columns have other values than the lines, it is the rows that are others.
+        """
+        chances, recoded = {}, set()
+        for name, hashes in self._hashes.items():
+            shares = np.unique(hashes, return_counts=True)[1] / len(hashes)
+            if (chance := float(np.square(shares).sum())) < 1:
+                chances[name] = chance
+                agreeing = [
+                    self._agrees(line, name, np.array([row]))[0]
+                    or self._clues.hashes[name][line] in hashes
+                    for line, row in self._rows_of_ids.items()
+                ]
+                recoded |= {name} if 2 * sum(agreeing) < len(agreeing) else set()
+        kept = {name: chance for name, chance in chances.items() if name not in recoded}
+        tells_rows_apart = np.prod(list(kept.values())) < _CHANCE_MATCHES
+        return kept if tells_rows_apart or 2 * len(recoded) < len(chances) else chances
+
+    @cached_property
+    def _ids_are_reused(self) -> bool:
+        """Whether the cells of most lines, and of several, speak against the rows of their ids."""
+        doubted = sum(self._evidence_for(*pair) < 0 for pair in self._rows_of_ids.items())
+        return doubted > max(len(self._rows_of_ids) / 2, 2)
 
     @cached_property
     def _has_stood_still(self) -> bool:

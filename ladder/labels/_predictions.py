@@ -1,6 +1,11 @@
 """The columns that `fill` adds to a table, by which its guesses are told from given labels."""
 
-from ladder.table import Column, Table, loosely
+from dataclasses import replace
+
+import numpy as np
+
+from ladder.base import logger
+from ladder.table import Column, Notices, Table, loosely, pl
 
 #: The values of the column `label_source`.
 GIVEN, PREDICTED, UNREADABLE = "given", "predicted", "unreadable"
@@ -12,7 +17,7 @@ REASONS = tuple(f"reason_{rank + 1}" for rank in range(MOST_REASONS))
 
 def columns_of_fill(table: Table) -> dict[str, Column]:
     """Return the columns that `fill` has added to a table, by their usual names."""
-    by_name = {loosely(column.name): column for column in table.others}
+    by_name = {_key(column.name): column for column in table.others}
     # Where the table had a column of that name already, ours has a suffix.
     source = by_name.get(f"{_SOURCE} (ladder)") or by_name.get(_SOURCE)
     if source is None or {GIVEN, PREDICTED}.isdisjoint(map(loosely, source.distinct.texts)):
@@ -24,9 +29,24 @@ def columns_of_fill(table: Table) -> dict[str, Column]:
         ):
             ours[name] = column
     # Where formulas stand in the way, the labels have a column of ours too.
-    if table.label and (column := by_name.get(f"{loosely(table.label.name)} (ladder)")):
+    if table.label and (column := by_name.get(_key(f"{table.label.name} (ladder)"))):
         ours["label"] = column
     return ours
+
+
+def given_labels(table: Table, labels: Column, notices: Notices | None = None) -> Column:
+    """Return a table's labels with a blank for each that `fill` has predicted."""
+    if not (added := columns_of_fill(table)):
+        return labels
+    texts, codes = (source := added[_SOURCE]).distinct
+    is_guess = np.array([loosely(text) == PREDICTED for text in texts])[codes]
+    if (notices or Notices()).is_new("predicted labels"):
+        logger.info(
+            f"Labels in {table.origin} that `fill` has predicted count as none. For one that you "
+            f"have checked or corrected, write given in its {source.name!r}."
+        )
+    kept = pl.Series(np.where(is_guess, np.nan, np.arange(len(table))), nan_to_null=True)
+    return replace(labels, cells=labels.cells.gather(kept.cast(pl.Int64)))
 
 
 def _looks_added(column: Column, source: Column, table: Table) -> bool:
@@ -35,3 +55,8 @@ def _looks_added(column: Column, source: Column, table: Table) -> bool:
         return True
     is_given = (source.texts == GIVEN).to_numpy()
     return bool(is_given.any() and column.is_filled[is_given].mean() < 0.5)
+
+
+def _key(header: str) -> str:
+    """A header that a person has tidied, such as `Label source`, is still ours."""
+    return loosely(header).replace(" ", "_").replace("_(ladder)", " (ladder)")

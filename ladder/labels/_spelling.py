@@ -21,6 +21,11 @@ def says_no_label(text: str) -> bool:
     return (key := spelling_key(text)) in MISSING or bool(_NO_LABEL.fullmatch(key))
 
 
+def withdraws(text: str) -> bool:
+    """Return whether a label says that a person is unsure, as no program's blank ever does."""
+    return bool(re.fullmatch(r"(un|not)(sure|certain|clear)[?]*", spelling_key(text)))
+
+
 def is_unlabeled(text: str, marker: str | None) -> bool:
     """Return whether a label is blank or the `marker` for no label, which is -1 by default."""
     marker = "-1" if marker is None else cell_text(marker)
@@ -28,9 +33,9 @@ def is_unlabeled(text: str, marker: str | None) -> bool:
 
 
 def label_key(text: str) -> str:
-    """Return a key that the spellings of one label share: `1.0` and `1`, or `yes` and `TRUE`."""
+    """Return a key that the spellings of one label share: `1.0`, `1`, `yes` and `TRUE`."""
     if (truth := truth_of(text)) is not None:
-        return str(truth)
+        return str(int(truth))
     return spelling_key(canonical_label(text))
 
 

@@ -59,7 +59,7 @@ class Cards:
         return cells
 
     def jpeg(self, row: int, place: int, side: int) -> bytes | None:
-        """Return a cell's photo or drawing, encoded anew so that nothing but a picture can leave."""
+        """Return a cell's photo or drawing, encoded anew so that only a picture can leave."""
         if self._drawings.has(column := self._columns[place], row):
             return self._drawings.jpeg(column, row, side)
         return jpeg_of(file, side) if (file := self.photo(row, place)) else None

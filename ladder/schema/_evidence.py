@@ -1,6 +1,6 @@
 """What held-out labels say of a column: whether the model needs it, given the other columns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -120,7 +120,10 @@ class HeldOutCheck:
         residuals -= residuals.mean(axis=0)
         # A column may matter by itself, or by how another column's effect depends on it.
         products = x @ x.T / (np.square(x).sum(axis=1).mean() + 1e-9)
-        return any(_explains(own, residuals) for own in (kernel, kernel * products))
+        plain = np.square(residuals).sum(axis=1)
+        # What the other columns explain without this one is no merit of its own.
+        without = min([plain, *_held_out_errors(products, residuals)], key=np.sum)
+        return _lowers(kernel, residuals, plain) or _lowers(kernel * products, residuals, without)
 
 
 def _out_of_bag(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -136,14 +139,20 @@ def _out_of_bag(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return predictions
 
 
-def _explains(kernel: np.ndarray, residuals: np.ndarray) -> bool:
-    """Whether kernel ridge regression, leaving each row out in turn, clearly lowers the errors."""
+def _held_out_errors(kernel: np.ndarray, residuals: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield for some penalties each row's squared error by kernel ridge regression on the rest."""
     strengths, axes = np.linalg.eigh(kernel)
-    before, along = np.square(residuals).sum(axis=1), axes.T @ residuals
+    along = axes.T @ residuals
     for penalty in _PENALTIES:
         inverse = 1 / (strengths.clip(0) + penalty)
         errors = axes @ (inverse[:, None] * along) / (np.square(axes) @ inverse)[:, None]
-        gains = before - np.square(errors).sum(axis=1)
+        yield np.square(errors).sum(axis=1)
+
+
+def _lowers(kernel: np.ndarray, residuals: np.ndarray, before: np.ndarray) -> bool:
+    """Return whether a kernel clearly lowers the rows' squared errors from those `before`."""
+    for errors in _held_out_errors(kernel, residuals):
+        gains = before - errors
         is_clear = gains.mean() > _STANDARD_ERRORS * gains.std() / len(gains) ** 0.5
         if is_clear and gains.sum() > _LEAST_GAIN * before.sum():
             return True

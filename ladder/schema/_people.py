@@ -15,6 +15,8 @@ _MAY_NAME_A_PERSON = re.compile(
     rf"\b({_PERSON}|name|resident|owner|author|doctor|physician|nurse|teacher|student|manager|agent"
     r"|client|contact|member|user|tenant|driver|operator|staff|applicant|rep|assignee)s?( name)?$"
 )
+#: Chinese, Japanese and Korean headers for a person's name, which has no spaces there.
+_ONLY_NAMES_PEOPLE = re.compile("姓名|氏名|성명")
 _NAMES_A_THING = re.compile(
     "product|item|article|title|descri|query|text|dish|job|role|occupation|type|categ|status|class"
     "|brand|model|city|state|country|region|site|store|branch|depart|company|school|species|shop"
@@ -54,6 +56,8 @@ def are_people(header: str, values: Sequence[str]) -> bool:
     """Return whether some texts are people's names or addresses. Capital letters do not tell."""
     sample, words = [value[:80] for value in values[:: 1 + len(values) // 500]], _words(header)
     if sum(bool(_EMAIL.fullmatch(value)) for value in sample) > len(sample) / 2:
+        return True
+    if _ONLY_NAMES_PEOPLE.search(words):
         return True
     parts = [re.split(r"[ ,.]+", loosely(value)) for value in sample]
     if _NAMES_A_THING.search(words) or not all(len(own) <= 5 for own in parts):

@@ -111,7 +111,8 @@ class _ClassFinder:
         kept = self._options.keep_labels  # One that says no label is named for that reason.
         free = {t: n for t, n in self._counts.items() if t not in kept or says_no_label(t)}
         # A spreadsheet may have saved some of the yes and no as TRUE and FALSE.
-        are_truths = all(truth_of(text) is not None for text in self._counts)
+        are_truths = all(label_key(text) in ("0", "1") for text in self._counts)
+        are_truths &= any(truth_of(text) is not None for text in self._counts)
         usual = usual_spellings(free, label_key if are_truths else spelling_key)
         if respelt := [text for text in usual if usual[text] != text]:
             pairs = listed([f"{text!r} as {usual[text]!r}" for text in respelt])

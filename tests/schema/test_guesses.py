@@ -189,3 +189,18 @@ def test_each_flag_that_a_message_advises_gets_further(ladder, capsys, case):
     assert flags, message
     for flag in flags:
         assert message not in ladder("data", "info", "table.csv", *shlex.split(flag))
+
+
+def test_a_column_of_text_does_not_make_people_seem_needed(read):
+    rng = np.random.RandomState(0)
+    table = with_labels(["good", "bad", None, None]).with_columns(
+        owner=rng.choice(PEOPLE[:5], 300),
+        姓名=pl.Series([f"王{chr(0x4E00 + n)}" for n in range(300)]),
+        notes=pl.Series([" ".join(rng.choice(list(ADVISED), 5)) for _ in range(300)]),
+    )
+    assert columns_of(read(table.write_csv())) == ("a", "b", "notes")
+
+
+def test_all_spellings_of_yes_and_no_are_two_classes(read):
+    dataset = read(with_labels(["yes", "no", "TRUE", "FALSE", "1", "0", "yes", "no"]).write_csv())
+    assert dataset.task.classes == ("no", "yes") and dataset.labels[:6].tolist() == [1, 0] * 3
