@@ -16,8 +16,8 @@ import pandas as pd
 from sklearn import ensemble
 
 from ladder.automl import choose_settings, cross_validate, training_data
+from ladder.automl._distillation import distil
 from ladder.automl._members import train_plainly
-from ladder.automl._teaching import teach
 from ladder.base import format_table, logger
 from ladder.config import Config, InMemory, ReadOptions
 from ladder.datasets import read_dataset
@@ -41,7 +41,7 @@ def errors_on(rule: Callable[[np.ndarray], np.ndarray], seed: int) -> dict[str, 
     config = Config.of(choose_settings({}, dataset))
     data, blend, estimate, _ = cross_validate(dataset, training_data(dataset, config)[0], config)
     preprocessor, task = dataset.preprocessor.with_task(data.task), data.task
-    network, _ = teach(blend, data, preprocessor, config, estimate.error, train_plainly)
+    network, _ = distil(blend, data, preprocessor, config, estimate.error, train_plainly)
     new, is_number = preprocessor.transform(table[ROWS:]), y.dtype.kind == "f"
 
     def error(predictions: np.ndarray) -> float:

@@ -49,7 +49,7 @@ def _private_compilation_cache(tmp_path_factory):
 def _short_lessons(monkeypatch):
     """The tests' tables are small and easy, and their steps are not optimised."""
     efforts = dict.fromkeys(("quick", "normal", "best"), 200)
-    monkeypatch.setattr("ladder.automl._choices._TEACHING_STEPS", efforts)
+    monkeypatch.setattr("ladder.automl._choices._DISTILLATION_STEPS", efforts)
     monkeypatch.setattr("ladder.automl._choices._WIDTH", 48)
 
 

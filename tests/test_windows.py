@@ -17,7 +17,7 @@ from ladder.cli import main
 from ladder.devices import cache_root, join_processes
 from ladder.extensions import Checkpoint, FinishAfter
 from ladder.pretrained._files import NetworkFiles
-from ladder.runs._rounds import make_way
+from ladder.runs._rounds import archive_previous_run
 from ladder.runs._run_folder import RunFolder
 from ladder.storage import InUse, check_output, write_file
 from ladder.table import _folders
@@ -120,7 +120,7 @@ def test_a_run_with_an_open_file_is_not_half_moved(tmp_path, held_open):
     for name in names:
         (tmp_path / name).touch()
     with held_open(tmp_path / "model.h5"), pytest.raises(InUse, match=r"model\.h5"):
-        make_way(RunFolder(tmp_path))
+        archive_previous_run(RunFolder(tmp_path))
     assert {path.name for path in tmp_path.iterdir()} == names
 
 

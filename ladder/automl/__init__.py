@@ -1,4 +1,4 @@
-"""From a data set to a model: folds, learners, their blend, its estimate, and one taught ladder."""
+"""From a data set to a model: folds, learners, their blend, its estimate, and distillation."""
 
 from ladder.automl._calibration import class_odds, unlabeled_answers
 from ladder.automl._calibration_curves import CalibrationCurves, histogram

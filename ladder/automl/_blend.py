@@ -1,4 +1,4 @@
-"""The learners' outputs put together, with weights that the held-out labels choose."""
+"""Blends the learners' outputs, with weights chosen on the held-out labels."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from ladder.automl._members import Member, workers
 from ladder.data import Rows, block_rows, subset
 from ladder.tasks import Mixture, Task, effective_count
 
-#: The learners' outputs for so many values are held at once, however many classes there are.
+#: Rows are predicted in blocks of this many output values, to bound the memory.
 _BLOCK_VALUES = 1 << 20
 
 
@@ -39,14 +39,17 @@ class Blend:
         outputs, held = np.array([member.held_out for member in members]), folds.held
         are_parts = len({member.span for member in members}) > 1
         counts = weights * effective_count(folds.subjects) / len(y)
-        # No learner can name a class that its fold hid altogether, so such rows judge none.
+        # A learner cannot predict a class that is missing from its training folds, so rows of such
+        # a class have no say in the weights.
         for fold in range(folds.count):
             counts = counts * task.can_be_judged(y, y[folds.assigned != fold])
         y, counts = y[held], counts[held]
 
-        def mixed(outputs: np.ndarray, own: np.ndarray) -> np.ndarray:
-            mixture = task.mixture(outputs[:, ~own], y[~own], counts[~own], are_parts=are_parts)
-            return mixture.combine(outputs[:, own])
+        def mixed(outputs: np.ndarray, in_fold: np.ndarray) -> np.ndarray:
+            mixture = task.mixture(
+                outputs[:, ~in_fold], y[~in_fold], counts[~in_fold], are_parts=are_parts
+            )
+            return mixture.combine(outputs[:, in_fold])
 
         held_out, without = _cross_fitted(members, folds, mixed)
         mixture = task.mixture(outputs, y, counts, are_parts=are_parts)
@@ -78,14 +81,14 @@ def _cross_fitted(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the blend's held-out outputs, and those without the unlabelled rows.
 
-    `mixed(outputs, own)` gives those of the rows `own`, by weights that the other rows choose.
+    `mixed(outputs, in_fold)` blends the outputs of one fold, with weights chosen on the others.
     """
     parts = folds.assigned[folds.held] if folds.count > 1 else folds.subjects[folds.held] % 2
 
     def crossed(outputs: np.ndarray) -> np.ndarray:
         blended = np.zeros(outputs.shape[1:])
-        for own in (parts == part for part in np.unique(parts)):
-            blended[own] = mixed(outputs, own)
+        for in_fold in (parts == part for part in np.unique(parts)):
+            blended[in_fold] = mixed(outputs, in_fold)
         return blended
 
     held_out = crossed(np.array([member.held_out for member in members]))

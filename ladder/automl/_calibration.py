@@ -1,4 +1,4 @@
-"""What the held-out labels settle besides the weights: a number's scale, and a class's odds."""
+"""Calibration on held-out labels: the scale of a numeric target, and the odds of each class."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -34,17 +34,19 @@ def check_blend_settings(settings: BlendSettings, task: Task) -> None:
 
 def on_best_scale(dataset: Dataset, folds: Folds) -> Task:
     """Return the task on the scale on which a kernel predicts some held-out labels best."""
-    some = np.random.RandomState(0).permutation(len(folds.rows))[:_LABELS_FOR_SCALE]
-    assigned = folds.assigned[some]
+    sampled = np.random.RandomState(0).permutation(len(folds.rows))[:_LABELS_FOR_SCALE]
+    assigned = folds.assigned[sampled]
 
     def held_out(y: np.ndarray) -> np.ndarray:
         x, outputs = (
-            sketch(dataset.features, folds.rows[some]).astype(float),
+            sketch(dataset.features, folds.rows[sampled]).astype(float),
             np.full(len(y), np.nan),
         )
         kernel = learners.LEARNERS["kernel"].build(Sample(x, np.arange(len(x)), 0), len(x), 1)
-        for own in (assigned == fold for fold in np.unique(assigned[assigned >= 0])):
-            outputs[some[own]] = kernel.fit(x[~own], y[some[~own]]).predict(x[own])
+        for in_fold in (assigned == fold for fold in np.unique(assigned[assigned >= 0])):
+            outputs[sampled[in_fold]] = kernel.fit(x[~in_fold], y[sampled[~in_fold]]).predict(
+                x[in_fold]
+            )
         return outputs
 
     with one_thread():
@@ -76,7 +78,7 @@ def class_odds(
     dataset: Dataset,
     prior: tuple[str, ...],
 ) -> np.ndarray:
-    """How much commoner each class is among new rows than among the labels."""
+    """Return each class's share of new rows divided by its share of the labels."""
     rows, classes = data.split.labeled, dataset.task.classes
     weights = None if dataset.weights is None else dataset.weights[rows]
     counts = np.bincount(data.y[rows], weights, len(classes)).clip(1e-3)
@@ -88,7 +90,10 @@ def class_odds(
 
 
 def _tells_classes_apart(labels: np.ndarray, answers: np.ndarray) -> bool:
-    """Shares cannot be read off poor answers: they would run to whichever class is least known."""
+    """Return whether nine classes in ten have a held-out recall of at least `_LEAST_RECALL`.
+
+    Class shares that are estimated from poorer answers drift towards the least known class.
+    """
     recalls = [np.mean(answers[labels == c].argmax(axis=1) == c) for c in np.unique(labels)]
     return bool(np.quantile(recalls, 0.1) >= _LEAST_RECALL)
 

@@ -1,4 +1,4 @@
-"""What a model file says of itself, for someone who has only that."""
+"""The model card: a model's inputs, outputs and estimated error, read from its file alone."""
 
 from ladder.automl._licences import terms_of
 from ladder.automl._model import Model
@@ -9,6 +9,7 @@ _MOST_COLUMNS_SHOWN = 200
 
 
 def card_of(model: Model) -> StateDict:
+    """Return the model card as JSON: the columns, task, pretrained networks and estimate."""
     preprocessor = model.preprocessor
     columns = [
         {
@@ -36,6 +37,7 @@ def card_of(model: Model) -> StateDict:
 
 
 def card_in_words(model: Model) -> str:
+    """Return the model card as the text that `ladder describe` prints."""
     card, preprocessor = card_of(model), model.preprocessor
     lines = [
         f"It predicts {preprocessor.schema.label_column or 'label'!r}, {model.task.describe()}."

@@ -1,4 +1,4 @@
-"""Settings for the user's own data, from its kind, size and spread. No label's value is used."""
+"""Chooses default settings from the data's kind, size and spread, never from label values."""
 
 import math
 
@@ -15,22 +15,22 @@ from ladder.automl._members import parts_of
 from ladder.base import BadInput, Settings, SettingValue
 from ladder.config import BlendSettings, Config, ProcedureSettings, group_of
 from ladder.datasets import Dataset, Preprocessor, check_whitening
-from ladder.learners import check_self_training, checked_ladder, steps_per_lesson
+from ladder.learners import check_self_training, checked_ladder, distillation_steps_per_epoch
 
 #: Wider rows are dense arrays too large for any learner but the ladder.
 _MAX_FEATURES, _MAX_CLASSES = 20_000, 500
 _MAX_VALIDATION_ROWS = 2000
 _WIDTH, _BINS = 192, 12
-_TEACHING_STEPS = {"quick": 400, "normal": 1200, "best": 5000}
-_LABELS_A_LESSON, _LONGEST = 300, 3
+_DISTILLATION_STEPS = {"quick": 400, "normal": 1200, "best": 5000}
+_LABELS_AT_USUAL_LENGTH, _LONGEST = 300, 3
 _OF_PIXELS = ("input_shape", "contrast_norm", "whiten_zca", "shift", "flip", "warp")
 #: These would let held-out labels reach the networks that are scored on them.
 _SEE_EVERY_LABEL = ("init_from", "propagation_rounds", "self_training")
 
 
 def choose_settings(given: Settings, dataset: Dataset) -> dict[str, SettingValue]:
-    """Values for the settings that `given` leaves unset. Each yields to those that are set."""
-    # Whoever has spelt out the whole ladder wants that network, not a blend.
+    """Return defaults for the settings that `given` leaves unset, to suit the given ones."""
+    # A user who specifies the whole ladder gets that one network instead of a blend.
     single = _is_spelt_out(given) or any(given.get(name) for name in _SEE_EVERY_LABEL)
     is_network = single or given.get("method")
     settings = {"learners": ("ladder",) if is_network else _usual_learners(given, dataset), **given}
@@ -39,17 +39,20 @@ def choose_settings(given: Settings, dataset: Dataset) -> dict[str, SettingValue
         settings = ladder_settings(settings, dataset, single=single)
     else:
         settings = _student_settings(settings, dataset)
-    if kinds := [each.name for each in dataset.preprocessor.embeddings if each.revision]:
+    if kinds := [
+        embedding.name for embedding in dataset.preprocessor.embeddings if embedding.revision
+    ]:
         settings["pretrained"] = tuple(dict.fromkeys(kinds))
     return {name: value for name, value in settings.items() if name not in given}
 
 
 def check_settings(config: Config, preprocessor: Preprocessor) -> None:
-    """Refuse what does not suit the data, before anything is fitted."""
+    """Raise `BadInput` if a setting does not suit the data. Call this before any fitting."""
     names, task, shape = config.blend.learners, preprocessor.task, preprocessor.input_shape
     check_blend_settings(config.blend, task)
     if not task.ladder_hints and (config.is_experiment or config.blend.has_ladder):
-        task.supervised_cost()  # It says why not.
+        # The ladder cannot serve this task, and the call raises an error that says why.
+        task.supervised_cost()
     if len(set(names)) < len(names):
         raise BadInput("`learners` names a kind twice. Name each once.")
     for name in (name for name in names if name != "ladder"):
@@ -75,7 +78,11 @@ def check_settings(config: Config, preprocessor: Preprocessor) -> None:
 
 
 def pretrained_for(given: Settings) -> tuple[str, ...]:
-    """No network, for whoever has spoken of pixels or has spelt out the whole ladder."""
+    """Return the default of the setting `pretrained`, given the user's other settings.
+
+    It is `none` if they work on pixels or specify the whole ladder. With `init_from`, it is what
+    the earlier run used.
+    """
     if given.get("init_from"):
         return inherited_network(given).get("pretrained", ("none",))
     of_pixels = any(given.get(name) for name in _OF_PIXELS)
@@ -90,7 +97,11 @@ def _is_spelt_out(given: Settings) -> bool:
 
 
 def _usual_learners(given: Settings, dataset: Dataset) -> tuple[str, ...]:
-    """A table gets all that serve its task. Other data get the ladder, unless time is short."""
+    """Return the default learners: for a table, all that suit its task, and otherwise the ladder.
+
+    Other data are treated like a table at quick effort, or if the ladder cannot serve the task.
+    Data with too many features or classes always get the ladder.
+    """
     preprocessor, task = dataset.preprocessor, dataset.task
     is_flat = preprocessor.is_table or given.get("effort") == "quick" or not task.ladder_hints
     if not (_is_small(preprocessor) and is_flat):
@@ -125,11 +136,11 @@ def _student_settings(given: Settings, dataset: Dataset) -> dict[str, SettingVal
         **given,
     }
     rows = settings.get("unlabeled_samples") or len(dataset.labels)
-    # Many labels draw finer lines, which take longer to learn.
-    longer = min(max(_label_count(given, dataset) / _LABELS_A_LESSON, 1), _LONGEST)
-    steps = longer * _TEACHING_STEPS[given.get("effort", "normal")]
+    # More labels give the blend finer boundaries, so distillation gets more steps.
+    longer = min(max(_label_count(given, dataset) / _LABELS_AT_USUAL_LENGTH, 1), _LONGEST)
+    steps = longer * _DISTILLATION_STEPS[given.get("effort", "normal")]
     return {
-        "num_epochs": math.ceil(steps / steps_per_lesson(rows, settings["batch_size"]))
+        "num_epochs": math.ceil(steps / distillation_steps_per_epoch(rows, settings["batch_size"]))
     } | settings
 
 
@@ -138,7 +149,7 @@ def _label_count(given: Settings, dataset: Dataset) -> int:
 
 
 def _validation_rows(given: Settings, dataset: Dataset) -> int:
-    """None, unless a setting needs them; then a fifth of the labels that can be spared."""
+    """Return the default `valid_set_size`: a fifth of the spare labels if one is needed, or 0."""
     if not group_of(ProcedureSettings, given).needs_validation:
         return 0
     labels = int(dataset.task.has_label(dataset.labels).sum())

@@ -1,4 +1,4 @@
-"""The parts of a table that hold many rows and next to no label."""
+"""Finds the regions of a table that hold many rows but almost no labels."""
 
 import math
 from dataclasses import dataclass, field

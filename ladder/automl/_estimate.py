@@ -15,7 +15,9 @@ from ladder.tasks import METRICS, Task, effective_count
 
 @dataclass(frozen=True)
 class Estimate:
-    """Errors are in per cent, or for numbers are root mean squares. It is stored with the model.
+    """A model's error as estimated from held-out labels. It is stored with the model.
+
+    Errors are in per cent for classes, and are root mean squares for numbers.
 
     Attributes:
         metric: `error_percent` or `rmse`; or for tags `f1_percent`, of which more is better.
@@ -25,8 +27,9 @@ class Estimate:
         baseline: The error of always giving the commonest class, or the mean.
         without_unlabeled: The error of the same learners without the unlabelled rows.
         classes: What `figures_by_class` gives.
-        class_shares: Those of new rows, if they are not the labels'.
-        lag: What the network adds to the blend's error, as judged on rows that it was not taught.
+        class_shares: Each class's share of new rows, if those differ from the labels' shares.
+        lag: The student gap: what the distilled network adds to the blend's error, as measured on
+            rows that were left out of distillation.
         covered: The share of the unlabelled rows for which `error` speaks. The interval is for all.
         predicted_shares: The share of the unlabelled rows that each class is predicted for.
         notes: Sentences on the labels and the columns.
@@ -60,15 +63,16 @@ class Estimate:
         )
         return replace(self, interval=interval, covered=1 - share, notes=(note, *self.notes))
 
-    def with_lag(self, lag: float) -> Self:
-        """For the network that the blend has taught."""
+    def with_student_gap(self, student_gap: float) -> Self:
+        """Return the estimate for a distilled network that trails the blend by `student_gap`."""
         if self.error is None or self.interval is None:
             return self
 
         def moved(error: float, sign: int = 1) -> float:
-            return METRICS[self.metric].worsened(error, sign * lag)
+            return METRICS[self.metric].worsened(error, sign * student_gap)
 
-        # Where it departs from the blend it is mostly worse, but a smoother answer can be better.
+        # Where the network disagrees with the blend it is usually worse, but its smoother answers
+        # can also be better. The interval is therefore widened at both ends.
         ends = [moved(end, sign) for end in self.interval for sign in (-1, 1)]
         without = self.without_unlabeled and moved(self.without_unlabeled)
         return replace(
@@ -76,12 +80,15 @@ class Estimate:
             error=moved(self.error),
             interval=(min(ends), max(ends)),
             without_unlabeled=without,
-            lag=lag,
+            lag=student_gap,
         )
 
     @property
     def verdict(self) -> str:
-        """Whether the unlabelled rows helped: by a sign test, if the errors as shown agree."""
+        """Whether the unlabelled rows helped: "yes", "no" or "cannot tell".
+
+        The sign test's result is given only if the two errors, rounded as shown, agree with it.
+        """
         if self.error is None or self.without_unlabeled is None:
             return self.unlabeled_rows_helped
         metric, errors = METRICS[self.metric], (self.error, self.without_unlabeled)
@@ -90,7 +97,7 @@ class Estimate:
         return by_errors if differ and by_errors == self.unlabeled_rows_helped else "cannot tell"
 
     def to_json(self) -> StateDict:
-        """Under the names that the command's JSON has."""
+        """Return the figures under the keys that the command's JSON output uses."""
         interval = self.interval and list(self.interval)
         return {
             f"estimated_{self.metric}": self.error,
@@ -106,7 +113,10 @@ class Estimate:
 def estimate_of(
     blend: Blend, task: Task, labels: np.ndarray, weights: np.ndarray, folds: Folds
 ) -> Estimate:
-    """`labels` and `weights` are those of the labelled rows. A weight of 0 leaves one out."""
+    """Estimate the blend's error from its outputs for the held-out rows.
+
+    `labels` and `weights` have an entry for each labelled row. A weight of 0 leaves the row out.
+    """
     scored = weights[folds.held] > 0
     labels, weights, subjects = (a[folds.held][scored] for a in (labels, weights, folds.subjects))
     plain = Estimate(task.metric.name, len(folds.rows), len(labels), notes=folds.notes)
@@ -175,7 +185,7 @@ def with_picked_labels(
 
 
 def _verdict(gains: Sequence[float] | np.ndarray) -> str:
-    """By a sign test at 5%."""
+    """Return "yes" or "no" if a sign test at 5% finds gains or losses, and else "cannot tell"."""
     from scipy.special import bdtr
 
     better, worse = int(np.greater(gains, 0).sum()), int(np.less(gains, 0).sum())

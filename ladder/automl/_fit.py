@@ -1,4 +1,4 @@
-"""From a data set to a model. Learners teach, and one ladder is what remains."""
+"""Fits a model to a data set, by distilling a blend of learners into one network."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,27 +8,27 @@ import numpy as np
 from ladder.automl._blend import Blend
 from ladder.automl._calibration import on_best_scale, unlabeled_answers, with_class_shares
 from ladder.automl._coverage import describe_rows
+from ladder.automl._distillation import distil
 from ladder.automl._estimate import Estimate, estimate_of, with_picked_labels
 from ladder.automl._folds import Folds, make_folds
-from ladder.automl._giveaways import giveaways
 from ladder.automl._held_out import HeldOut
+from ladder.automl._leakage import target_leakage
 from ladder.automl._members import Train, fit_members, train_plainly
 from ladder.automl._model import Model
 from ladder.automl._rows import training_data
 from ladder.automl._shift import are_first_rows, what_differs
 from ladder.automl._subjects import FEWEST_SUBJECTS
-from ladder.automl._teaching import teach
 from ladder.config import Config
 from ladder.datasets import Dataset
 from ladder.learners import TrainingData
 from ladder.tasks import effective_count
 
-#: Labels that cover less of the unlabelled rows give no estimate.
+#: No estimate is given if the labels cover less than this share of the unlabelled rows.
 _LEAST_COVERED = 0.5
 
 
 class CrossValidation(NamedTuple):
-    """`data` has the task as the held-out labels have calibrated it."""
+    """The result of cross-validation. The task in `data` is calibrated on the held-out labels."""
 
     data: TrainingData
     blend: Blend
@@ -44,11 +44,13 @@ def fit(dataset: Dataset, config: Config, train: Train = train_plainly) -> Model
     data, whitening = training_data(dataset, config)
     data, blend, estimate, held_out = cross_validate(dataset, data, config, train)
     preprocessor = dataset.preprocessor.with_task(data.task)
-    network, lag = teach(
+    network, student_gap = distil(
         blend, data, preprocessor, config, estimate.error if estimate else None, train
     )
     model = Model.of(dataset, config, data, whitening, network)
-    return replace(model, estimate=estimate and estimate.with_lag(lag), held_out=held_out)
+    return replace(
+        model, estimate=estimate and estimate.with_student_gap(student_gap), held_out=held_out
+    )
 
 
 def cross_validate(
@@ -59,7 +61,10 @@ def cross_validate(
     *,
     complete: bool = False,
 ) -> CrossValidation:
-    """With `complete`, every label is held out in turn, however many there are."""
+    """Fit the learners on each fold, blend them, and estimate the blend's error.
+
+    With many labels only some folds are held out, unless `complete` is true.
+    """
     count, seed = config.procedure.folds, config.schedule.seed
     folds = make_folds(dataset, data.split, count, seed, complete=complete)
     labels, pool = dataset.labels[folds.rows], np.setdiff1d(data.split.train, folds.rows)
@@ -76,7 +81,7 @@ def cross_validate(
     as_drawn = folds.scored * (1.0 if blend.odds is None else blend.odds[labels])
     weights = weights * as_drawn
     estimate = estimate_of(blend, task, labels, weights, folds)
-    leaks = giveaways(dataset, folds)
+    leaks = target_leakage(dataset, folds)
     estimate = replace(estimate, notes=estimate.notes + notes + leaks)
     is_uncovered = folds.uncovered.contain(dataset.features, pool)
     if reason := count and _why_no_estimate(dataset, folds, pool, is_uncovered, as_drawn):
@@ -104,6 +109,7 @@ def cross_validate(
 def _why_no_estimate(
     dataset: Dataset, folds: Folds, pool: np.ndarray, is_uncovered: np.ndarray, weights: np.ndarray
 ) -> str:
+    """Return why the labels cannot estimate the error on the unlabelled rows, or "" if they can."""
     labels, scored = dataset.labels[folds.rows], folds.held & folds.scored
     if dataset.task.classes:
         pairs = np.unique(np.c_[labels, folds.subjects], axis=0)

@@ -22,14 +22,15 @@ _FEWEST_OWN_LABELS = 10
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """Each array has an entry for each labelled row.
+    """The assignment of labelled rows to folds. Each array has an entry for each labelled row.
 
     Attributes:
         rows: Their numbers in the data set.
         assigned: The fold that holds it out, or -1.
         subjects: Rows with one number are held out together.
-        stated: Subjects by the data's own word: copies, and named ones.
-        scored: Whether it stands for the unlabelled rows, as one picked for being hard does not.
+        stated: The groups that the data state outright: copies, and rows of one named group.
+        scored: Whether the row is representative of the unlabelled rows. One that was picked for
+            being hard is not.
         notes: How the subjects were found, in words.
         matched: Whether held-out rows are as far from the other labels as unlabelled rows are.
         uncovered: Where the unlabelled rows lie for which the `scored` rows do not stand.
@@ -56,25 +57,28 @@ class Folds:
 def make_folds(
     dataset: Dataset, split: Split, count: int, seed: int, *, complete: bool = False
 ) -> Folds:
-    """With many labels, only the first of the `count` folds are used, unless `complete`."""
-    rows, each = split.labeled, np.arange(len(split.labeled))
+    """Assign the labelled rows to `count` folds, keeping related rows together.
+
+    With many labels, only the first few folds are held out, unless `complete` is true.
+    """
+    rows, places = split.labeled, np.arange(len(split.labeled))
     if not count:
-        return Folds(rows, np.full(len(rows), -1), each, each, each < 0)
+        return Folds(rows, np.full(len(rows), -1), places, places, places < 0)
     pool = np.setdiff1d(split.train, rows)
     scored, picked = _representative(dataset, rows, pool)
-    found, uncovered = _groups_and_regions(dataset, rows, scored, pool)
+    groups, uncovered = _groups_and_regions(dataset, rows, scored, pool)
     strata = dataset.task.strata(dataset.labels[rows])
     parts = max(count, _MIN_PARTS, 0 if complete else len(rows) // (2 * _ENOUGH_HELD_OUT))
-    assigned = assign_folds(strata, found.subjects, parts, seed)
+    assigned = assign_folds(strata, groups.subjects, parts, seed)
     if scored.all() and not complete:
-        count = min(count, math.ceil(_ENOUGH_HELD_OUT * parts / effective_count(found.subjects)))
+        count = min(count, math.ceil(_ENOUGH_HELD_OUT * parts / effective_count(groups.subjects)))
     # A fit needs two classes or two numbers to tell apart.
     labels = dataset.labels[rows]
     usable = [f for f in np.unique(assigned)[:count] if _differ(labels[assigned != f])]
     assigned = np.where(np.isin(assigned, usable), np.searchsorted(usable, assigned), -1)
-    notes = tuple(filter(None, (found.note, picked)))
+    notes = tuple(filter(None, (groups.note, picked)))
     return Folds(
-        rows, assigned, found.subjects, found.stated, scored, notes, found.matched, uncovered
+        rows, assigned, groups.subjects, groups.stated, scored, notes, groups.matched, uncovered
     )
 
 
@@ -113,11 +117,11 @@ def _representative(dataset: Dataset, rows: np.ndarray, pool: np.ndarray) -> tup
         "random. It allows for the other labels being harder or easier than the rest."
     )
     if is_unknown.sum() >= _FEWEST_OWN_LABELS:
-        own = find_subjects(dataset, rows[is_unknown], pool)
+        groups = find_subjects(dataset, rows[is_unknown], pool)
         differs = what_differs(
-            dataset, rows[is_unknown], own.stated, pool, np.ones(is_unknown.sum())
+            dataset, rows[is_unknown], groups.stated, pool, np.ones(is_unknown.sum())
         )
-        if own.matched and not own.note and not differs:
+        if groups.matched and not groups.note and not differs:
             if (scored := is_drawn | is_unknown).all():
                 return scored, ""
             return scored, note + " The labels that were not suggested count too."
@@ -129,7 +133,7 @@ def _differ(labels: np.ndarray) -> bool:
 
 
 def assign_folds(strata: np.ndarray, subjects: np.ndarray, parts: int, seed: int) -> np.ndarray:
-    """Deals the subjects out, evenly by class."""
+    """Return each row's fold. A group stays in one fold, and each class is spread evenly."""
     _, firsts, places = np.unique(subjects, return_index=True, return_inverse=True)
     order = np.random.RandomState(seed).permutation(len(firsts))
     order = order[np.argsort(strata[firsts][order], kind="stable")]

@@ -17,7 +17,7 @@ _FORMAT = storage.Format("ladder-held-out", 2)
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """An entry for each row that had a label in training.
+    """The out-of-fold answers of a run, with an entry for each row that had a label in training.
 
     Attributes:
         keys: The data set's, by which a row is found wherever it has moved.
@@ -43,7 +43,10 @@ class HeldOut:
         return cls(keys, dataset.labels[folds.rows], every, weights * folds.held, folds.uncovered)
 
     def keys_of(self, dataset: Dataset) -> np.ndarray:
-        """Signed keys are the rows' numbers."""
+        """Return the data set's keys, or its row numbers if those are what `self.keys` holds.
+
+        Row numbers are stored as signed integers, and keys as unsigned ones.
+        """
         return dataset.keys if self.keys.dtype.kind == "u" else dataset.positions
 
     def save(self, path: Path) -> None:

@@ -43,7 +43,10 @@ _SHAPE_OF_WEIGHTS = (
 
 
 def ladder_settings(given: Settings, dataset: Dataset, *, single: bool) -> dict[str, SettingValue]:
-    """`single` is whether it is to be the one network that the user has spelt out."""
+    """Return `given`, completed with defaults for a ladder that suits the data.
+
+    `single` says that one ladder is trained on all the labels, rather than as part of a blend.
+    """
     is_image, preprocessor, hints = _is_image(dataset), dataset.preprocessor, _hints(dataset)
     most_rows = max(16, _MAX_BATCH_VALUES // math.prod(dataset.preprocessor.input_shape))
     settings = {
@@ -73,7 +76,8 @@ def ladder_settings(given: Settings, dataset: Dataset, *, single: bool) -> dict[
                 "unit_norm": True,
                 "whiten_inputs": width <= MAX_WHITENED_FEATURES,
             } | settings
-    # Whoever sets the costs or the decoders has said how the unlabelled rows are to be used.
+    # A user who sets the costs or decoders has chosen how to use the unlabelled rows, so
+    # pseudo-labels are not added.
     if is_image and is_dense and not {"denoising_cost_x", "decoder_spec"} & given.keys():
         settings = {
             "unit_norm": True,
@@ -89,7 +93,7 @@ def ladder_settings(given: Settings, dataset: Dataset, *, single: bool) -> dict[
         settings |= {"shift": max(side // 14, 1)} if is_image else {"augment": "jitter"}
 
     cost = _multiplications(group_of(NetworkSettings, settings), dataset)
-    affordable = cost <= _SMALL_NETWORK or _has_company(settings)
+    affordable = cost <= _SMALL_NETWORK or _is_blended(settings)
     settings.setdefault("folds", 0 if single else usual_folds(given) if affordable else 2)
     epochs = _epochs(settings, dataset, cost)
     stages = 2 if given.get("self_training") else 1
@@ -107,7 +111,10 @@ def _is_signal(dataset: Dataset) -> bool:
 
 
 def _hints(dataset: Dataset) -> LadderHints:
-    """A task without any is refused once the settings are checked."""
+    """Return the task's hints for a ladder, or defaults.
+
+    `check_settings` refuses a task with none.
+    """
     return dataset.task.ladder_hints or LadderHints()
 
 
@@ -115,13 +122,16 @@ def usual_folds(given: Settings) -> int:
     return 10 if given.get("effort") == "best" else 5
 
 
-def _has_company(settings: Settings) -> bool:
-    """Beside other learners, a longer training of the ladder changes the blend little."""
+def _is_blended(settings: Settings) -> bool:
+    """Return whether the ladder is blended with other learners.
+
+    It is then trained for less long, since more training would hardly change the blend.
+    """
     return len(settings.get("learners", ())) > 1
 
 
 def inherited_network(given: Settings) -> dict[str, SettingValue]:
-    """Weights that a run starts from fit only the network that they come from."""
+    """Return the network settings of the run that `init_from` names, so that its weights fit."""
     if not given.get("init_from"):
         return {}
     path = Path(given["init_from"])
@@ -144,14 +154,14 @@ def _layers(given: Settings, dataset: Dataset) -> tuple[str, ...]:
         width = 256 if _is_image(dataset) or inputs > 256 or classes > 32 else 128
         hidden = [str(np.clip(_MAX_FIRST_LAYER_WEIGHTS // inputs, 16, width)), str(width // 2)]
     # Compiling takes most of a blend's time, and each layer adds to it.
-    is_short = not convolutional and _has_company(given) and given.get("effort") != "best"
+    is_short = not convolutional and _is_blended(given) and given.get("effort") != "best"
     usual = 2 if is_short else len(hidden) + 1
     depth = depth or max(usual, len(given.get("f_local_noise_std", ())) - 1)
     return (*(hidden + hidden[-1:] * depth)[: depth - 1], str(classes))
 
 
 def depth_implied(given: Settings) -> int:
-    """The number of layers that a list with an entry for each has settled, or else 0."""
+    """Return the number of layers that the per-layer settings imply, or 0 if they imply none."""
     return (
         max(len(given.get(name, "0")) for name in ("act", "decoder_spec", "denoising_cost_x")) - 1
     )
@@ -162,7 +172,7 @@ def is_convolutional(layers: tuple[str, ...]) -> bool:
 
 
 def _input_noise(dataset: Dataset) -> float:
-    """About half the features' spread, which is less than 1 for binary and sparse ones."""
+    """Return the default input noise: about half the features' standard deviation."""
     if _is_signal(dataset):
         return 0.5
     count, inputs = len(dataset.labels), math.prod(dataset.preprocessor.input_shape)
@@ -193,7 +203,7 @@ def _denoising(settings: Settings, dataset: Dataset) -> dict[str, SettingValue]:
 
 
 def _multiplications(network: NetworkSettings, dataset: Dataset) -> int:
-    """For one row to pass through the encoder."""
+    """Return the number of multiplications that the encoder makes for one row."""
     architecture = ladder_for(network, dataset.preprocessor.input_shape).architecture
     params = initial_parameters(architecture, 0)
     return sum(
@@ -207,12 +217,14 @@ def _epochs(settings: Settings, dataset: Dataset, multiplications: int) -> int:
     counts, schedule = group_of(RowSettings, settings), group_of(ScheduleSettings, settings)
     labels = counts.labeled_samples or int(dataset.task.has_label(dataset.labels).sum())
     labeled_batch = min(labels, schedule.labeled_batch_size or schedule.batch_size)
-    # Forwards and twice backwards: two unlabelled passes and a decoder, a labelled pass and a twin.
+    # A step costs three passes (one forward, two for the gradient) over each batch. The unlabelled
+    # batch goes through two encoders and a decoder, and the labelled one through the ladder and its
+    # supervised baseline.
     rows = 3 * (3 * schedule.batch_size + 2 * labeled_batch) * max(settings["folds"], 1)
     usual = 600 if is_convolutional(settings["encoder_layers"]) else _USUAL_STEPS
     wanted = max(usual * (1.5 if _is_image(dataset) else 1), 30 * labels / labeled_batch)
     steps = min(wanted, _BUDGET / (rows * max(multiplications, 1)))
-    steps *= _LENGTHS[settings.get("effort", "normal")] / (4 if _has_company(settings) else 1)
+    steps *= _LENGTHS[settings.get("effort", "normal")] / (4 if _is_blended(settings) else 1)
     steps = max(_MIN_STEPS, steps)
     steps_per_epoch = math.ceil(
         (counts.unlabeled_samples or len(dataset.labels)) / schedule.batch_size

@@ -1,4 +1,4 @@
-"""Fits each learner once for each fold, to be judged, and then on all the labels, to teach."""
+"""Fits each learner on each fold to score it, and then on all the labels for distillation."""
 
 import os
 import warnings
@@ -60,7 +60,10 @@ def fit_members(
     config: Config,
     train: Train,
 ) -> list[Member]:
-    """`weights` are those of the labelled rows. A learner that fails is named and left out."""
+    """Cross-validate and fit every learner. One that fails is left out with a warning.
+
+    `weights` has an entry for each labelled row.
+    """
     names = [name for name in config.blend.learners if name != "ladder"]
     members = _ladders(data, weights, folds, config, train) if config.blend.has_ladder else []
     effort, seed = EFFORTS[config.blend.effort or "normal"], config.schedule.seed
@@ -74,15 +77,16 @@ def fit_members(
             title = type(name.value).__name__ if isinstance(name, InMemory) else name
             suited = [c for c in spans if parts_of(preprocessor, c).intersection(learner.parts)]
             for column in suited or spans:
-                own = f"{title} of {column!r}" if column and len(spans) > 1 else title
-                own += f" {len(jobs) + 1}" * (own in jobs)
-                jobs[own] = pool.submit(
-                    _member, own, learner, samples[column], data, weights, folds
+                member_name = f"{title} of {column!r}" if column and len(spans) > 1 else title
+                member_name += f" {len(jobs) + 1}" * (member_name in jobs)
+                jobs[member_name] = pool.submit(
+                    _member, member_name, learner, samples[column], data, weights, folds
                 )
         for title, job in jobs.items():
             try:
                 members.append(job.result())
-            except Exception as error:  # It may be anybody's code.
+            # A user's learner may raise any kind of error.
+            except Exception as error:
                 logger.warning(f"The learner {title} is left out: {type(error).__name__}: {error}")
     if not members:
         raise BadInput("Every learner failed, as the warnings say. Give other `learners`.")
@@ -90,7 +94,7 @@ def fit_members(
 
 
 def parts_of(preprocessor: Preprocessor, column: str | None) -> set[str]:
-    """What learners find under a key of its `spans`."""
+    """Return the kinds of feature (see `Learner.parts`) in one of the preprocessor's `spans`."""
     if any(c.column == column and c.knows_names(preprocessor.task) for c in preprocessor.contents):
         return {"vectors", "names"}
     return {"columns" if column is None else "vectors"}
@@ -99,18 +103,21 @@ def parts_of(preprocessor: Preprocessor, column: str | None) -> set[str]:
 def _samples(
     data: TrainingData, preprocessor: Preprocessor, column: str | None, seed: int, effort: float
 ) -> list[Sample]:
-    """Of all the rows, and of the labelled ones."""
+    """Return two samples of a column's features: one of all training rows, one of labelled rows."""
     spans, part = preprocessor.spans, "columns" if column is None else "vectors"
     span = spans[column] if len(spans) > 1 else None
-    own = (each for each in preprocessor.contents if each.column == column)
-    names = next((each.name_vectors(data.task) for each in own), None)
-    every = data.split.train, data.split.labeled
-    return [Sample(data.x, rows, seed, span, part, effort, names) for rows in every]
+    contents = (content for content in preprocessor.contents if content.column == column)
+    names = next((content.name_vectors(data.task) for content in contents), None)
+    row_sets = data.split.train, data.split.labeled
+    return [Sample(data.x, rows, seed, span, part, effort, names) for rows in row_sets]
 
 
 @contextmanager
 def workers() -> Iterator[ThreadPoolExecutor]:
-    """Each keeps to one thread, so that no result depends on the number of cores."""
+    """Yield a thread pool for fitting learners, and log their warnings when it closes.
+
+    Each worker computes on one thread, so that no result depends on the number of cores.
+    """
     from sklearn.exceptions import ConvergenceWarning
     from threadpoolctl import threadpool_limits
 
@@ -122,13 +129,15 @@ def workers() -> Iterator[ThreadPoolExecutor]:
             yield pool
         finally:
             pool.shutdown(cancel_futures=True)
-    texts = (str(each.message) for each in caught if each.category is not ConvergenceWarning)
+    texts = (
+        str(warning.message) for warning in caught if warning.category is not ConvergenceWarning
+    )
     for text in dict.fromkeys(text for text in texts if not text.startswith(_HARMLESS_WARNINGS)):
         logger.warning(f"A learner warns: {text}")
 
 
 def repeated(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For what takes no weights, each row about as often as its own says."""
+    """Repeat each row in proportion to its weight, for a learner that takes no sample weights."""
     return np.repeat(rows, np.round(weights / max(weights.min(), 0.2)).clip(1).astype(int))
 
 
@@ -152,8 +161,8 @@ def _member(
 
             return data.task.fit_learner(fit_part, data.y, data.split.labeled[shown])
 
-        each = (fit(folds.assigned != fold) for fold in range(folds.count))
-        return _held_out(each, data, folds), fit
+        fold_fits = (fit(folds.assigned != fold) for fold in range(folds.count))
+        return _held_out(fold_fits, data, folds), fit
 
     held_out, fit = cross_validated(samples[0])
     differs = learner.uses_unlabeled_rows and len(data.split.train) > 1.1 * len(folds.rows)
@@ -176,7 +185,8 @@ def _fit(
     from sklearn.utils.validation import has_fit_parameter
 
     estimator = clone(estimator, safe=False)
-    # In random order, but with one of each class first, so that any start has them all.
+    # The rows are shuffled with one of each class first, so that cutting them to `most` loses no
+    # class.
     places = np.random.RandomState(sample.seed).permutation(np.flatnonzero(shown))
     strata = data.task.strata(data.y[data.split.labeled[places]])
     firsts = np.unique(strata, return_index=True)[1]
@@ -191,13 +201,14 @@ def _fit(
             estimator.set_params(**{name: sample.seed})
     y, width = data.y[rows := data.split.labeled[places]], data.task.num_outputs
     estimator.fit(sample.view(take(data.x, rows)), y if width > 1 else y.astype(float), **more)
-    estimator = copy(estimator)  # Ours are their own clones.
+    # The built-in learners clone to themselves, so the next fit would overwrite this one.
+    estimator = copy(estimator)
 
     def predict(x: Rows) -> np.ndarray:
         method = estimator.predict_proba if width > 1 else estimator.predict
-        found = np.concatenate([method(sample.view(block)) for block in blocks(x)])
-        answers = np.zeros((len(found), width))
-        answers[:, np.unique(y) if width > 1 else [0]] = found.reshape(len(found), -1)
+        outputs = np.concatenate([method(sample.view(block)) for block in blocks(x)])
+        answers = np.zeros((len(outputs), width))
+        answers[:, np.unique(y) if width > 1 else [0]] = outputs.reshape(len(outputs), -1)
         return answers
 
     return predict
@@ -206,28 +217,35 @@ def _fit(
 def _ladders(
     data: TrainingData, weights: np.ndarray, folds: Folds, config: Config, train: Train
 ) -> list[Member]:
-    """Each fold's network teaches too, and so does its twin that saw no unlabelled row."""
+    """Train a ladder and a supervised baseline on each fold, and return them as blend members."""
     shown = [folds.assigned != fold for fold in range(max(folds.count, 1))]
     trainer = LadderTrainer(data, config, [repeated(folds.rows[s], weights[s]) for s in shown])
     networks, inference = trainer.networks(train(trainer, data)), Inference.of(config)
 
-    def mean(own: list[Network], x: Rows) -> np.ndarray:
-        return np.mean([each.predict(x, inference) for each in own], axis=0)
+    def mean(per_fold: list[Network], x: Rows) -> np.ndarray:
+        return np.mean([network.predict(x, inference) for network in per_fold], axis=0)
 
     held_out = {
-        name: _held_out((partial(each.predict, inference=inference) for each in own), data, folds)
-        for name, own in networks.items()
+        name: _held_out(
+            (partial(network.predict, inference=inference) for network in per_fold), data, folds
+        )
+        for name, per_fold in networks.items()
     }
     members = [
-        Member(name, partial(mean, own), held_out[name], held_out["supervised"], None, own[0])
-        for name, own in networks.items()
+        Member(
+            name, partial(mean, per_fold), held_out[name], held_out["supervised"], None, per_fold[0]
+        )
+        for name, per_fold in networks.items()
     ]
-    # Whoever names a method wants its own errors, so the twin only shows what it gained.
+    # If the user named a method, only its networks are blended, so that the reported error is the
+    # method's own. The supervised baseline then serves only for comparison.
     return [members[0]._replace(name=method)] if (method := config.methods.method) else members
 
 
 def _held_out(fits: Iterator[Predict], data: TrainingData, folds: Folds) -> np.ndarray:
-    found = np.zeros((len(folds.rows), data.task.num_outputs))
+    outputs = np.zeros((len(folds.rows), data.task.num_outputs))
     for fold, predict in zip(range(folds.count), fits, strict=False):
-        found[folds.assigned == fold] = predict(subset(data.x, folds.rows[folds.assigned == fold]))
-    return found[folds.held]
+        outputs[folds.assigned == fold] = predict(
+            subset(data.x, folds.rows[folds.assigned == fold])
+        )
+    return outputs[folds.held]

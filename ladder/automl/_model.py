@@ -22,7 +22,8 @@ from ladder.learners import Bins, Inference, Network, TrainingData, one_thread
 from ladder.tasks import Task
 
 MODEL_FORMAT = storage.Format("ladder-model", 4)
-#: The file travels; the author's paths and objects should not.
+#: These settings hold the author's paths and objects, so they are left out of a model file, which
+#: may be shared.
 PRIVATE_SETTINGS = (
     *("data", "unlabeled_data", "test_data", "labels"),
     *("init_from", "pretrained", "learners"),
@@ -45,11 +46,11 @@ class Progress:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """What predicts.
+    """A trained model: a preprocessor and one network, with the estimate of its error.
 
     Attributes:
-        moments: Those of a table's features in training, by which drift is noticed.
-        held_out: What only the run that fitted it has. No file or pickle of the model holds it.
+        moments: The sums of a table's features in training, for detecting drift in new rows.
+        held_out: The out-of-fold answers. They are never saved or pickled with the model.
     """
 
     config: Config
@@ -93,12 +94,12 @@ class Model:
 
     def predictions(self, features: Rows) -> tuple[np.ndarray, np.ndarray]:
         """The answers, and which rows are unlike anything in training."""
-        found = [(self.task.answers(np.empty((0, self.task.num_outputs))), np.zeros(0, bool))]
+        parts = [(self.task.answers(np.empty((0, self.task.num_outputs))), np.zeros(0, bool))]
         for x, unread in self._blocks(features):
             answers, unusual = self._predict(self.whitening.apply(x))
             answers[unread] = np.nan
-            found.append((answers, unusual | self.preprocessor.featurizer.out_of_range(x)))
-        answers, unusual = map(np.concatenate, zip(*found, strict=True))
+            parts.append((answers, unusual | self.preprocessor.featurizer.out_of_range(x)))
+        answers, unusual = map(np.concatenate, zip(*parts, strict=True))
         return answers, unusual
 
     def learned_features(self, features: Rows) -> np.ndarray:
@@ -117,7 +118,7 @@ class Model:
         return self.whitening.is_identity
 
     def with_settings(self, changes: Settings) -> Self:
-        """The same model, such as on another `device` or with a `pretrained` copy."""
+        """Return a copy with changed settings, such as another `device` or `pretrained` folder."""
         config = Config.of({**self.config.settings(), **changes})
         preprocessor = self.preprocessor.opened_with(
             changes.get("pretrained", ()), config.launch.device
@@ -134,7 +135,7 @@ class Model:
 
     def to_bytes(self) -> bytes:
         network = self.network
-        own = {
+        contents = {
             "network": vars(network)
             | {"settings": asdict(network.settings), "bins": network.bins and list(network.bins)},
             "novelty": vars(self.novelty) if isinstance(self.novelty, Novelty) else None,
@@ -143,7 +144,7 @@ class Model:
             "progress": asdict(self.progress),
             "own_data": self.own_data,
         }
-        return storage.encode(MODEL_FORMAT, self._preprocessing() | own)
+        return storage.encode(MODEL_FORMAT, self._preprocessing() | contents)
 
     @classmethod
     def from_stored(cls, stored: SavedState) -> Self:
@@ -185,7 +186,7 @@ class Model:
         return self.network.layers(x, Inference.of(self.config))[0]
 
     def _blocks(self, features: Rows) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """With which of their rows are unreadable photos."""
+        """Yield the rows in blocks, each with a mask of the rows whose photo could not be read."""
         width = max(math.prod(features.shape[1:]), self.num_features)
         for rows in block_rows((features.shape[0], width)):
             x = take(features, rows)

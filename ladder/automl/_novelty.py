@@ -1,4 +1,4 @@
-"""Telling the rows that are unlike anything in training, without keeping any."""
+"""Detects rows that are unlike the training rows, without storing any training row."""
 
 from dataclasses import dataclass, replace
 from typing import Self

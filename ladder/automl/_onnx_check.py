@@ -1,4 +1,4 @@
-"""How far an exported graph is from its model, on made-up rows."""
+"""Compares an exported ONNX graph with its model, on synthetic rows."""
 
 from collections.abc import Mapping
 from typing import cast

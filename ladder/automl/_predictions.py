@@ -25,7 +25,7 @@ def predictions_for(
     flag_unusual: bool = False,
     reasons: int = 0,
 ) -> Listing:
-    """Return a row for each of the data's, which are read as the listing's parts are taken."""
+    """Return a table of predictions, one for each row of `data`. The file is read lazily."""
     check_reasons(model, reasons)
 
     def parts() -> Iterator[list[pl.Series]]:

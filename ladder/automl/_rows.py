@@ -11,6 +11,7 @@ from ladder.learners import TrainingData
 
 
 def choose_rows(rows: RowSettings, seed: int, dataset: Dataset) -> Split:
+    """Split the data set's rows into training, labelled and validation rows."""
     task = dataset.task
     labels, classes = task.strata(dataset.labels), task.num_outputs
     dseed = seed if rows.dseed is None else rows.dseed
@@ -26,7 +27,8 @@ def choose_rows(rows: RowSettings, seed: int, dataset: Dataset) -> Split:
     unreadable = np.isin(np.arange(len(labels)), dataset.unreadable)
     valid = _hold_out(np.where(unreadable, -1, labels), rows.valid_set_size, dseed)
     rest = np.setdiff1d(np.flatnonzero(~unreadable), valid)
-    if not dseed:  # That asks for the rows in the order of their file.
+    # A `dseed` of 0 asks for the rows in the order of their file.
+    if not dseed:
         rest = rest[np.argsort(dataset.positions[rest])]
     counts["unlabeled_samples"] = rows.unlabeled_samples or len(rest)
     if (rows.labeled_samples or 0) > (available := int((labels[rest] >= 0).sum())):
@@ -42,7 +44,7 @@ def choose_rows(rows: RowSettings, seed: int, dataset: Dataset) -> Split:
 
 
 def _hold_out(labels: np.ndarray, count: int, dseed: int) -> np.ndarray:
-    """Labelled rows to validate on, never the last of their class."""
+    """Draw `count` labelled rows for validation, leaving at least one of each class to train on."""
     labeled = np.random.RandomState(dseed).permutation(np.flatnonzero(labels >= 0))
     spare = np.delete(labeled, np.unique(labels[labeled], return_index=True)[1])
     if count > len(spare):
@@ -54,7 +56,7 @@ def _hold_out(labels: np.ndarray, count: int, dseed: int) -> np.ndarray:
 
 
 def training_data(dataset: Dataset, config: Config) -> tuple[TrainingData, ImagePreprocessing]:
-    """With any whitening fitted on the training rows alone."""
+    """Return the split and scaled data, and the whitening fitted on its training rows."""
     split, x = choose_rows(config.rows, config.schedule.seed, dataset), dataset.features
     whitening = ImagePreprocessing.fit(x, **vars(config.preprocessing), rows=split.train)
     x, y = x if whitening.is_identity else whitening.apply(x), dataset.task.scaled(dataset.labels)

@@ -16,7 +16,10 @@ _LEAST_GAP, _FALSE_ALARMS = 0.2, 0.002
 
 
 def likeliest_shares(answers: np.ndarray, label_shares: np.ndarray) -> np.ndarray:
-    """From the probabilities of unlabelled rows, by the EM of Saerens et al. (2002)."""
+    """Estimate the class shares of unlabelled rows from their predicted probabilities.
+
+    This is the EM algorithm of Saerens et al. (2002).
+    """
     shares = label_shares
     for _ in range(100):
         weighted = answers * shares / label_shares
@@ -36,7 +39,8 @@ def shares_differ(labels: np.ndarray, held: np.ndarray, pool: np.ndarray, count:
     ours, theirs = (np.bincount(a.argmax(axis=1), minlength=width) / len(a) for a in (held, pool))
     both = (ours * count + theirs * len(pool)) / (count + len(pool))
     statistic = (np.square(ours - theirs) / (both + 1 / count)).sum() / (1 / count + 1 / len(pool))
-    # Equal counts are hardly chance, so they need less to confirm them.
+    # Equal label counts suggest that the labels were balanced on purpose, so weaker evidence
+    # suffices.
     are_equal = np.ptp(np.bincount(labels, minlength=width)) <= 1
     return chdtrc(width - 1, statistic) < (0.01 if are_equal else 0.001)
 
@@ -49,21 +53,21 @@ def are_first_rows(dataset: Dataset, rows: np.ndarray) -> bool:
 def what_differs(
     dataset: Dataset, rows: np.ndarray, subjects: np.ndarray, pool: np.ndarray, weights: np.ndarray
 ) -> str:
-    """In words, if the labelled rows with these weights cannot stand for the `pool`."""
+    """Describe how the weighted labelled `rows` differ from the `pool`, or else return ""."""
     if len(pool) < 20:
         return ""
     rng, preprocessor = np.random.RandomState(0), dataset.preprocessor
-    some = rng.permutation(np.flatnonzero(weights))[:_ROWS_COMPARED]
+    sampled = rng.permutation(np.flatnonzero(weights))[:_ROWS_COMPARED]
     pool = rng.permutation(pool)[:_ROWS_COMPARED]
-    x = sketch(dataset.features, np.r_[rows[some], pool], _MOST_FEATURES)
+    x = sketch(dataset.features, np.r_[rows[sampled], pool], _MOST_FEATURES)
     # Kolmogorov and Smirnov's test, of each feature.
-    steps = np.r_[weights[some] / weights[some].sum(), np.full(len(pool), -1 / len(pool))]
+    steps = np.r_[weights[sampled] / weights[sampled].sum(), np.full(len(pool), -1 / len(pool))]
     order = np.argsort(x, axis=0)
     changes = np.diff(np.take_along_axis(x, order, axis=0), axis=0) > 0
     gaps = (abs(steps[order].cumsum(axis=0)[:-1]) * changes).max(axis=0)
-    subjects = subjects[some]
-    count = effective_count(subjects, weights[some])
-    size = len(some) / effective_count(subjects)
+    subjects = subjects[sampled]
+    count = effective_count(subjects, weights[sampled])
+    size = len(sampled) / effective_count(subjects)
     others = min(len(pool), (len(dataset.labels) - len(rows)) / size)
     noise = math.sqrt(
         math.log(2 * len(gaps) / _FALSE_ALARMS) / 2 * (1 / count + 1 / max(others, 1))
@@ -72,6 +76,9 @@ def what_differs(
         return ""
     if not preprocessor.is_table or len(gaps) < preprocessor.input_shape[0]:
         return "their values are distributed differently"
-    worst = {n: gaps[own].max(initial=0) for n, own in preprocessor.features_by_column().items()}
+    worst = {
+        n: gaps[features].max(initial=0)
+        for n, features in preprocessor.features_by_column().items()
+    }
     names = [n for n in sorted(worst, key=lambda n: -worst[n]) if worst[n] > max(noise, _LEAST_GAP)]
     return f"they have other values of {listed(list(map(repr, names)), 4)}"

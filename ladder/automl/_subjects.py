@@ -15,7 +15,8 @@ from ladder.datasets import Dataset
 from ladder.learners import nearest
 
 _MOST_LABELS, _MOST_CLUSTERED, _MOST_COMPARED = 20_000, 4000, 1000
-#: The chance that an unlabelled row is the farther of the two is a half, if they match.
+#: These limit the chance that an unlabelled row is farther from the labels than a held-out row is.
+#: That chance is 0.5 when the two distances match.
 _MATCH, _MATCH_OF_RUNS = 0.55, 0.65
 FEWEST_SUBJECTS = 5
 
@@ -28,7 +29,7 @@ class Subjects(NamedTuple):
 
 
 def find_subjects(dataset: Dataset, rows: np.ndarray, pool: np.ndarray) -> Subjects:
-    """For the labelled `rows`, given the unlabelled ones."""
+    """Group the labelled `rows` that must be held out together. `pool` has the unlabelled rows."""
     named = np.arange(len(rows)) if dataset.groups is None else dataset.groups[rows]
     if len(rows) > _MOST_LABELS:
         stated = _joined(named, _numbered(dataset.keys[rows])) if len(dataset.keys) else named
@@ -45,16 +46,16 @@ def find_subjects(dataset: Dataset, rows: np.ndarray, pool: np.ndarray) -> Subje
     if len(pool) < 20 or _count(stated) < 2 * FEWEST_SUBJECTS:
         return plain
 
-    some = rng.permutation(len(x))[:_MOST_COMPARED]
-    squares = _squared_distances(x[some], x)
+    sampled = rng.permutation(len(x))[:_MOST_COMPARED]
+    squares = _squared_distances(x[sampled], x)
 
     def mismatch(subjects: np.ndarray) -> float:
-        near = np.where(subjects[some, None] == subjects, np.inf, squares).min(axis=1)
+        near = np.where(subjects[sampled, None] == subjects, np.inf, squares).min(axis=1)
         gaps, scale = far[:, None] - near, 1e-3 * (far[:, None] + 1e-2)
         return float(np.mean((gaps > scale) + (gaps >= -scale) * 1.0) / 2)
 
     # Three standard errors, allowing for neighbours that are each other's.
-    noise = 3 * np.sqrt((1.5 / min(_count(stated), len(some)) + 1 / len(far)) / 12)
+    noise = 3 * np.sqrt((1.5 / min(_count(stated), len(sampled)) + 1 / len(far)) / 12)
     if mismatch(stated) <= max(0.5 + noise, _MATCH):
         return plain
     for subjects, how, limit in _coarser(stated, dataset, rows, x):
@@ -93,19 +94,21 @@ def _coarser(
 
 
 def _copies(dataset: Dataset, x: np.ndarray, far: float) -> np.ndarray:
-    """None, in a table of so few possible rows that new ones equal labelled ones by chance.
+    """Return a group number for each row of `x`, which copies and near copies share.
+
+    No rows are grouped in a table with so few possible rows that they coincide by chance.
 
     `far` is the usual squared distance from an unlabelled row to the nearest of `x`.
     """
-    each, preprocessor = np.arange(len(x)), dataset.preprocessor
+    ungrouped, preprocessor = np.arange(len(x)), dataset.preprocessor
     is_whole = x.shape[1] == preprocessor.input_shape[0]
     if preprocessor.is_table and is_whole and not preprocessor.contents:
         chance = 1.0
-        for own in filter(len, preprocessor.features_by_column().values()):
-            counts = np.unique(x[:, own] @ np.sqrt(own + 2.0), return_counts=True)[1]
+        for features in filter(len, preprocessor.features_by_column().values()):
+            counts = np.unique(x[:, features] @ np.sqrt(features + 2.0), return_counts=True)[1]
             chance *= np.square(counts / len(x)).sum()
         if chance * len(x) > 0.05 and len(np.unique(x, axis=0)) > 1:
-            return each
+            return ungrouped
     _, firsts, exact = np.unique(x, axis=0, return_index=True, return_inverse=True)
     places, squares = nearest(x[firsts], x[firsts], min(31, 2 + len(firsts) // 4))
     types = preprocessor.schema.features.values()
@@ -119,7 +122,7 @@ def _numbered(values: np.ndarray) -> np.ndarray:
 
 
 def _joined(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Rows that are together in either are together."""
+    """Merge two groupings, so that rows which share a group in either share one in the result."""
     one, other = _numbered(one), _numbered(other)
     return _components(2 * len(one), one, len(one) + other)[one]
 

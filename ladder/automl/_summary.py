@@ -1,7 +1,7 @@
 """An estimate in words."""
 
 from ladder.automl._estimate import Estimate
-from ladder.base import Cell, SavedState, format_table, listed
+from ladder.base import Cell, SavedState, format_table, listed, quoted
 from ladder.tasks import METRICS, class_table
 
 #: With fewer, a class's error is known no better than to about 25 points.
@@ -15,13 +15,14 @@ _NO_BETTER = 0.05
 
 
 def describe_estimate(estimate: Estimate) -> str:
+    """Return the estimate as text: the tables of learners and classes, and then its sentences."""
     learners = format_table(rows) if (rows := learner_rows(estimate)) else ""
     classes = class_table(estimate.classes) if estimate.classes else ""
     return "\n\n".join(filter(None, [learners, classes, "\n".join(sentences(estimate))]))
 
 
 def sentences(estimate: Estimate) -> list[str]:
-    """What matters most comes first."""
+    """Return the sentences that report an estimate, the most important first."""
     if estimate.error is None or estimate.interval is None:
         return [
             f"The error cannot be estimated, since {estimate.reason or 'no label was held out'}.",
@@ -39,7 +40,7 @@ def sentences(estimate: Estimate) -> list[str]:
     ]
     if (baseline := estimate.baseline) is not None:
         lines.append(f"Always {metric.guess} would give {metric.brief(baseline)}.")
-        ranks_well = any((each.get("auc") or 0) > _USEFUL_AUC for each in rare)
+        ranks_well = any((figures.get("auc") or 0) > _USEFUL_AUC for figures in rare)
         if not all(metric.is_better(end, baseline) for end in (low, high)) and not ranks_well:
             is_close = abs(estimate.error - baseline) <= _NO_BETTER * baseline
             how = (
@@ -49,7 +50,10 @@ def sentences(estimate: Estimate) -> list[str]:
             )
             lines[-1] += f" The model is {how} better than guessing."
     if not estimate.classes and estimate.held_out_labels < _LABELS_TO_JUDGE:
-        lines.append("With so few labels, the intervals hold fewer than nine rows in ten.")
+        lines.append(
+            f"With only {estimate.held_out_labels} held-out labels, the 90% intervals will contain "
+            "the true value less often than that. Label more rows."
+        )
     lines += _of_classes(estimate) if "by_class" in estimate.classes else []
     if estimate.without_unlabeled is not None:
         lines.append(
@@ -58,12 +62,13 @@ def sentences(estimate: Estimate) -> list[str]:
             f"{metric.brief(estimate.without_unlabeled)}."
         )
     if rare:
-        lines.append(f"To find more of a rare class, give `min_recall={rare[0]['class']}=0.8`.")
+        target = quoted(f"{rare[0]['class']}=0.8")
+        lines.append(f"To find more of a rare class, give `min_recall={target}`.")
     return [*lines, *estimate.notes]
 
 
 def contradiction(estimate: Estimate | None, error: float, rows: int) -> str:
-    """A sentence, if the error on so many test rows cannot be squared with the estimate."""
+    """Return a warning if the `error` on `rows` test rows contradicts the estimate, and else ""."""
     if estimate is None or estimate.interval is None:
         return ""
     low, high = METRICS[estimate.metric].interval(error, rows)
@@ -77,14 +82,15 @@ def contradiction(estimate: Estimate | None, error: float, rows: int) -> str:
 
 
 def learner_rows(estimate: Estimate) -> list[dict[str, Cell]]:
+    """Return a table row for each learner, with its held-out score and its weight in the blend."""
     score = f"held-out {METRICS[estimate.metric].noun}"
     return [
         {
             "learner": name,
-            score: METRICS[estimate.metric].brief(each[estimate.metric]),
-            "weight": f"{each['weight']:.2f}",
+            score: METRICS[estimate.metric].brief(figures[estimate.metric]),
+            "weight": f"{figures['weight']:.2f}",
         }
-        for name, each in estimate.learners.items()
+        for name, figures in estimate.learners.items()
         if estimate.error is not None
     ]
 
@@ -122,7 +128,7 @@ def _of_classes(estimate: Estimate) -> list[str]:
         shares = zip(classes, estimate.class_shares, strict=True)
         parts = [f"{share:.1%} {each['class']}" for each, share in shares]
         lines.append(
-            f"The labels' shares are not those of new rows, which are taken to be {listed(parts)}. "
-            "`class_prior` states them."
+            "The classes have other shares among new rows than among the labels. New rows are "
+            f"taken to be {listed(parts)}. To state their shares yourself, give `class_prior`."
         )
     return lines

@@ -1,7 +1,15 @@
 """Errors, messages and named types, which every other package uses."""
 
 from ladder.base._encodings import encoding_of
-from ladder.base._errors import BadInput, listed, reworded, settings_renamed, suggest, whole_number
+from ladder.base._errors import (
+    BadInput,
+    WrongLength,
+    listed,
+    reworded,
+    settings_renamed,
+    suggest,
+    whole_number,
+)
 from ladder.base._lazy import lazy_exports
 from ladder.base._memory import tune_memory
 from ladder.base._messages import (
@@ -63,6 +71,7 @@ __all__ = [
     "Storable",
     "UserLabels",
     "UserRows",
+    "WrongLength",
     "copied_to",
     "encoding_of",
     "format_table",

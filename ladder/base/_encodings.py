@@ -7,20 +7,26 @@ _WINDOWS = "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp874 cp932 gb18030
 
 
 def encoding_of(content: bytes, given: str | None = None) -> str:
-    """`given` replaces any guess. UTF-8 is none: one program's file may lie beside another's."""
-    if b"\0" not in content:  # A table's numbers would drown the few words that tell.
+    """Return the encoding of a text file's bytes.
+
+    `given` replaces a guess, but not valid UTF-8, since one run may read files from different
+    programs.
+    """
+    # Only the distinct cells with non-ASCII bytes are examined, since a table's numbers would
+    # outweigh them.
+    if b"\0" not in content:
         cells = dict.fromkeys(re.split(rb"[,;|\t\r\n]", content))
         content = b"".join(cell + b" " for cell in cells if not cell.isascii())
     if not content:
         return given or "utf-8"
     import chardet
 
-    found = chardet.detect(
+    detected = chardet.detect(
         content,
         include_encodings=f"ascii {_UNICODE} {_WINDOWS}".split(),
         no_match_encoding=None,
         compat_names=False,
     )["encoding"]
-    if found in (None, "ascii"):
+    if detected in (None, "ascii"):
         return given or "utf-8"
-    return found if found.startswith("utf-8") else given or found
+    return detected if detected.startswith("utf-8") else given or detected

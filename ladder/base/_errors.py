@@ -17,6 +17,10 @@ class BadInput(ValueError):
     """A setting, file or argument is wrong. The message names the cause and the fix."""
 
 
+class WrongLength(BadInput):
+    """A list has too many or too few entries."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """Return a sentence that offers the choice nearest to `word`, or else lists the choices."""
     options = list(choices)
@@ -34,19 +38,19 @@ def whole_number(name: str, value: object, minimum: int) -> int:
 
 
 def listed(items: Sequence[object], limit: int = 8) -> str:
-    """The first few items, for a message."""
+    """Join the first `limit` items with commas, and say how many more there are."""
     more = f" and {len(items) - limit} more" if len(items) > limit else ""
     return ", ".join(map(str, items[:limit])) + more
 
 
 def reworded(message: str, word: Callable[[str, str | None], str | None]) -> str:
     """Replace each mention of a setting by `word(name, value)`, unless that is None."""
-    return _MENTION.sub(lambda found: word(found[1], found[2]) or found[0], message)
+    return _MENTION.sub(lambda match: word(match[1], match[2]) or match[0], message)
 
 
 @contextmanager
 def settings_renamed(names: Mapping[str, str]) -> Iterator[None]:
-    """Make an error from the block speak of the caller's own names for the settings."""
+    """Within the block, rename the settings that a `BadInput` mentions, by the map `names`."""
 
     def word(name: str, value: str | None) -> str:
         return f"`{names.get(name, name)}{'' if value is None else '=' + value}`"

@@ -17,7 +17,8 @@ def tune_memory() -> None:
     """
     # Importing and tracing make 300,000 lasting objects, which Python would search over and over.
     gc.set_threshold(400_000)
-    atexit.register(gc.freeze)  # And again as it ends, for a third of a second.
+    # Freezing them also saves the collection at exit, which takes a third of a second.
+    atexit.register(gc.freeze)
     if platform.libc_ver()[0] != "glibc":
         return
     libc = ctypes.CDLL(None)

@@ -63,12 +63,15 @@ def _setting(variable: ContextVar[str], value: str) -> AbstractContextManager[No
 def kept_off_the_terminal(
     source: logging.Logger, wanted: bool = True
 ) -> AbstractContextManager[None]:
-    """Within the block, what `source` says reaches a run's log alone, unless it is a warning."""
+    """Within the block, send `source`'s messages to the run's log only, except for warnings."""
     return _setting(_for_the_log, source.name if wanted else "")
 
 
 def speaking_for(name: str) -> AbstractContextManager[None]:
-    """Put `name` before this thread's messages, and keep them out of other speakers' copies."""
+    """Within the block, prefix this thread's messages with `name`, a run's name.
+
+    The messages are also kept out of the logs of other runs.
+    """
     return _setting(_speaker, name)
 
 
@@ -76,7 +79,8 @@ def quietly() -> AbstractContextManager[None]:
     """Print nothing within the block. Warnings become Python's own, which a program can filter."""
 
     def shown(record: logging.LogRecord) -> bool:
-        if record.levelno == logging.WARNING:  # An error is raised too.
+        # Errors need no warning, since they are raised as well.
+        if record.levelno == logging.WARNING:
             warnings.warn(record.getMessage(), stacklevel=2)
         return record.name == printer.name
 

@@ -17,15 +17,15 @@ def keyword_defaults(function: Callable[..., Any], positional: int = 0) -> dict[
     """The keywords that `function` takes after some positional arguments, with their defaults."""
     parameters = inspect.signature(function).parameters.values()
     return {
-        each.name: each.default
-        for place, each in enumerate(parameters)
-        if each.kind == _Parameter.KEYWORD_ONLY
-        or (each.kind == _Parameter.POSITIONAL_OR_KEYWORD and place >= positional)
+        parameter.name: parameter.default
+        for place, parameter in enumerate(parameters)
+        if parameter.kind == _Parameter.KEYWORD_ONLY
+        or (parameter.kind == _Parameter.POSITIONAL_OR_KEYWORD and place >= positional)
     }
 
 
 def keywords_from(options: Mapping[str, str], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """The values of those options that have a keyword. Each must be of its default's kind."""
+    """Convert the options named in `defaults` from text to values of their defaults' kinds."""
     return {
         name: _value(name, text, defaults[name])
         for name, text in options.items()
@@ -50,7 +50,7 @@ def _value(name: str, text: str, default: object) -> object:
 
 
 def _literal(text: str) -> object:
-    """What Python would read it as, or else the text itself."""
+    """Return the text as a Python literal if it is one, and otherwise unchanged."""
     with suppress(ValueError, SyntaxError, TypeError):
         return _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
     return text

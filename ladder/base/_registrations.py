@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 
 class Registration(NamedTuple):
-    """`package` is the top-level name of the code that registered the `value`."""
+    """A registered `value`, with the top-level name of the `package` that registered it."""
 
     value: Any
     package: str

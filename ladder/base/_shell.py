@@ -8,7 +8,7 @@ from pathlib import PureWindowsPath
 
 
 def quoted(path: str | PathLike[str]) -> str:
-    """`path` as one word of this system's command line."""
+    """Return `path` quoted so that it can be pasted into this system's shell as one word."""
     if sys.platform != "win32":
         return shlex.quote(str(path))
     # Double quotes and forward slashes are what cmd, PowerShell and Git Bash all read alike.

@@ -9,7 +9,10 @@ _Result = TypeVar("_Result")
 
 
 def two_at_a_time(compute: Callable[..., _Result], *arguments: Sequence[object]) -> list[_Result]:
-    """Like `map`. A single call stays on this thread, as starting another may cost more than it."""
+    """Apply a function to each item like `map`, on two threads.
+
+    A single call stays on this thread, as starting another may cost more than the call.
+    """
     if len(arguments[0]) < 2:
         return list(map(compute, *arguments))
     with ThreadPoolExecutor(2) as pool:

@@ -5,7 +5,8 @@ import importlib
 import json
 import runpy
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -77,13 +78,19 @@ def add_files(parser: Flags) -> None:
 
 
 def add_settings(
-    parser: argparse.ArgumentParser, wanted: Callable[[Setting], bool], *, sweep: bool = False
+    parser: argparse.ArgumentParser,
+    wanted: Callable[[Setting], bool],
+    *,
+    sweep: bool = False,
+    helps: Mapping[str, str] | None = None,
 ) -> None:
+    """Add a flag for each `wanted` setting. `helps` replaces the help of some, by name."""
     groups: dict[type[Group], argparse._ArgumentGroup] = {}
     for setting in filter(wanted, SETTINGS.values()):
         if setting.group not in groups:
             groups[setting.group] = parser.add_argument_group(setting.group.heading)
-        add_setting(groups[setting.group], setting, sweep=sweep)
+        about = (helps or {}).get(setting.name, setting.help)
+        add_setting(groups[setting.group], replace(setting, help=about), sweep=sweep)
 
 
 def add_setting(group: Flags, setting: Setting, *, sweep: bool) -> None:
@@ -102,7 +109,7 @@ def add_setting(group: Flags, setting: Setting, *, sweep: bool) -> None:
 
 
 def completes(flag: argparse.Action, words: Callable[[], Iterable[str]]) -> None:
-    """What the shell offers as its value, in place of files."""
+    """Make the shell complete this flag's value from `words()`, rather than from file names."""
     vars(flag)["completer"] = lambda **_: list(words())
 
 
@@ -130,7 +137,7 @@ def _separator(setting: Setting) -> str:
 
 
 def load_plugins(args: argparse.Namespace) -> None:
-    """Only a flag brings code in. No file that a command opens can."""
+    """Import each `--plugin`. Only this flag loads code; no file that a command opens can."""
     for name in args.plugin:
         if name.endswith(".py"):
             if not Path(name).is_file():

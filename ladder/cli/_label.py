@@ -25,7 +25,11 @@ def add_parser(commands: _flags.Commands) -> None:
         help="where a trusted proxy, such as JupyterHub, shows the port",
     )
     _flags.add_json(parser)
-    _flags.add_settings(parser, lambda s: s.name in ("data", "device") or s.role == Role.READING)
+    _flags.add_settings(
+        parser,
+        lambda s: s.name in ("data", "device") or s.role == Role.READING,
+        helps={"data": "the table, or folder of images or texts, to label"},
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -100,6 +100,9 @@ def _add(
 ) -> argparse.ArgumentParser:
     parser = _flags.add_command(commands, name, run, summary)
     parser.add_argument("source", nargs=nargs, type=Path, metavar="RUN", help="a run's folder")
+    about_data = "the file or folder to use the run's model on; by default, the run's own data"
+    if nargs == "?":
+        about_data = "the file or folder to pick rows from; by default, the run's own data"
     _flags.add_output(parser)
     _flags.add_plugin(parser)
     _flags.add_settings(
@@ -107,6 +110,7 @@ def _add(
         lambda s: (
             s.name in ("data", "labels", "device") or (s.role == Role.READING and s.name != "task")
         ),
+        helps={"data": about_data},
     )
     return parser
 

@@ -37,7 +37,10 @@ def launch(
     *,
     dataset: str | None = None,
 ) -> int:
-    """`dataset` is the built-in one that the jobs will read, if that is known."""
+    """Start JAX, run the jobs, print their results, and return the worst exit status.
+
+    `dataset` names the built-in data set, if any, to read while JAX starts.
+    """
     tune_memory()
     from ladder.datasets import DatasetReader
 

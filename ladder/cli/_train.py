@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from ladder.base import BadInput
+from ladder.base import BadInput, WrongLength
 from ladder.cli import _flags
 from ladder.cli._running import launch
 from ladder.config import SETTINGS, RowSettings, group_of, with_flags
@@ -21,18 +21,20 @@ def add_parser(commands: _flags.Commands) -> None:
         "ladder train --data FILE --run-dir DIR [flags]\n"
         "       ladder train [--preset P] [--config FILE] [flags] [-- NAME]"
     )
-    own = parser.add_argument_group("your own data", "These are all that most runs need.")
-    _flags.add_setting(own, SETTINGS["data"], sweep=True)
-    own.add_argument("--run-dir", type=Path, metavar="DIR", help="use or carry on exactly DIR")
+    for_data = parser.add_argument_group("your own data", "These are all that most runs need.")
+    _flags.add_setting(for_data, SETTINGS["data"], sweep=True)
+    for_data.add_argument("--run-dir", type=Path, metavar="DIR", help="use or carry on exactly DIR")
     for name in _FOR_DATA:
-        _flags.add_setting(own, SETTINGS[name], sweep=True)
+        _flags.add_setting(for_data, SETTINGS[name], sweep=True)
     general = parser.add_argument_group("experiments and scripts")
     general.add_argument("name", nargs="?", metavar="NAME", help="trains into results/NAME0")
     _flags.add_files(general)
     _flags.add_json(general)
     _flags.add_plugin(general)
     _flags.add_export(general)
-    _flags.add_settings(parser, lambda each: each.name not in ("data", *_FOR_DATA), sweep=True)
+    _flags.add_settings(
+        parser, lambda setting: setting.name not in ("data", *_FOR_DATA), sweep=True
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -52,17 +54,18 @@ def run(args: argparse.Namespace) -> int:
             dataset=dataset,
         )
     except BadInput as error:
-        if not args.name and (word := _swallowed_name(args, with_flags(str(error)))):
+        if not args.name and (word := _swallowed_name(args, error)):
             error.add_note(f"If {word} is the run's name, put -- before it.")
         raise
 
 
-def _swallowed_name(args: argparse.Namespace, message: str) -> str | None:
-    """The last of a flag's several values, if that is what the error is about."""
+def _swallowed_name(args: argparse.Namespace, error: BadInput) -> str | None:
+    """Return a flag's last value, if the error suggests that it was meant as the run's name."""
+    message = with_flags(str(error))
     for name, setting in SETTINGS.items():
         words = getattr(args, name) or []
         if len(words) > 1 and setting.flag in message and re.search("[a-zA-Z]", words[-1]):
-            signs = (repr(words[-1]), repr(re.split("[-,:]", words[-1])[0]), "entries but")
-            if any(sign in message for sign in signs):
+            signs = (repr(words[-1]), repr(re.split("[-,:]", words[-1])[0]))
+            if isinstance(error, WrongLength) or any(sign in message for sign in signs):
                 return words[-1]
     return None

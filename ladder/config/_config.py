@@ -18,15 +18,16 @@ from ladder.config._recipe import (
 )
 from ladder.config._setting import UNSET, Group, Role, Setting, settings_of
 
-#: How a ladder uses the unlabelled rows. Another method goes without, unless it is joined to it.
+#: These settings say how a ladder uses the unlabelled rows. Another method ignores them, unless it
+#: is combined with the ladder.
 OF_THE_LADDER = ("denoising_cost_x", "pseudo_labels", "propagation_rounds", "self_training")
-#: Where options stand among the settings, as in a table or a folder's name, this sets them apart.
+#: This prefix tells an option from a setting, in a table or in a folder's name.
 OPTION_PREFIX = "option."
 
 
 @dataclass(frozen=True)
 class Config:
-    """Only a run holds all of this. What it calls takes the groups that it needs."""
+    """All the settings of a run, in groups. Code below the run takes only the groups it needs."""
 
     network: NetworkSettings
     schedule: ScheduleSettings
@@ -72,7 +73,7 @@ SETTINGS = {each.name: each for group in _GROUPS.values() for each in settings_o
 
 
 def group_of(group: type[G], settings: Settings) -> G:
-    """One group, from whichever of `settings` belong to it."""
+    """Build one group of settings from the entries of `settings` that belong to it."""
     return group(**{k: v for k, v in settings.items() if SETTINGS[k].group is group})
 
 
@@ -87,11 +88,11 @@ def find_setting(key: str) -> Setting:
 def parse_settings(values: Settings) -> dict[str, SettingValue]:
     """Check and convert one value for each key. None leaves a setting unset."""
     pairs = [(find_setting(key), value) for key, value in values.items()]
-    return {each.name: each.parse(value) for each, value in pairs if value is not None}
+    return {setting.name: setting.parse(value) for setting, value in pairs if value is not None}
 
 
 def varying(runs: Sequence[Settings]) -> list[str]:
-    """The settings in which some runs differ, less those that follow from the method."""
+    """Return the names of the settings in which runs differ, other than through their method."""
     ladders = list(filter(_uses_ladder, runs))
     return [
         name
@@ -101,14 +102,14 @@ def varying(runs: Sequence[Settings]) -> list[str]:
 
 
 def differences(runs: Sequence[Settings]) -> list[dict[str, str]]:
-    """For each run, the `varying` settings as a flag spells them. Each option is one of its own."""
+    """Return for each run its `varying` settings as flags spell them, each option separately."""
     names = [name for name in varying(runs) if name != "option"]
     options = [options_by_name(run.get("option")) for run in runs]
     keys = sorted(key for key in set().union(*options) if len({o.get(key) for o in options}) > 1)
     return [
         {name: SETTINGS[name].spell(run.get(name)) for name in names}
-        | {OPTION_PREFIX + key: own.get(key, UNSET) for key in keys}
-        for run, own in zip(runs, options, strict=True)
+        | {OPTION_PREFIX + key: run_options.get(key, UNSET) for key in keys}
+        for run, run_options in zip(runs, options, strict=True)
     ]
 
 

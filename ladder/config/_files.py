@@ -19,12 +19,13 @@ _PRESETS = Path(__file__).with_name("presets")
 
 
 def presets() -> dict[str, str]:
-    """Each preset's name, and the comment that opens its file."""
+    """Return each preset's description, the comment that opens its file, by its name."""
     files = sorted(_PRESETS.glob("*.toml"))
     return {file.stem: file.read_text("utf-8").splitlines()[0].lstrip("# ") for file in files}
 
 
 def read_preset(name: str) -> Grid:
+    """Return the settings of the named preset, or raise `BadInput` if there is none."""
     if name not in (known := presets()):
         raise BadInput(
             f"`preset`: there is no preset {name!r}. {suggest(name, known)} "
@@ -52,6 +53,7 @@ def read_config(path: Path) -> Grid:
 
 
 def read_toml(path: Path) -> StateDict:
+    """Return the contents of a TOML file. Raise `BadInput` if it is unreadable or too new."""
     try:
         raw = path.read_bytes()
         table = tomllib.loads(raw.decode(encoding_of(raw)))
@@ -68,7 +70,7 @@ def read_toml(path: Path) -> StateDict:
 
 
 def expand(grid: Mapping[str, list[SettingValue]]) -> list[dict[str, SettingValue]]:
-    """Every combination, with the seeds of one setting side by side."""
+    """Return the settings of each run in a grid. Runs that differ only by seed are adjacent."""
     names = sorted(grid, key=lambda name: name == "seed")
     axes = [list(dict.fromkeys(grid[name])) for name in names]
     return [dict(zip(names, values, strict=True)) for values in itertools.product(*axes)]
@@ -77,7 +79,7 @@ def expand(grid: Mapping[str, list[SettingValue]]) -> list[dict[str, SettingValu
 def settings_for_one_run(
     preset: str | None, config: Settings | str | PathLike[str] | None
 ) -> dict[str, SettingValue]:
-    """A preset, overridden by a TOML file or a dict, as a program gives them."""
+    """Return a preset's settings, overridden by a TOML file or a dict. A grid is refused."""
     given = expand(read_preset(preset))[0] if preset else {}
     if not isinstance(config, str | PathLike):
         return given | parse_settings(config or {})
@@ -88,7 +90,7 @@ def settings_for_one_run(
 
 
 def overridden(earlier: Settings, explicit: Settings) -> dict[str, SettingValue]:
-    """A preset's or a file's settings, under those that the user has just given."""
+    """Return the `earlier` settings of a preset or file, overridden by the `explicit` ones."""
     if "dataset" in explicit and "data" in explicit:
         raise BadInput("Give either `data` or `dataset`, not both.")
     kept = {k: v for k, v in earlier.items() if k != "data" or "dataset" not in explicit}

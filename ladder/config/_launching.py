@@ -40,7 +40,7 @@ class FileSettings(Group):
 
 @dataclass(frozen=True)
 class ReadOptions(Group):
-    """What a file cannot say of itself."""
+    """How to read the user's files: the columns' roles and types, the encoding, and so on."""
 
     heading, role = "reading your own files", Role.READING
 
@@ -113,7 +113,7 @@ class ReadOptions(Group):
 
 @dataclass(frozen=True)
 class CadenceSettings(Group):
-    """How often a run saves and reports, and how much it puts up with."""
+    """How often a run saves and reports, and how many non-finite batches it may skip."""
 
     heading, role = "saving and reporting", Role.CADENCE
 

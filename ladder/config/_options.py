@@ -36,7 +36,8 @@ def option_grid(*sources: SettingValue) -> list[Options]:
 
 
 def options_by_name(options: Sequence[str] | None) -> dict[str, str]:
-    return dict(each.partition("=")[::2] for each in options or ())
+    """Turn options of the form NAME=VALUE into a dict."""
+    return dict(option.partition("=")[::2] for option in options or ())
 
 
 def _values_by_name(source: SettingValue) -> dict[str, list[str]]:

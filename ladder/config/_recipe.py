@@ -94,7 +94,7 @@ class ScheduleSettings(Group):
 
 @dataclass(frozen=True)
 class MethodSettings(Group):
-    """What is added to the paper's recipe."""
+    """The semi-supervised method, the augmentations, and other additions to the paper's recipe."""
 
     heading, role = "beyond the paper", Role.RECIPE
 
@@ -193,7 +193,7 @@ class PreprocessingSettings(Group):
 
 @dataclass(frozen=True)
 class BlendSettings(Group):
-    """Which learners teach the model, how long they may take, and how it decides."""
+    """Which learners are blended, how the blend is distilled, and how classes are weighted."""
 
     heading, role = "the blend", Role.RECIPE
 
@@ -210,9 +210,9 @@ class BlendSettings(Group):
     min_recall: tuple[str, ...] = setting((), ListOf(class_share),
         "the share of a class's rows that predictions should find, as in fraud=0.9")
     teaching_rounds: int = setting(1, whole(1),
-        "most times that the network is taught for --num-epochs, while it lags behind the blend")
+        "most rounds of distillation, each of --num-epochs, while the network trails the blend")
     learned_bins: int = setting(0, whole(0),
-        "inputs that the taught network gets for the thresholds in the blend's answers")
+        "extra inputs that the distilled network gets for sharp thresholds in the blend's answers")
 
     @property
     def has_ladder(self) -> bool:

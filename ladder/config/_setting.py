@@ -34,7 +34,7 @@ def setting(default: SettingValue, parser: Parser, description: str) -> SettingV
 class Group:
     """A few settings that are used together. They are checked and converted on construction."""
 
-    #: In `--help`.
+    #: The title of the group's flags in `--help`.
     heading: ClassVar[str]
     role: ClassVar[Role]
 
@@ -46,6 +46,8 @@ class Group:
 
 @dataclass(frozen=True)
 class Setting:
+    """The declaration of one setting: its name, default, group, parser and help text."""
+
     name: str
     default: SettingValue
     group: type[Group]
@@ -89,6 +91,7 @@ def settings_of(group: type[Group]) -> tuple[Setting, ...]:
 
 
 def flag_for(name: str) -> str:
+    """Return the command-line flag of a setting, such as `--num-epochs` for `num_epochs`."""
     return "--" + name.replace("_", "-")
 
 

@@ -25,12 +25,12 @@ class InMemory(str):
 
 
 def source(value: SettingValue) -> str:
-    """A path, or the data themselves."""
+    """Parse a data source: a path as text, or a program's own object as `InMemory`."""
     return text(value) if isinstance(value, str | PathLike | int | float) else InMemory.of(value)
 
 
 def learner(value: SettingValue) -> str:
-    """A name, or an estimator, which a run knows by its class and parameters."""
+    """Parse a learner: a name, or an estimator, which is named by its class and parameters."""
     if not hasattr(value, "fit"):
         return text(value)
     name = repr(value) if hasattr(value, "get_params") else type(value).__name__
@@ -114,7 +114,7 @@ def class_share(value: SettingValue) -> str:
 
 
 def seconds(value: SettingValue) -> float:
-    """`90`, `90s`, `15m`, `4h`, or a scheduler's `HH:MM:SS` or `D-HH:MM:SS`."""
+    """Parse a duration to seconds: `90`, `90s`, `15m`, `4h`, `HH:MM:SS` or `D-HH:MM:SS`."""
     if clock := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d\d):(\d\d)", str(value)):
         days, hours, minutes, rest = map(float, clock.groups(0))
         return ((24 * days + hours) * 60 + minutes) * 60 + rest

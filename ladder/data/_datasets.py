@@ -135,6 +135,7 @@ def fingerprint_rows(source: UserRows) -> str:
 
 
 def digest_of(*parts: object) -> str:
+    """Return the SHA-256 of the parts' string forms, in hexadecimal."""
     return hashlib.sha256("\n".join(map(str, parts)).encode()).hexdigest()
 
 

@@ -156,7 +156,8 @@ class FuelFile:
         if "indices" in entry.dtype.names and entry["indices"]:
             rows = np.asarray(self._file[entry["indices"]], np.int64).reshape(-1)
             if ((rows >= 0) & (rows < size)).all():
-                # Fuel sorts them. Format 1 promised its own files their order.
+                # Fuel sorts the listed rows, but ladder's files of format 1 keep the order in which
+                # they were listed.
                 return rows if self.version == 1 else np.unique(rows)
         elif 0 <= entry["start"] <= entry["stop"] <= size:
             return np.arange(entry["start"], entry["stop"], dtype=np.int64)

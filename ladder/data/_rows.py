@@ -11,14 +11,14 @@ BLOCK_VALUES = 1 << 21
 
 
 def block_rows(shape: tuple[int, ...], values: int = BLOCK_VALUES) -> Iterator[np.ndarray]:
-    """Row numbers in blocks of bounded size. They depend on the shape alone, never on the type."""
+    """Split the row numbers into blocks of bounded size, which depend on the shape alone."""
     step = max(1, values // max(1, math.prod(shape[1:])))
     for start in range(0, shape[0], step):
         yield np.arange(start, min(start + step, shape[0]))
 
 
 def blocks(source: Rows) -> Iterator[np.ndarray]:
-    """Every row of a source, as dense blocks of bounded size."""
+    """Yield every row of a source, in dense blocks of bounded size."""
     return (take(source, rows) for rows in block_rows(source.shape))
 
 
@@ -37,7 +37,7 @@ class ComputedRows:
 
 
 def stacked(parts: Sequence[Rows]) -> Rows:
-    """Several sources with rows of one shape, end to end, without a copy."""
+    """Join several sources with rows of one shape end to end, without copying them."""
     if len(parts) == 1:
         return parts[0]
     starts = np.cumsum([0, *(part.shape[0] for part in parts)])
@@ -56,12 +56,15 @@ def stacked(parts: Sequence[Rows]) -> Rows:
 
 
 def subset(source: Rows, rows: np.ndarray) -> Rows:
-    """Some rows of a source, without a copy."""
+    """Return a lazy view of some rows of a source."""
     return ComputedRows((len(rows), *source.shape[1:]), lambda some: take(source, rows[some]))
 
 
 def sketch(source: Rows, rows: np.ndarray, width: int = 512) -> np.ndarray:
-    """Some rows, flat. Wider ones are folded with random signs, which roughly keeps distances."""
+    """Return some rows as flat vectors, projected to fewer dimensions if they are wide.
+
+    The projection adds features up with random signs, which roughly preserves distances.
+    """
     size = math.prod(source.shape[1:])
     signs, parts = np.random.RandomState(0).choice(np.array([-1, 1], np.float32), size), []
     for some in block_rows((len(rows), size)):

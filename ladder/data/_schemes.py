@@ -59,14 +59,14 @@ class Scheme(ABC):
 
 
 class SequentialScheme(Scheme):
-    """The rows in their stored order."""
+    """Visits the rows in their stored order."""
 
     def order(self, num_examples: int, epoch: int) -> np.ndarray:
         return np.arange(num_examples)
 
 
 class ShuffledScheme(Scheme):
-    """A fresh order for each epoch."""
+    """Visits the rows in a new random order in each epoch."""
 
     def __init__(
         self, batch_size: int | Mapping[int, int], seed: int = 0, *, last_batch: LastBatch = "keep"
@@ -82,9 +82,10 @@ class ShuffledScheme(Scheme):
 
 
 def frozen_generator(seed: int, *position: int) -> np.random.RandomState:
-    """A generator for one place in a run. NumPy promises never to change `RandomState`'s draws.
+    """Return a generator seeded for one position in a run, whose draws NumPy never changes.
 
-    It lasts until this thread asks for the next: making one takes ten times as long as seeding it.
+    It is valid only until this thread asks for the next, because one object is reseeded: making a
+    new one takes ten times as long.
     """
     if not hasattr(_own, "generator"):
         _own.generator = np.random.RandomState()

@@ -83,7 +83,8 @@ class DataStream(Stream):
         return dict.fromkeys(self.dataset.sources, tuple(requests[index] for index in indices))
 
     def _requests(self, epoch: int) -> list[np.ndarray]:
-        latest = self._latest_epoch  # One read and one write: a prefetching thread shares it.
+        # The attribute is read once and written once, since a prefetching thread shares it.
+        latest = self._latest_epoch
         if latest[0] != epoch:
             requests = self.scheme.requests(len(self._rows), epoch)
             self._latest_epoch = latest = (epoch, [self._rows[request] for request in requests])

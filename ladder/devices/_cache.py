@@ -30,13 +30,13 @@ def use_compilation_cache() -> Path | None:
     if not jax.config.values["jax_enable_compilation_cache"]:
         return None
     try:
-        own = _root() / _processor_tag()
-        folder = Path(jax.config.values["jax_compilation_cache_dir"] or own)
-        if folder == own:
+        default = _root() / _processor_tag()
+        folder = Path(jax.config.values["jax_compilation_cache_dir"] or default)
+        if folder == default:
             cache_root()
-            make_writable_folder(own)
-            _remove_least_used(own)
-            jax.config.update("jax_compilation_cache_dir", str(own))
+            make_writable_folder(default)
+            _remove_least_used(default)
+            jax.config.update("jax_compilation_cache_dir", str(default))
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
             with suppress(ImportError):  # In case that something has been compiled already.
                 from jax.experimental.compilation_cache.compilation_cache import reset_cache
@@ -51,7 +51,7 @@ def use_compilation_cache() -> Path | None:
 
 
 def cache_root() -> Path:
-    """The folder of all the caches, made private, since some entries are trusted code."""
+    """Create and return the folder of all the caches. It is private, as it holds compiled code."""
     _root().mkdir(mode=0o700, parents=True, exist_ok=True)
     return _root()
 
@@ -63,10 +63,12 @@ def _root() -> Path:
 
 
 def _remove_torn_entries(folder: Path) -> None:
-    """JAX writes an entry in place and never again, so one that a kill tore would stay torn."""
+    """Delete the entries that a kill left half written, since JAX never rewrites an entry."""
     try:
         from jax._src.compilation_cache import decompress_executable
-    except ImportError:  # It is private. A torn entry then costs a compilation at each start.
+    # This is private to JAX and may move. Without it, a damaged entry costs a compilation at each
+    # start.
+    except ImportError:
         return
     stamp = folder / ".checked"
     # A second's margin allows for coarse clocks, and for entries written while these are read.
@@ -94,7 +96,7 @@ def _remove_least_used(folder: Path) -> None:
 
 
 def _processor_tag() -> str:
-    """Hosts that share a home folder must not run code compiled for each other's processors."""
+    """Return a name for this kind of processor, so that unlike hosts share no compiled code."""
     features = platform.processor()
     with suppress(OSError), Path("/proc/cpuinfo").open(encoding="utf-8") as lines:
         features = next((line for line in lines if line.startswith(("flags", "Features"))), "")

@@ -41,19 +41,19 @@ def choose_devices(choice: DeviceChoice = None) -> tuple[Device, ...]:
         return tuple(default if named[0] == "all" or jax.process_count() > 1 else default[:1])
 
     platform = "cpu" if named[1] == "cpu" else "gpu"
-    found = devices_of(platform)
-    if not found and platform == "gpu":
+    available = devices_of(platform)
+    if not available and platform == "gpu":
         raise BadInput(f"{origin}: JAX finds no GPU. {GPU_ADVICE} Or train with `device=cpu`.")
-    if not found:
+    if not available:
         raise BadInput(f"{origin}: JAX_PLATFORMS leaves out the CPU. Unset it, or add cpu to it.")
     if jax.process_count() > 1:
         if named[2]:
             raise BadInput(f"{origin}: processes that train together need auto, cpu, gpu or all.")
-        return tuple(found)
+        return tuple(available)
     number = int(named[2] or 0)
-    if number >= len(found):
-        raise BadInput(f"{origin}: JAX finds only {', '.join(map(device_name, found))}.")
-    return (found[number],)
+    if number >= len(available):
+        raise BadInput(f"{origin}: JAX finds only {', '.join(map(device_name, available))}.")
+    return (available[number],)
 
 
 def default_devices() -> list[Device]:
@@ -72,6 +72,7 @@ def default_devices() -> list[Device]:
 
 
 def devices_of(platform: str) -> list[Device]:
+    """Return JAX's devices of a platform such as `gpu`, or an empty list if it has none."""
     try:
         return jax.devices(platform)
     except RuntimeError:
@@ -79,10 +80,12 @@ def devices_of(platform: str) -> list[Device]:
 
 
 def has_nvidia_card() -> bool:
+    """Return whether an NVIDIA driver's files exist, whether or not JAX can use the card."""
     return any(Path(name).exists() for name in _NVIDIA_FILES)
 
 
 def device_name(device: Device) -> str:
+    """Return a device's platform and number, such as `gpu:0`."""
     return f"{device.platform}:{device.id}"
 
 

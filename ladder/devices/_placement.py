@@ -16,6 +16,8 @@ _RESULTS_IN_FLIGHT = 32
 
 
 class Placement:
+    """Places arrays on the chosen devices: replicated on all, or split among them by row."""
+
     def __init__(self, choice: DeviceChoice = None) -> None:
         self.devices = choose_devices(choice)
         self.local = local_device(self.devices)
@@ -28,7 +30,10 @@ class Placement:
 
     @property
     def branches_freely(self) -> bool:
-        """To branch, an accelerator waits for the host to read the condition."""
+        """Whether a compiled branch is cheap. An accelerator must wait for the host at each.
+
+        An accelerator waits for the host at each.
+        """
         return self.local.platform == "cpu"
 
     def put(self, tree: PyTree) -> PyTree:
@@ -83,6 +88,6 @@ def local_device(choice: DeviceChoice) -> Device:
 
 
 def fetched(results: Iterator[PyTree]) -> Iterator[PyTree]:
-    """The results on the host. It waits once for many, and bounds the batches in flight."""
-    while some := list(itertools.islice(results, _RESULTS_IN_FLIGHT)):
-        yield from jax.device_get(some)
+    """Copy results to the host several at a time, which bounds the batches in flight."""
+    while chunk := list(itertools.islice(results, _RESULTS_IN_FLIGHT)):
+        yield from jax.device_get(chunk)

@@ -74,7 +74,7 @@ def is_primary() -> bool:
 
 
 def from_every_process(*numbers: int) -> np.ndarray:
-    """A row of `numbers` from each process. All must call this at the same point."""
+    """Gather `numbers` from all processes, a row for each. All must call this at the same point."""
     row = np.array(numbers, np.int32)
     if jax.process_count() == 1:
         return row[None]
@@ -84,10 +84,10 @@ def from_every_process(*numbers: int) -> np.ndarray:
 
 
 def _take_a_share_of_the_gpus(num_processes: int, rank: int) -> None:
-    """Processes that see the same cards would otherwise each claim the memory of all."""
+    """Divide the GPUs among the processes that see them, so that none claims all the memory."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     cards = len(list(Path("/dev").glob("nvidia[0-9]*")) if visible is None else visible.split(","))
-    own, wait = f"{socket.gethostname()} {visible}", 1000 * _HEARTBEAT_SECONDS
+    host_and_cards, wait = f"{socket.gethostname()} {visible}", 1000 * _HEARTBEAT_SECONDS
     try:  # Nothing public lets processes talk before their devices have started.
         from jax._src.distributed import global_state
 
@@ -96,14 +96,21 @@ def _take_a_share_of_the_gpus(num_processes: int, rank: int) -> None:
     except (ImportError, AttributeError):
         logger.warning("This JAX cannot divide a host's GPUs. Set CUDA_VISIBLE_DEVICES to do so.")
         return
-    post(f"ladder/cards/{rank}", own)
+    post(f"ladder/cards/{rank}", host_and_cards)
     seen = [read(f"ladder/cards/{n}", wait) for n in range(num_processes)]
-    share = share_of_cards(cards, seen[:rank].count(own), seen.count(own))
+    share = share_of_cards(cards, seen[:rank].count(host_and_cards), seen.count(host_and_cards))
     if share and jax.config.values["jax_cuda_visible_devices"] == "all":
         jax.config.update("jax_cuda_visible_devices", ",".join(map(str, share)))
 
 
 def share_of_cards(cards: int, place: int, sharers: int) -> range | None:
-    """Equal shares, as every process must bring as many. None if there is nothing to divide."""
-    each = cards // sharers
-    return range(place * each, (place + 1) * each) if each and sharers > 1 else None
+    """Return the GPU numbers of the process at `place`, or None if there is nothing to divide.
+
+    The shares are equal, since every process must have the same number of devices.
+    """
+    per_process = cards // sharers
+    return (
+        range(place * per_process, (place + 1) * per_process)
+        if per_process and sharers > 1
+        else None
+    )

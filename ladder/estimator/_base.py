@@ -103,10 +103,10 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return tags
 
     def __getstate__(self) -> StateDict:
-        """The model is pickled as its file's bytes, which need no device and outlast a release.
+        """Pickle the model as its file's bytes, which need no device and survive an upgrade.
 
-        A fitted estimator is handed over, so it leaves behind its paths, its extensions, and
-        whatever its learners had been fitted to.
+        A fitted estimator may be shared, so its paths, its extensions and the fitted state of its
+        learners are left out.
         """
         state = dict(super().__getstate__())
         if "_model" in state:
@@ -143,7 +143,8 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
                 "data": InMemory.of(FitArguments(table, targets, task, groups, weights)),
             }
             self._adopt(fit_model(given, self.run_dir, self.extensions, verbose=self.verbose))
-        if not isinstance(self.config, Mapping):  # Its file may be gone by the time of a pickle.
+        # A config file is read now, since it may be gone by the time the estimator is pickled.
+        if not isinstance(self.config, Mapping):
             self._given_config = settings_for_one_run(None, self.config)
 
     @staticmethod
@@ -164,7 +165,7 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             try:
                 choose_devices(self._model.config.launch.device)
             except BadInput:
-                logger.info("This machine lacks the model's device, so it takes what it has.")
+                logger.info("This machine lacks the model's device, so `device=auto` is used.")
                 self._model = self._model.with_settings({"device": "auto"})
         return self._model
 
@@ -177,7 +178,10 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return nullcontext() if self.verbose else quietly()
 
     def _answers(self, X: UserRows) -> np.ndarray:
-        """An estimator answers even for an empty text."""
+        """Return the model's answers.
+
+        An empty text, which the model leaves as NaN, gets one too.
+        """
         with self._messages():
             model, x = self._fitted_model(), self._features(X)
             if model.preprocessor.contents:
@@ -204,7 +208,8 @@ class LadderEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         given = settings_for_arrays(
             self.preset, self.config, example_shape, has_folder=self.run_dir is not None
         ) | parse_settings(arguments)
-        if "seed" not in given:  # A seed that was drawn for a run stays that run's.
+        # A run folder keeps the seed that was first drawn for it, so that the same `fit` resumes.
+        if "seed" not in given:
             stored = self.run_dir is not None and RunFolder(Path(self.run_dir)).read()
             drawn = check_random_state(seed).randint(2**31)
             given["seed"] = stored.settings["seed"] if stored else int(drawn)

@@ -43,7 +43,7 @@ class LadderClassifier(ClassifierMixin, LadderEstimator):
             after the end, it loads the model.
         extensions: Your own, for the main loop.
         effort: Time against accuracy: `quick`, `normal` or `best`.
-        learners: Those that teach the network: names, or scikit-learn estimators of your own.
+        learners: The learners to blend and distil: names, or your own scikit-learn estimators.
 
     Attributes:
         classes_: The labels as they were given, sorted, in the order of `predict_proba`'s columns.
@@ -138,7 +138,7 @@ class LadderClassifier(ClassifierMixin, LadderEstimator):
 
 
 def _as_labels(y: UserLabels) -> np.ndarray:
-    """A list that mixes text and -1 must not have its -1 turned into text."""
+    """Convert labels to an array, without turning the -1 in a list of texts into text."""
     array = np.asarray(y)
     return np.asarray(y, object) if array.dtype.kind == "U" and isinstance(y, list) else array
 

@@ -84,7 +84,7 @@ class LadderTagger(LadderEstimator):
 
 
 def _as_tags(y: UserLabels, names: list[object] | None = None) -> tuple[list[object], np.ndarray]:
-    """The tags, unless they are given, and the task's targets."""
+    """Return the tags' names and the task's targets for `y`. Given `names`, those are the tags."""
     if len(getattr(y, "shape", ())) == 2:
         if names and (len(names) != y.shape[1] or set(getattr(y, "columns", names)) != {*names}):
             raise BadInput(f"y needs a column for each of the tags {listed(names)}.")

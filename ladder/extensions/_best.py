@@ -103,7 +103,7 @@ class FinishIfNoImprovementAfter(TrackTheBest):
 
     @property
     def exhausted(self) -> bool:
-        """Whether the wait is over."""
+        """Whether the record has gone without improving for as long as is allowed."""
         return self._waited >= self._patience
 
     def on_resumption(self, loop: MainLoop) -> None:

@@ -17,7 +17,9 @@ from ladder.training import Diverged, MainLoop, SimpleExtension, Trigger
 
 
 class Checkpoint(SimpleExtension):
-    """Saves on its trigger (by default after each epoch), and whenever the loop stops or diverges.
+    """Saves the whole run on a trigger, and whenever the loop stops or diverges.
+
+    By default, the trigger is the end of each epoch.
 
     Args:
         folder: Where the files go. One process uses it at a time.
@@ -79,9 +81,11 @@ class Checkpoint(SimpleExtension):
 
     def before_training(self, loop: MainLoop) -> None:
         # A state that cannot be saved should fail now, not after hours.
-        for each in loop.extensions:
-            storage.encode(files.FORMAT, {type(each).__name__: each.state_dict()})
-        tracked = [each.record for each in loop.extensions if isinstance(each, TrackTheBest)]
+        for extension in loop.extensions:
+            storage.encode(files.FORMAT, {type(extension).__name__: extension.state_dict()})
+        tracked = [
+            extension.record for extension in loop.extensions if isinstance(extension, TrackTheBest)
+        ]
         if self._keep_best and self._keep_best not in tracked:
             raise BadInput(
                 f"keep_best={self._keep_best!r} needs TrackTheBest({self._keep_best!r}) or "
@@ -141,8 +145,8 @@ class Checkpoint(SimpleExtension):
                 f"{self.folder} already holds checkpoints. Pass resume=True to carry on from "
                 "them, or choose another folder."
             )
-        if found := files.newest_good(self.folder, repair=True):
-            self._restore(loop, *found)
+        if checkpoint := files.newest_good(self.folder, repair=True):
+            self._restore(loop, *checkpoint)
         if len(set(from_every_process(loop.iterations_done).flat)) > 1:
             raise BadInput(
                 f"The processes see different checkpoints; all must share {self.folder}."

@@ -20,17 +20,17 @@ def numbered(folder: Path, kind: str, iteration: int, suffix: str = ".h5") -> Pa
 
 
 def checkpoints_in(folder: Path, kinds: str = "iteration|error") -> list[Path]:
-    """Newest first. At the same iteration, a regular checkpoint precedes an error's."""
-    found = [
+    """Return a folder's checkpoints, newest first. At one iteration, a regular one comes first."""
+    matches = [
         (int(match[2]), match[1], path)
         for path in folder.glob("*.h5")
         if (match := re.fullmatch(rf"({kinds})-(\d+)\.h5", path.name))
     ]
-    return [path for *_, path in sorted(found, reverse=True)]
+    return [path for *_, path in sorted(matches, reverse=True)]
 
 
 def contents_of(loop: MainLoop, parts: LogParts) -> StateDict:
-    """It writes the parts of the log that it names."""
+    """Return what a checkpoint holds, after writing the log's older rows to `parts`."""
     state = loop.state_dict(log_from=parts.end)
     state["log"]["rows"] = parts.store(state["log"]["rows"])
     return state | {"log_parts": parts.names, "versions": library_versions(), "resumable": True}

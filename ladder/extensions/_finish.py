@@ -37,10 +37,10 @@ class FinishAfter(SimpleExtension):
 class TimeLimit(Extension):
     """Pauses the run after `seconds`.
 
-    They count from `since`, a reading of `clock`, or else afresh from each `loop.run()`.
+    The seconds count from `since`, a reading of `clock`, or else afresh from each `loop.run()`.
 
     Attributes:
-        expired: Whether it did.
+        expired: Whether the time limit has paused the run.
     """
 
     def __init__(

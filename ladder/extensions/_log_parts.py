@@ -12,7 +12,11 @@ _ROWS = 128
 
 
 class LogParts:
-    """A part is named by its content, so a run that goes back spoils no other checkpoint's log."""
+    """Stores the log's older rows in files that checkpoints share.
+
+    A file is named by its content, so a run that goes back never overwrites another checkpoint's
+    log.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder / "log"
@@ -21,7 +25,7 @@ class LogParts:
         self.end = 0
 
     def store(self, rows: list[StateDict]) -> list[StateDict]:
-        """Of the rows from `end` on, write whole parts and return the rest, the last among them."""
+        """Write `rows` to files in full parts. Return the rest, which include the last row."""
         count = max(len(rows) - 1, 0) // _ROWS * _ROWS
         for start in range(0, count, _ROWS):
             part = rows[start : start + _ROWS]

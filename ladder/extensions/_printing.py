@@ -8,7 +8,7 @@ from ladder.training import MainLoop, SimpleExtension, Trigger
 
 
 class Printing(SimpleExtension):
-    """Prints the rows since it last did, or with `latest_only` the last, to standard error."""
+    """Prints the log's new rows to standard error, or with `latest_only` just the last one."""
 
     runs_last = True
     default_trigger: ClassVar[Trigger] = {"after_epoch": True, "after_training": True}

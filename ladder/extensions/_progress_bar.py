@@ -52,7 +52,7 @@ class ProgressBar(Extension):
 
 
 def _planned_iterations(loop: MainLoop) -> int | None:
-    """Exact unless the batch size is scheduled: later epochs are taken to be like this one."""
+    """Return the iterations that `FinishAfter` allows, if all epochs are this long."""
     epoch_start = loop.iterations_done - loop.batches_done_in_epoch
     length = loop.data_stream.num_batches(loop.epochs_done)
     limits = []

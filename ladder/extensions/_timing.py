@@ -9,7 +9,7 @@ from ladder.training import MainLoop, SimpleExtension, Trigger
 
 
 class Timing(SimpleExtension):
-    """Logs `time_seconds`, in all and over resumptions, and `time_per_step_ms` since last time."""
+    """Logs the total `time_seconds`, over all resumptions, and the recent `time_per_step_ms`."""
 
     state_follows_checked_steps = True
 

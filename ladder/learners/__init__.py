@@ -22,7 +22,7 @@ from ladder.learners._optimizer import learning_rate
 from ladder.learners._options import option_names
 from ladder.learners._sample import Sample
 from ladder.learners._self_training import check_self_training
-from ladder.learners._student import Student, steps_per_lesson
+from ladder.learners._student import Student, distillation_steps_per_epoch
 from ladder.learners._training_data import TrainingData
 from ladder.learners._warm_start import starting_weights
 

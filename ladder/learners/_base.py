@@ -1,4 +1,4 @@
-"""The base of our own learners."""
+"""The base class of the built-in learners."""
 
 from abc import ABC, abstractmethod
 from typing import Self
@@ -19,7 +19,8 @@ class SampleLearner(BaseEstimator, ABC):
         self.sample = sample
 
     def __sklearn_clone__(self) -> Self:
-        return self  # Or each fold would build the graph again.
+        # A real clone would lose the cached graph, and each fold would build it again.
+        return self
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         targets = y[:, None].astype(float)
@@ -38,7 +39,7 @@ class SampleLearner(BaseEstimator, ABC):
 
     @abstractmethod
     def _fit(self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
-        """`targets` are one-hot rows for classes, and a single column for a number."""
+        """Fit to `targets`, which are one-hot rows for classes and a single column for a number."""
 
     @abstractmethod
     def _answers(self, x: np.ndarray) -> np.ndarray: ...

@@ -21,7 +21,7 @@ _LEAST_JUMP = 0.01
 
 
 class Bins(NamedTuple):
-    """For each added input, the feature that it reads and the threshold at which it rises."""
+    """Extra inputs for a network, each of which rises steeply at a threshold of one feature."""
 
     features: np.ndarray
     thresholds: np.ndarray

@@ -14,7 +14,7 @@ MAX_WHITENED_FEATURES = 1024
 
 
 def checked_ladder(config: Config, input_shape: tuple[int, ...], num_outputs: int | None) -> Ladder:
-    """The bare network, once it is known to suit the data and the methods."""
+    """Return the configured `Ladder`, or raise `BadInput` if it does not suit the data."""
     network, methods = config.network, config.methods
     ladder = ladder_for(network, input_shape)
     if num_outputs not in (None, found := ladder.architecture.num_outputs):
@@ -46,8 +46,8 @@ def checked_ladder(config: Config, input_shape: tuple[int, ...], num_outputs: in
 def _check_method(config: Config, architecture: Architecture) -> None:
     methods, network, settings = config.methods, config.network, config.settings()
     for term in method_terms(config, steps=1, num_rows=1, num_training_rows=1):
-        own = term_parameters([term], architecture.num_features, seed=0)
-        term.initial_state_for(own, architecture.num_outputs)
+        params = term_parameters([term], architecture.num_features, seed=0)
+        term.initial_state_for(params, architecture.num_outputs)
     if methods.other_method and not config.blend.has_ladder:
         raise BadInput("`method` trains a network. Put ladder among `learners`, or leave it out.")
     is_named = methods.method and methods.uses_ladder

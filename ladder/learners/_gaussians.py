@@ -9,7 +9,8 @@ from ladder.learners._base import SampleLearner
 from ladder.learners._neighbours import shrunk, within_classes
 from ladder.tasks import softmax
 
-#: Such models are far too sure, so a class keeps this much, shared by all, and the odds are halved.
+#: Gaussian models are overconfident. This much probability is spread over the classes, and the
+#: log-odds are then halved.
 _DOUBT = 0.002
 _UNLABELED_ROWS = 1500
 #: The unlabelled rows together count for at most this many times the labelled ones.
@@ -56,11 +57,14 @@ class _Refining(SampleLearner):
     def estimate(
         self, x: np.ndarray, weights: np.ndarray, labels: int, done: int, prior: np.ndarray
     ) -> _Gaussians:
-        """From each row's weight in each class, after `done` rounds. The `labels` come first."""
+        """Fit the Gaussians to `x`, given each row's weight in each class (the M step).
+
+        The first `labels` rows are the labelled ones, and `done` counts the rounds of EM so far.
+        """
 
 
 class MixtureLearner(_Refining):
-    """Each class has a covariance of its own, on the leading principal components."""
+    """A Gaussian mixture with a covariance for each class, on the leading principal components."""
 
     rounds = 5
 
@@ -91,7 +95,7 @@ class MixtureLearner(_Refining):
 
 
 class BayesLearner(_Refining):
-    """Features are independent within a class, and those that tell the classes little fade out."""
+    """Gaussian naive Bayes, in which features that hardly separate the classes are shrunk away."""
 
     rounds = 8
 

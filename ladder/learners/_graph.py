@@ -39,7 +39,7 @@ class _Graph:
 
 
 class GraphLearner(SampleLearner):
-    """Its distances come from the features alone."""
+    """Propagates labels on a neighbour graph whose distances come from the features alone."""
 
     def _fit(self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
         self.graph_ = self._graph(x, targets)
@@ -65,7 +65,7 @@ class GraphLearner(SampleLearner):
 
 
 class LearnedGraphLearner(GraphLearner):
-    """Its distances are learned from the labels: directions that vary within a class count less."""
+    """A `GraphLearner` with a learned metric: directions that vary within a class count less."""
 
     def _graph(self, x: np.ndarray, targets: np.ndarray) -> _Graph:
         covariance, share = within_classes(x @ self.sample.axes, targets)

@@ -22,7 +22,10 @@ _PRIOR_MEANS, _PRIOR_SPREADS = (0.0, -3.0), (1.5, 2.5)
 
 @dataclass(frozen=True, eq=False)
 class GaussianProcess:
-    """Its scores are `offset + matern(x * scales, centres) @ coefficients`."""
+    """A fitted Gaussian process.
+
+    Its scores are `offset + matern(x * scales, centres) @ coefficients`.
+    """
 
     kind = "kernel"
     scales: np.ndarray
@@ -52,24 +55,32 @@ class KernelLearner(SampleLearner):
 def fit_kernel(
     x: np.ndarray, targets: np.ndarray, weights: np.ndarray, variance: float, freedom: float = 0.0
 ) -> GaussianProcess:
-    """`variance` is that of all features together. Without `freedom`, they share one scale."""
+    """Fit a Gaussian process, choosing its length scales and noise by the marginal likelihood.
+
+    `variance` is the sum of the features' variances. `freedom` is the prior's spread of each
+    feature's log scale; at 0, all features share one scale.
+    """
     unit, offset = 1 / (1.5 * np.sqrt(variance) or 1), np.average(targets, 0, weights)
-    own = x.shape[1] if freedom else 0
-    means = np.array([*_PRIOR_MEANS, *[0] * own])
-    spreads = np.array([*_PRIOR_SPREADS, *[freedom] * own])
+    num_scales = x.shape[1] if freedom else 0
+    means = np.array([*_PRIOR_MEANS, *[0] * num_scales])
+    spreads = np.array([*_PRIOR_SPREADS, *[freedom] * num_scales])
 
     def scales_and_noise(logs: np.ndarray) -> tuple[np.ndarray, float]:
-        return unit * np.exp(logs[0] + (logs[2:] if own else 0 * x[0])), np.exp(logs[1]) + 1e-5
+        return unit * np.exp(logs[0] + (logs[2:] if num_scales else 0 * x[0])), np.exp(
+            logs[1]
+        ) + 1e-5
 
     def cost(logs: np.ndarray) -> tuple[float, np.ndarray]:
         scales, noise = scales_and_noise(logs)
-        some = slice(_LABELS_FOR_SCALES)
-        value, by_scale, by_noise = _log_loss(x[some] * scales, targets[some] - offset, noise)
-        gradient = np.array([by_scale.sum(), by_noise * np.exp(logs[1]), *by_scale[:own]])
+        first_rows = slice(_LABELS_FOR_SCALES)
+        value, by_scale, by_noise = _log_loss(
+            x[first_rows] * scales, targets[first_rows] - offset, noise
+        )
+        gradient = np.array([by_scale.sum(), by_noise * np.exp(logs[1]), *by_scale[:num_scales]])
         away = (logs - means) / spreads
         return value + away @ away / 2, gradient + away / spreads
 
-    bounds = [(-3, 3), (-9, 3), *[(-4, 3)] * own]
+    bounds = [(-3, 3), (-9, 3), *[(-4, 3)] * num_scales]
     options = {"maxiter": 30, "ftol": 1e-5}
     best = minimize(cost, means, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
     scales, noise = scales_and_noise(best)

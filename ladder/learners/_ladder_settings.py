@@ -27,6 +27,7 @@ def ladder_for(
     augment: Augment | None = None,
     precision: str = "float32",
 ) -> Ladder:
+    """Build the `Ladder` that the network settings describe, for examples of `input_shape`."""
     if not network.encoder_layers:
         raise BadInput(
             "`encoder_layers` is not set. Give it (such as 1000-500-10), or choose a `preset` "
@@ -56,9 +57,10 @@ def ladder_for(
 
 
 def without_decoder(network: NetworkSettings) -> NetworkSettings:
+    """Return the settings with every decoder and denoising cost switched off."""
     return replace(network, decoder_spec=("0",), denoising_cost_x=(0.0,))
 
 
 def encoder_for(network: NetworkSettings, input_shape: tuple[int, ...]) -> Ladder:
-    """The network as prediction needs it: with no decoder, which may be a plugin's."""
+    """Build the network without its decoder, so that predicting needs no decoder's plugin."""
     return ladder_for(without_decoder(network), input_shape)

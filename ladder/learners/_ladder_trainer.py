@@ -45,14 +45,16 @@ from ladder.model import (
 from ladder.training import Extension, GradientDescent, MainLoop
 
 _STATISTICS_BATCHES, _ROUGH_STATISTICS_BATCHES = 1000, 20
-#: The average weighs step t by t to about this power, and so spans a twentieth of the stage.
+#: The moving average weights step t by about t to this power, so it mostly covers the last 5% of
+#: the stage.
 _AVERAGE_POWER = 20
-#: Fixed, since rounding may tip a row over the confidence that it needs to become a label.
-_TEACHING_BATCH_SIZE = 500
+#: Self-training predicts in batches of a fixed size, since another size rounds differently and
+#: could tip a row over the confidence threshold.
+_SELF_TRAINING_BATCH_SIZE = 500
 
 
 class LadderTrainer:
-    """One ladder; or, for each of some `label_sets`, a `ladder` and a `supervised` twin."""
+    """Trains one ladder, or a ladder and a supervised baseline for each of the `label_sets`."""
 
     def __init__(
         self, data: TrainingData, config: Config, label_sets: Sequence[np.ndarray] | None = None
@@ -124,15 +126,18 @@ class LadderTrainer:
     def networks(
         self, weights: Params | None = None, *, rough: bool = False
     ) -> dict[str, list[Network]]:
-        """Of each variant, one for each set of labels.
+        """Return the trained networks by variant (`ladder`, `supervised`), one for each label set.
 
         Args:
             weights: By default the last, or their average if that was asked for.
             rough: Takes the statistics of fewer rows, as befits a look during training.
         """
         return {
-            variant: [self._whitened.absorbed_by(each) if self._whitened else each for each in own]
-            for variant, own in self._measured(weights, rough=rough).items()
+            variant: [
+                self._whitened.absorbed_by(network) if self._whitened else network
+                for network in networks
+            ]
+            for variant, networks in self._measured(weights, rough=rough).items()
         }
 
     def network(self, weights: Params | None = None) -> Network:
@@ -161,11 +166,11 @@ class LadderTrainer:
         algorithm = self.loop.algorithm
         weights = jax.device_get(weights or algorithm.state.get("average") or algorithm.params)
         batches = _ROUGH_STATISTICS_BATCHES if rough else _STATISTICS_BATCHES
-        found: dict[str, list[Network]] = {}
+        networks: dict[str, list[Network]] = {}
         for variant, ladder in self._networks.ladders.items():
             # The statistics of all rows are surer, if the classifier has learnt on them.
             on_all = self._self_training or any(t.labels_unlabeled_rows for t in ladder.cost_terms)
-            found[variant] = [
+            networks[variant] = [
                 self._network_of(
                     self._networks.one(weights, variant, number),
                     self.data.split.train if on_all else labeled,
@@ -173,7 +178,7 @@ class LadderTrainer:
                 )
                 for number, labeled in enumerate(self._label_sets)
             ]
-        return found
+        return networks
 
     def _build_networks(self, build: Callable[..., Ladder], *, stacked: bool) -> Networks:
         steps = max(self.config.schedule.first_stage_epochs * self.steps_per_epoch, 1)
@@ -251,7 +256,7 @@ class LadderTrainer:
 
     def _training_answers(self) -> np.ndarray:
         (network,), data = self._measured(None, rough=True)["ladder"], self.data
-        inference = self._inference._replace(batch_size=_TEACHING_BATCH_SIZE)
+        inference = self._inference._replace(batch_size=_SELF_TRAINING_BATCH_SIZE)
         return network.predict(subset(data.x, data.split.train), inference)
 
     def _learnt_features(self) -> Rows:
@@ -266,5 +271,5 @@ class _IdentifiedStream(SemiSupervisedStream):
     identity: str
 
     def fingerprint(self) -> str:
-        """The data's digest is known, so they need not be read again."""
+        """Return the digest that was set beforehand, which saves reading the data again."""
         return self.identity

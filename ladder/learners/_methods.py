@@ -29,12 +29,12 @@ _ARGUMENTS = {
     "strong_augment": "strong_augment",
 }
 _WARM_UP_SHARE = 0.4
-#: A moving average follows a twentieth of the run, and no more steps than the papers' do.
+#: A moving average's time constant is 5% of the run's steps, up to the papers' 1,000 steps.
 _AVERAGED_SHARE, _MOST_AVERAGED = 0.05, 1000
 
 
 def cost_terms_for(config: Config, data: TrainingData, steps: int) -> list[CostTerm]:
-    """In the order in which they are added up."""
+    """Return the cost terms that the settings switch on, in the order in which they are summed."""
     methods = config.methods
     terms: list[CostTerm] = []
     if methods.input_sparsity:
@@ -67,7 +67,7 @@ def reads_unlabeled_rows(terms: Iterable[CostTerm]) -> bool:
 
 
 def unused_settings(methods: MethodSettings) -> set[str]:
-    """Those that its method does not read. A name that is not known raises `BadInput`."""
+    """Return the settings that the chosen method ignores. An unknown name raises `BadInput`."""
     for setting in AUGMENTATIONS:
         if name := getattr(methods, setting):
             augmentation_named(setting, name)

@@ -13,9 +13,13 @@ _SHARPNESS = 3.0
 
 
 class NamesLearner(SampleLearner):
-    """The labels settle only how far the names are trusted. Meaningless ones get a slope near 0."""
+    """Classifies a text by how near its vector is to that of each class's name.
 
-    #: Where the two classes are the lack of a tag and its presence, its place.
+    The labels fit only one slope, which says how far to trust the names. It is near 0 if they are
+    meaningless.
+    """
+
+    #: When this learner predicts whether a row has one tag, this is the tag's index.
     tag: int | None = None
 
     def _fit(self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
@@ -42,7 +46,7 @@ class NamesLearner(SampleLearner):
 
     @cached_property
     def _directions(self) -> np.ndarray:
-        """Each name's, joined with that of the rows which it draws (Rocchio 1971)."""
+        """Each class name's vector, averaged with the centre of the rows near it (Rocchio 1971)."""
         if self.sample.names is None:
             raise ValueError("it needs texts, and classes whose names are words")
         rows = self._rows - self._rows.mean(axis=0)

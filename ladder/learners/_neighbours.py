@@ -1,4 +1,4 @@
-"""Distances between rows, and the linear maps that make them telling."""
+"""Nearest neighbours, and linear maps that make distances between rows more informative."""
 
 import threading
 from collections.abc import Iterator
@@ -11,7 +11,8 @@ from ladder.base import SparseMatrix
 
 NEIGHBOURS = 10
 _WHITENING_NEIGHBOURS = 5
-#: Of the mean variance. It keeps directions in which nothing varies from being blown up.
+#: This share of the mean variance is added in every direction, so that whitening does not magnify
+#: directions in which nothing varies.
 _WHITENING_FLOOR = 0.05
 #: BLAS has one limit for the process, which the first to come sets and the last to go lifts.
 _LOCK, _LIMITS = threading.Lock(), list[Any]()
@@ -21,7 +22,10 @@ _FEW_DIMENSIONS = 6
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Small products gain nothing by threads, and with one the bits do not depend on the cores."""
+    """Limit BLAS and OpenMP to one thread within the block.
+
+    Small products gain nothing from threads, and results then do not depend on the number of cores.
+    """
     import sklearn.neighbors  # noqa: F401 (It brings pools of threads, which the limit must find.)
     from threadpoolctl import threadpool_limits
 
@@ -44,7 +48,7 @@ def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def nearest(points: np.ndarray, nodes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each point, its `count` nearest nodes in order, and their squared distances."""
+    """Return the indices of each point's `count` nearest nodes, and their squared distances."""
     from sklearn.neighbors import NearestNeighbors
 
     method = "kd_tree" if nodes.shape[1] <= _FEW_DIMENSIONS else "brute"
@@ -66,7 +70,7 @@ def neighbour_graph(nodes: np.ndarray) -> SparseMatrix:
 
 
 def borrowed(points: np.ndarray, nodes: np.ndarray, signals: np.ndarray) -> np.ndarray:
-    """For each point, the mean direction of the signals of its nearest nodes."""
+    """Return for each point a weighted mean of its nearest nodes' signals, scaled to length 1."""
     places, squares = nearest(points, nodes, NEIGHBOURS + 1)
     # The farthest has no share, so that a tie for its place changes nothing.
     shares = 1 - squares / (squares.max(axis=1, keepdims=True) + 1e-6)
@@ -74,11 +78,12 @@ def borrowed(points: np.ndarray, nodes: np.ndarray, signals: np.ndarray) -> np.n
 
 
 def unit(rows: Any) -> np.ndarray:
+    """Return the rows scaled to length 1. A row of zeros stays zero."""
     return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30)
 
 
 def principal_axes(centred: np.ndarray, most: int) -> np.ndarray:
-    """As columns, the widest first."""
+    """Return up to `most` principal axes of centred rows as columns, by falling variance."""
     if centred.shape[1] > 4 * most:
         from sklearn.utils.extmath import randomized_svd
 
@@ -87,19 +92,19 @@ def principal_axes(centred: np.ndarray, most: int) -> np.ndarray:
 
 
 def inverse_root(covariance: np.ndarray, floor: float = 0.0) -> np.ndarray:
-    """The symmetric one, after `floor` times the mean variance is added in every direction."""
+    """Return the symmetric inverse square root, after adding `floor` times the mean variance."""
     variances, axes = np.linalg.eigh(covariance)
     variances = np.maximum(variances, 0) + floor * variances.mean() + 1e-12
     return axes / np.sqrt(variances) @ axes.T
 
 
 def local_whitening(points: np.ndarray) -> np.ndarray:
-    """The map under which neighbours differ equally in every direction.
+    """Return the linear map under which neighbours differ equally in every direction.
 
     Neighbours mostly share a class, so this approaches the within-class metric without a label.
     """
-    some = points.astype(np.float32)
-    places, _ = nearest(some[:2000], some, _WHITENING_NEIGHBOURS + 1)
+    nodes = points.astype(np.float32)
+    places, _ = nearest(nodes[:2000], nodes, _WHITENING_NEIGHBOURS + 1)
     steps = (points[places] - points[:2000, None]).reshape(-1, points.shape[1])
     return inverse_root(steps.T @ steps / len(steps), _WHITENING_FLOOR)
 
@@ -122,7 +127,7 @@ def shrunk(covariance: np.ndarray, share: float, variance: float) -> np.ndarray:
 
 
 def matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Matérn's kernel of order 3/2, and its slope in the squared distance."""
+    """Return Matérn's kernel of order 3/2, and its derivative by the squared distance."""
     distance = np.sqrt(3 * squared_distances(a, b))
     decay = np.exp(-distance)
     return (1 + distance) * decay, -1.5 * decay

@@ -28,7 +28,7 @@ _LONGEST_STEP = 2.0
 
 
 class Inference(NamedTuple):
-    """Where predictions are computed. They do not depend on it, beyond rounding."""
+    """The device and batch size for predicting. They change the results only by rounding."""
 
     device: str | None
     batch_size: int
@@ -44,7 +44,7 @@ class Network:
 
     Attributes:
         input_shape: That of the first layer's input, with any inputs that the `bins` add.
-        statistics: They take the place of a batch's own.
+        statistics: The means and variances that batch normalisation uses in prediction.
     """
 
     settings: NetworkSettings
@@ -62,13 +62,13 @@ class Network:
         batches: Sequence[np.ndarray],
         inference: Inference,
     ) -> Self:
-        """With the mean of the statistics of some batches, each given by its row numbers."""
+        """Return a network with its normalisation statistics averaged over `batches` of rows."""
         encoder, device = encoder_for(settings, x.shape[1:]), local_device(inference.device)
         placed = jax.device_put(_without_decoder(params), device)
-        each = list(
+        per_batch = list(
             fetched(encoder.statistics(placed, jax.device_put(take(x, b), device)) for b in batches)
         )
-        means = {name: np.mean([one[name] for one in each], axis=0) for name in each[0]}
+        means = {name: np.mean([one[name] for one in per_batch], axis=0) for name in per_batch[0]}
         return cls(settings, tuple(x.shape[1:]), params, means)
 
     @property
@@ -80,7 +80,7 @@ class Network:
         return math.prod(self.encoder.architecture.levels[-2].shape)
 
     def shifted(self, offsets: np.ndarray) -> Self:
-        """With these added to its top layer's outputs."""
+        """Return a copy with `offsets` added to the top layer's outputs."""
         top = len(self.settings.encoder_layers)
         bias = self.params[f"f_{top}_b"] + offsets / self.params.get(f"f_{top}_c", 1)
         return replace(self, params=self.params | {f"f_{top}_b": bias.astype(np.float32)})

@@ -12,12 +12,16 @@ from ladder.base import KeyPath, Leaf, OptimizerState, Params
 from ladder.config import ScheduleSettings
 from ladder.model import TERMS
 
-#: Of the first stage's rate. Chosen on MNIST, where a higher one scored a little worse.
+#: Self-training's learning rate is this share of the first stage's. On MNIST, a higher share scored
+#: a little worse.
 _SELF_TRAINING_RATE = 0.15
 
 
 def learning_rate(schedule: ScheduleSettings, epochs_done: Leaf) -> Leaf:
-    """Each stage has its own. The paper's is constant for `lrate_decay` of it, then falls to 0."""
+    """Return the learning rate after `epochs_done`. Self-training restarts it at a lower peak.
+
+    The paper's schedule is constant for the share `lrate_decay` of a stage, and then falls to 0.
+    """
     xp = jnp if isinstance(epochs_done, jax.Array) else np
 
     def rate(highest: float, start: int, end: int) -> Leaf:
@@ -37,7 +41,7 @@ def learning_rate(schedule: ScheduleSettings, epochs_done: Leaf) -> Leaf:
 def optimizer_for(
     schedule: ScheduleSettings, rate: Callable[[jax.Array], Leaf], *, stacked: bool
 ) -> optax.GradientTransformation:
-    """`rate` maps the number of updates made to the learning rate."""
+    """Build the configured optimiser. `rate` maps the count of updates to the learning rate."""
 
     def decays(path: KeyPath, weights: jax.Array) -> bool:
         name = path[int(stacked)].key

@@ -14,7 +14,7 @@ AUGMENTATIONS = ("augment", "strong_augment")
 
 
 def option_names(network: NetworkSettings, methods: MethodSettings) -> set[str]:
-    """The options that some part of a run takes."""
+    """Return the names of the options that the run's method, layers and augmentations take."""
     names = set(method_keywords(methods))
     for word in network.encoder_layers:
         names.update(layer_keywords(word))

@@ -1,4 +1,4 @@
-"""For embeddings: the vectors propagate among neighbours, and a linear model teaches itself.
+"""For embeddings: the vectors propagate among neighbours, and a linear model is self-trained.
 
 Mixing a vector with those around it removes what is peculiar to one photo or text, and keeps what
 its cluster shares. No class is forced to a share of the rows, so classes may be unequal. Only the
@@ -44,8 +44,8 @@ class PropagationLearner(SampleLearner):
         return self.model_.predict_proba(self._placed(x))
 
     def _placed(self, x: np.ndarray) -> np.ndarray:
-        own = unit(x).astype(np.float32)
-        return unit(own + _NEIGHBOURHOOD * borrowed(own, *self._graph))
+        directions = unit(x).astype(np.float32)
+        return unit(directions + _NEIGHBOURHOOD * borrowed(directions, *self._graph))
 
     @cached_property
     def _graph(self) -> tuple[np.ndarray, np.ndarray]:
@@ -63,9 +63,11 @@ class PropagationLearner(SampleLearner):
 
 
 def _surest(guesses: np.ndarray) -> np.ndarray:
-    """Of each class, the same share of the rows that it is given."""
+    """Return the indices of the most confident rows: the same share of each predicted class."""
     best, confidence, sure = guesses.argmax(axis=1), guesses.max(axis=1), []
     for label in np.unique(best):
-        own = np.flatnonzero(best == label)
-        sure.append(own[confidence[own] >= np.quantile(confidence[own], 1 - _PSEUDO_LABELED_SHARE)])
+        rows = np.flatnonzero(best == label)
+        sure.append(
+            rows[confidence[rows] >= np.quantile(confidence[rows], 1 - _PSEUDO_LABELED_SHARE)]
+        )
     return np.concatenate(sure)

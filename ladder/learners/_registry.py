@@ -26,10 +26,10 @@ class Learner(NamedTuple):
 
     Attributes:
         build: Makes one, given the sample and the numbers of labels and of outputs.
-        most_labels: More would cost it too much time or memory, so it draws this many.
+        most_labels: It is fitted on a sample of at most this many labels, to bound its cost.
         parts: What it is good at: a table's `columns`, the `vectors` of texts and photos, or
             texts whose classes have `names`.
-        labels_a_class: With fewer, it is fitted only if it is asked for.
+        labels_a_class: With fewer labels for each class, it is not among the default learners.
     """
 
     build: Callable[[Sample, int, int], Any]
@@ -80,6 +80,7 @@ def register_learner(name: str, estimator: Any) -> None:
 
 
 def learner_named(name: str) -> Learner:
+    """Return the built-in or registered learner of this name, or raise `BadInput`."""
     if isinstance(name, InMemory):
         return _users(name.value)
     if name not in (known := LEARNERS | _registered):

@@ -1,4 +1,4 @@
-"""The sample of rows that shows learners how the data lie."""
+"""A sample of the rows, from which learners learn the distribution of the features."""
 
 import math
 from functools import cached_property
@@ -13,7 +13,7 @@ _COMPONENTS = 256
 
 
 class Sample:
-    """Some of the `rows`, labelled or not, in random order.
+    """A random sample of the `rows`, labelled or not, with statistics that learners share.
 
     Attributes:
         span: The start and end of the features that it has, if not all.
@@ -41,12 +41,12 @@ class Sample:
         self.mean, self.variances = self.x.mean(axis=0), self.x.var(axis=0)
 
     def view(self, x: np.ndarray) -> np.ndarray:
-        """Its features of any rows."""
+        """Return the features of `x` that lie in this sample's `span`, as a matrix of floats."""
         return x.reshape(len(x), -1)[:, slice(*self.span or [None])].astype(float)
 
     @cached_property
     def distinct(self) -> np.ndarray:
-        """Copies of a row would be all of each other's neighbours."""
+        """The sampled rows without duplicates, which would crowd out real neighbours."""
         return self.x[list({row.tobytes(): place for place, row in enumerate(self.x)}.values())]
 
     @cached_property
@@ -61,5 +61,5 @@ class Sample:
 
     @cached_property
     def whitening(self) -> np.ndarray:
-        """Of the points, so that neighbours differ equally in every direction."""
+        """The matrix that maps `points` so that neighbours differ equally in every direction."""
         return local_whitening(self.points)

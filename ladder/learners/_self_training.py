@@ -29,7 +29,8 @@ from ladder.training import Extension, MainLoop
 MARK = "self_training"
 
 _CONFIDENCE = 0.9
-#: Labels that follow the newest answers at once let whole clusters wander to another class.
+#: The running mean keeps this share of its old value. Without such memory, whole clusters wander to
+#: another class.
 _MEMORY = 0.7
 _ROWS_FOR_DRIFT = 20_000
 
@@ -40,6 +41,7 @@ def check_self_training(
     input_shape: tuple[int, ...],
     num_outputs: int,
 ) -> None:
+    """Raise `BadInput` if `self_training` cannot work here, and warn if it may never start."""
     if not schedule.self_training:
         return
     if num_outputs == 1:
@@ -82,7 +84,11 @@ class SelfTraining(Extension):
         self._labelled_at = -1
 
     def initial_state(self) -> ModelState:
-        """The drift is state and no constant, since seeds with other rows may share the step."""
+        """Return the entries that this stage adds to the model's state.
+
+        The drift is state rather than a constant, since seeds with other rows may share the
+        compiled step.
+        """
         drift = Drift.still(math.prod(self._data.x.shape[1:]))
         return {"drift": drift._asdict(), **self._labels.initial_state()}
 
@@ -95,8 +101,8 @@ class SelfTraining(Extension):
         drift_key, key = jax.random.split(key)
         drifted = Drift(**state["drift"])(batch["x_unlabeled"], drift_key)
         read = {name: state[name] for name in ("step", "own_labels")}
-        taught = {"x_unlabeled": drifted, "row_unlabeled": batch["row_unlabeled"]}
-        cost, (changes, metrics) = self._student.loss(params, read, taught, key)
+        drifted_batch = {"x_unlabeled": drifted, "row_unlabeled": batch["row_unlabeled"]}
+        cost, (changes, metrics) = self._student.loss(params, read, drifted_batch, key)
         share = (self._labels.of_batch(state, batch) >= 0).mean()
         return cost, (changes, metrics | {"self_labeled_share": share})
 

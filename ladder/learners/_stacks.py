@@ -1,4 +1,4 @@
-"""The networks that take each step together: one ladder, or a stack of them with their twins."""
+"""The networks that share a training step: one ladder, or a stack with supervised baselines."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -17,7 +17,10 @@ _SHARED = ("step", "propagated")
 
 
 class Networks(ABC):
-    """`ladders` are the variants, by name; the first is the one that the settings describe."""
+    """Networks that train together.
+
+    `ladders` has the variants by name, the configured one first.
+    """
 
     def __init__(self, ladders: Mapping[str, Ladder]) -> None:
         self.ladders = ladders
@@ -53,7 +56,7 @@ class SingleNetwork(Networks):
 
 
 class StackedNetworks(Networks):
-    """`count` networks of each variant, stacked along a first axis. Each has its own labels."""
+    """Trains `count` networks of each variant, stacked on a first axis, each on its own labels."""
 
     def __init__(self, ladders: Mapping[str, Ladder], count: int) -> None:
         super().__init__(ladders)
@@ -110,5 +113,8 @@ def _shared(state: ModelState) -> ModelState:
 
 
 def _own(state: ModelState) -> ModelState:
-    """Running statistics are left out: a pass over the rows, when they are needed, is surer."""
+    """Return the state that belongs to one network, without the running statistics.
+
+    Statistics are measured by a pass over the rows when they are needed, which is more accurate.
+    """
     return {name: value for name, value in state.items() if name not in (*_SHARED, "statistics")}

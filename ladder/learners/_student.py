@@ -22,13 +22,15 @@ from ladder.training import Extension, MainLoop
 _STEPS_PER_EPOCH, _STATISTICS_BATCHES = (50, 500), 50
 
 
-def steps_per_lesson(rows: int, batch_size: int) -> int:
-    """An epoch of teaching has about as many rows as the data, within limits."""
+def distillation_steps_per_epoch(rows: int, batch_size: int) -> int:
+    """Return the steps in an epoch of distillation: one pass over `rows`, within fixed limits."""
     return int(np.clip(math.ceil(rows / batch_size), *_STEPS_PER_EPOCH))
 
 
 class Student(LadderTrainer):
-    """Is taught in rounds of `num_epochs`, for as long as it `lags`.
+    """Distils a teacher's answers into a network, in rounds of `num_epochs`.
+
+    It stops after `teaching_rounds`, or as soon as `gap_matters(network)` is false.
 
     Args:
         answers: For each row, probabilities; or a number, and the log of half its interval.
@@ -41,10 +43,14 @@ class Student(LadderTrainer):
         answers: np.ndarray,
         config: Config,
         steps_per_epoch: int,
-        lags: Callable[[Network], bool],
+        gap_matters: Callable[[Network], bool],
         start: Params | None = None,
     ) -> None:
-        self._answers, self._steps, self._lags = answers.astype(np.float32), steps_per_epoch, lags
+        self._answers, self._steps, self._gap_matters = (
+            answers.astype(np.float32),
+            steps_per_epoch,
+            gap_matters,
+        )
         self._start, self._done = start or {}, False
         if answers.shape[1] != data.task.num_outputs:
             layers = (*config.network.encoder_layers[:-1], str(answers.shape[1]))
@@ -71,7 +77,9 @@ class Student(LadderTrainer):
         epochs, rounds = self.config.schedule.num_epochs, self.config.blend.teaching_rounds
         if loop.epochs_done and loop.iterations_done == loop.epochs_done * self._steps:
             at_end = loop.epochs_done % epochs == 0
-            if loop.epochs_done >= rounds * epochs or (at_end and not self._lags(self.network())):
+            if loop.epochs_done >= rounds * epochs or (
+                at_end and not self._gap_matters(self.network())
+            ):
                 self._done = True
                 loop.request_stop(f"reached {loop.epochs_done} epochs")
 
@@ -79,19 +87,19 @@ class Student(LadderTrainer):
         return _Rounds(self.end_of_round)
 
     def _supervised_cost(self) -> CostTerm:
-        return _TeachersAnswers(self.data.task)
+        return _DistillationCost(self.data.task)
 
     def _initial(self, params: Params) -> Params:
-        """The top layer is normalised, so it starts with the spread that the answers have."""
+        """Return the first weights: `start`, or a top layer with the answers' mean and spread."""
         outputs, top = self.data.task.logits(self._answers), len(self.config.network.encoder_layers)
         scale = outputs.std(axis=0) + 1e-3 if f"f_{top}_c" in params else 1
-        own = {f"f_{top}_b": outputs.mean(axis=0) / scale, f"f_{top}_c": scale}
-        given = own | self._start
+        top_layer = {f"f_{top}_b": outputs.mean(axis=0) / scale, f"f_{top}_c": scale}
+        given = top_layer | self._start
         alike = {k: v for k, v in given.items() if _shapes(v) == _shapes(params.get(k))}
         return params | alike
 
     def _network_of(self, params: Params, rows: np.ndarray, max_batches: int) -> Network:
-        """Batches of one size compile once."""
+        """Measure the network's statistics on full batches, so that one program is compiled."""
         size = self.config.schedule.batch_size
         rows = np.resize(np.random.RandomState(0).permutation(rows), size * _STATISTICS_BATCHES)
         return replace(super()._network_of(params, rows, max_batches), bins=self._bins)
@@ -102,13 +110,15 @@ class Student(LadderTrainer):
     def _stream(self) -> Stream:
         schedule = self.config.schedule
         sources = ArrayDataset({"x_unlabeled": self.data.x, "answers": self._answers})
-        stream = _Lessons(sources, _Draws(schedule.batch_size, schedule.seed, self._steps))
-        # Not the answers themselves, which round differently on another machine.
+        stream = _DistillationStream(
+            sources, _Draws(schedule.batch_size, schedule.seed, self._steps)
+        )
+        # The digest leaves out the answers, which round differently on another machine.
         stream.identity = digest_of(self.data.fingerprint, schedule.batch_size, self._steps)
         return stream
 
 
-class _TeachersAnswers(CostTerm):
+class _DistillationCost(CostTerm):
     name, reads, labels_unlabeled_rows = "teaching_cost", ("corrupted_unlabeled",), True
 
     def __init__(self, task: Task) -> None:
@@ -139,7 +149,7 @@ class _Draws(ShuffledScheme):
         return np.resize(super().order(num_examples, epoch), self._count)
 
 
-class _Lessons(DataStream):
+class _DistillationStream(DataStream):
     identity: str
 
     def fingerprint(self) -> str:

@@ -9,25 +9,28 @@ from ladder.training import Extension, MainLoop, named_leaves
 
 
 class StartFrom(Extension):
-    """A resumed run keeps its own weights."""
+    """Loads another run's weights before the first step. A resumed run keeps its own weights."""
 
     def __init__(self, path: Path, ladder: Ladder, learned_bins: int) -> None:
         self._path, self._ladder, self._learned_bins = path, ladder, learned_bins
 
     def before_training(self, loop: MainLoop) -> None:
         if not loop.iterations_done:
-            weights, own = dict(starting_weights(self._path)), loop.algorithm.params
-            # A taught network of numbers has a second output, for its interval.
-            for name in weights.keys() & own.keys():
-                if (weights[name].shape[-1:], getattr(own[name], "shape", ())[-1:]) == ((2,), (1,)):
+            weights, initial = dict(starting_weights(self._path)), loop.algorithm.params
+            # A distilled network of numbers has a second output, for its interval.
+            for name in weights.keys() & initial.keys():
+                if (weights[name].shape[-1:], getattr(initial[name], "shape", ())[-1:]) == (
+                    (2,),
+                    (1,),
+                ):
                     weights[name] = weights[name][..., :1]
-            # A taught network may have inputs for its bins, which follow the features.
+            # A distilled network may have inputs for its bins, which follow the features.
             inputs = self._ladder.architecture.levels[0].shape[0]
             if self._learned_bins and len(weights.get("f_1_W", ())) == inputs + self._learned_bins:
                 weights["f_1_W"] = weights["f_1_W"][:inputs]
             # Another method may have more of a decoder or less, and parameters of its own.
             optional = ("g_", TERMS)
-            fresh = named_leaves({k: v for k, v in own.items() if k.startswith(optional)})
+            fresh = named_leaves({k: v for k, v in initial.items() if k.startswith(optional)})
             weights = {k: v for k, v in weights.items() if k in fresh or not k.startswith(optional)}
             loop.algorithm.load_weights(fresh | weights)
             params, state = loop.algorithm.params, loop.algorithm.state
@@ -42,14 +45,14 @@ class StartFrom(Extension):
 
 
 def starting_weights(path: Path) -> NamedArrays:
-    """The weights in a checkpoint. Of a run with folds, they are those of the first network."""
+    """Return the weights in a checkpoint. For a run with folds, return the first network's."""
     try:
         stored = load_parameters(path)
     except BadInput as error:
         raise BadInput(f"`init_from` {str(path)!r}: {error}") from None
     for variant in ("ladder/", "supervised/"):
-        if own := {
+        if weights := {
             k.removeprefix(variant): v[0] for k, v in stored.items() if k.startswith(variant)
         }:
-            return own
+            return weights
     return stored

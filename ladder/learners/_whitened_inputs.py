@@ -12,7 +12,10 @@ from ladder.learners._training_data import TrainingData
 
 
 class WhitenedInputs:
-    """Each new feature stays near its old one, and together they keep their variance."""
+    """Whitens a table's features by the differences between neighbouring rows.
+
+    Each new feature stays close to its old one, and the total variance is kept.
+    """
 
     def __init__(self, data: TrainingData) -> None:
         sample = Sample(data.x, data.split.train, seed=0)
@@ -26,7 +29,7 @@ class WhitenedInputs:
         return np.concatenate(list(blocks(lazy))) if isinstance(x, np.ndarray) else lazy
 
     def absorbed_by(self, network: Network) -> Network:
-        """The same network for the features as they were."""
+        """Return the network with the whitening in its first layer, to take plain features."""
         weights, statistics = self._matrix @ network.params["f_1_W"], dict(network.statistics)
         statistics["mean_1"] = statistics["mean_1"] + self._mean @ weights
         return replace(network, params=network.params | {"f_1_W": weights}, statistics=statistics)

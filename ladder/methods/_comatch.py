@@ -14,7 +14,7 @@ from ladder.model import Augment, Cost, ForwardPasses, Pass
 
 @dataclass(frozen=True)
 class CoMatch(Method):
-    """Rows whose answers agree should have like embeddings, and vice versa (Li et al. 2021).
+    """CoMatch: rows with like answers get like embeddings, and vice versa (Li et al. 2021).
 
     A head of two layers projects the features to unit vectors `e`. The answers for the weak view
     are divided by their recent mean and normalised. Once the memory of recent rows is full,
@@ -28,8 +28,8 @@ class CoMatch(Method):
              + contrastive_weight * mean of -sum of Q log softmax(e1 · e2 / T)
 
     Attributes:
-        weight: Of the first part.
-        contrastive_weight: Of the second.
+        weight: The weight of the cost's first part, the pseudo-label cost.
+        contrastive_weight: The weight of its second part, the contrastive cost.
         threshold: The confidence that makes an answer a target.
         graph_threshold: The agreement that joins two rows.
         temperature: `T`.

@@ -33,7 +33,7 @@ class Distortion:
         if images.ndim != 4:
             raise BadInput(f"A distortion needs images, not examples of shape {images.shape[1:]}.")
         rows, _, height, width = images.shape
-        waves = _waves(height, width)
+        waves = _warp_basis(height, width)
         draws = normal(key, 0, (rows, 2, 2 + len(waves)))
         if self.flip:
             images = jnp.where(draws[:, :1, :1, None] > 0, images[..., ::-1], images)
@@ -50,8 +50,8 @@ class Distortion:
         return jax.vmap(jax.vmap(resample, (0, None)))(images, sources)
 
 
-def _waves(height: int, width: int) -> np.ndarray:
-    """Cosines, weaker as they get shorter. The longest turn and stretch, and the rest bend."""
+def _warp_basis(height: int, width: int) -> np.ndarray:
+    """Return the cosine fields whose random sums warp an image. Shorter waves are weaker."""
     y, x = (np.indices((height, width)) + 0.5) * np.pi / np.array([[[height]], [[width]]])
     pairs = list(np.ndindex(_FREQUENCIES, _FREQUENCIES))[1:]
     waves = np.stack([np.cos(m * y) * np.cos(n * x) / np.hypot(m, n) for m, n in pairs])

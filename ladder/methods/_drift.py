@@ -13,15 +13,18 @@ import numpy as np
 
 from ladder.model import normal
 
-#: Learning takes time in the cube of this.
+#: The time to learn a drift grows with the cube of the number of inputs.
 MAX_DRIFTING_INPUTS = 4096
 _LINKS, _SLOPES, _MOVES = 4, 8, 2
-#: An input that varies less than this, beside the liveliest one, stays as it is.
+#: An input is left unchanged if its standard deviation is below this share of the largest.
 _LEAST_SPREAD = 0.05
 
 
 class Drift(NamedTuple):
-    """Arrays whose shapes depend on the number of inputs alone, so that seeds can share a step."""
+    """A learned distortion that lets values flow between strongly correlated inputs.
+
+    Its arrays' shapes depend only on the number of inputs, so that seeds can share a step.
+    """
 
     #: (links, inputs): the inputs that each one draws from.
     neighbours: np.ndarray
@@ -58,7 +61,7 @@ class Drift(NamedTuple):
 
 
 def _closest(x: np.ndarray) -> np.ndarray:
-    """By partial correlation, which discounts what two inputs share through the others."""
+    """Return each input's nearest others by partial correlation, of shape (links, inputs)."""
     precision = np.linalg.inv(np.corrcoef(x.T) + np.eye(x.shape[1]))
     scale = np.sqrt(precision.diagonal())
     order = np.argsort(precision / np.outer(scale, scale), axis=1)  # An input itself comes last.

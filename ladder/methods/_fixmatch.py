@@ -15,7 +15,7 @@ class FixMatch(Method):
         cost = mean of [max q >= threshold] * -log p(argmax q | strong(x))
 
     Attributes:
-        weight: Of the cost.
+        weight: The weight of the cost in the loss.
         threshold: The confidence that makes an answer a label.
         strong_augment: `strong_augment(x, key)` follows the model's own `augment`. By default it is
             `RandAugment` for images, `MaskSteps` for signals and `SwapCells` for tables.

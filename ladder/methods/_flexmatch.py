@@ -24,10 +24,10 @@ class FlexMatch(Method):
     `row_unlabeled`.
 
     Attributes:
-        num_rows: Of the data that the stream was given.
+        num_rows: The number of rows in the data that the stream was given.
         num_training_rows: How many of those it passes over, if not all.
-        weight: Of the cost.
-        threshold: That of a class that has been learnt in full.
+        weight: The weight of the cost in the loss.
+        threshold: The confidence threshold of a class that has been learnt in full.
         strong_augment: As for `FixMatch`.
     """
 
@@ -40,8 +40,8 @@ class FlexMatch(Method):
     strong_augment: Augment | None = None
 
     def initial_state_for(self, params: Params, num_outputs: int) -> dict[str, PyTree]:
-        own = {"confident_labels": np.full(self.num_rows, -1, np.int32)}
-        return super().initial_state_for(params, num_outputs) | own
+        entries = {"confident_labels": np.full(self.num_rows, -1, np.int32)}
+        return super().initial_state_for(params, num_outputs) | entries
 
     def __call__(self, forward: ForwardPasses) -> Cost:
         answers, labels = forward.weak_answers, jnp.asarray(forward.state["confident_labels"])

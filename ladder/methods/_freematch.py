@@ -29,9 +29,9 @@ class FreeMatch(Method):
     The averages are the state's `confidence`, `mean_answer` and `label_shares`.
 
     Attributes:
-        weight: Of the first part.
-        fairness_weight: Of the second.
-        momentum: Of the moving averages.
+        weight: The weight of the cost's first part, the pseudo-label cost.
+        fairness_weight: The weight of its second part, the fairness cost.
+        momentum: The momentum of the moving averages.
         strong_augment: As for `FixMatch`.
     """
 
@@ -44,23 +44,23 @@ class FreeMatch(Method):
 
     def initial_state_for(self, params: Params, num_outputs: int) -> dict[str, PyTree]:
         even = np.full(num_outputs, 1 / num_outputs, np.float32)
-        own = {"confidence": even[0], "mean_answer": even, "label_shares": even}
-        return super().initial_state_for(params, num_outputs) | own
+        entries = {"confidence": even[0], "mean_answer": even, "label_shares": even}
+        return super().initial_state_for(params, num_outputs) | entries
 
     def __call__(self, forward: ForwardPasses) -> Cost:
         answers, logits = weak_and_strong(forward, self.strong_augment)
         confidence, chosen = answers.max(axis=1), _one_hot(answers)
-        found = {"confidence": confidence, "mean_answer": answers, "label_shares": chosen}
+        observed = {"confidence": confidence, "mean_answer": answers, "label_shares": chosen}
         state = {
             name: optax.incremental_update(rows.mean(0), forward.state[name], 1 - self.momentum)
-            for name, rows in found.items()
+            for name, rows in observed.items()
         }
         thresholds = state["confidence"] * state["mean_answer"] / state["mean_answer"].max()
         used = (confidence >= (chosen * thresholds[None]).sum(axis=1)).astype(jnp.float32)
         cost = (used * cross_entropy(logits, answers.argmax(axis=1))).mean()
 
-        strong = (used[:, None] * each for each in (jax.nn.softmax(logits), _one_hot(logits)))
-        shares = _per_label(*(each.sum(axis=0) for each in strong))
+        strong = (used[:, None] * scores for scores in (jax.nn.softmax(logits), _one_hot(logits)))
+        shares = _per_label(*(scores.sum(axis=0) for scores in strong))
         expected = _per_label(state["mean_answer"], state["label_shares"])
         fairness = used.max() * (expected * jnp.log(shares + 1e-12)).sum()
         metrics = {"used_share": used.mean(), "threshold": state["confidence"]}
@@ -72,6 +72,6 @@ def _one_hot(scores: jax.Array) -> jax.Array:
 
 
 def _per_label(answers: jax.Array, labels: jax.Array) -> jax.Array:
-    """Their ratio, scaled to add up to 1. A class that has no labels gets 0."""
+    """Return `answers / labels`, scaled to add up to 1. A class that has no labels gets 0."""
     ratio = jnp.where(labels > 1e-20, answers / jnp.maximum(labels, 1e-20), 0)
     return ratio / jnp.where(ratio.sum() > 0, ratio.sum(), 1)

@@ -12,7 +12,8 @@ import numpy as np
 from ladder.base import SparseMatrix
 from ladder.data import Rows, block_rows, take
 
-#: Finding the neighbours takes time in the square of this.
+#: At most this many unlabelled rows join the graph, since the time to find neighbours grows with
+#: their square.
 MAX_ROWS = 100_000
 _NEIGHBOURS = 10
 _VALUES_FOR_COMPONENTS = 20_000_000
@@ -31,7 +32,7 @@ class Propagation:
         self._y, self._labeled = y, labeled
 
     def points(self, x: Rows, components: int = 50) -> np.ndarray:
-        """Leading principal components, slightly whitened: quick and telling to compare."""
+        """Return the nodes' leading principal components, slightly whitened, as graph points."""
         from sklearn.preprocessing import normalize
         from sklearn.utils.extmath import randomized_svd
 
@@ -100,6 +101,6 @@ def _surest(scores: np.ndarray, share: float) -> np.ndarray:
     best, confidence = scores.argmax(axis=1), scores.max(axis=1) / (scores.sum(axis=1) + 1e-30)
     sure = confidence > 0
     for label in np.unique(best[sure]):
-        own = sure & (best == label)
-        sure[own] = confidence[own] >= np.quantile(confidence[own], 1 - share)
+        in_class = sure & (best == label)
+        sure[in_class] = confidence[in_class] >= np.quantile(confidence[in_class], 1 - share)
     return sure

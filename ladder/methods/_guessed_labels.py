@@ -8,7 +8,10 @@ from ladder.model import Cost, CostTerm, ForwardPasses, cross_entropy
 
 
 class GuessedLabels(CostTerm):
-    """Reads a class or -1 for every row from the state's `entry`, which the host fills in."""
+    """The cross-entropy against guessed labels, which an extension writes between epochs.
+
+    The state's `entry` holds a class, or -1, for every row.
+    """
 
     reads = ("corrupted_unlabeled",)
     labels_unlabeled_rows = True

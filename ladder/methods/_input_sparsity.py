@@ -10,7 +10,7 @@ from ladder.model import Cost, CostTerm, ForwardPasses
 
 @dataclass(frozen=True)
 class InputSparsity(CostTerm):
-    """The root of the number of inputs that a fully connected first layer uses.
+    """A penalty on about the square root of the number of inputs that the first layer uses.
 
     With `w[i]` the weights that leave input `i`, the cost is `sum |w[i]| / sqrt(sum |w[i]|^2)`.
     Normalisation ignores the weights' scale, and so does this.

@@ -23,8 +23,8 @@ class MeanTeacher(Method):
     USB, the weight rises in a line.
 
     Attributes:
-        weight: Of the cost, once it has risen. By default it is 50, or 1 for a number.
-        warm_up_steps: Over which the weight rises from 0. USB gives it 40% of the run.
+        weight: The cost's weight after the warm-up. By default it is 50, or 1 for a number.
+        warm_up_steps: The steps over which the weight rises from 0. USB takes 40% of the run.
         decay: The teacher follows about the last `1 / (1 - decay)` steps.
     """
 
@@ -42,10 +42,10 @@ class MeanTeacher(Method):
         teacher = optax.incremental_update(weights, forward.state["teacher"], 1 - self.decay)
         view_key, noise_key = jax.random.split(forward.key)
         # In half precision the weights are copies, while the teacher stays float32.
-        alike = jax.tree.map(lambda own, other: own.astype(other.dtype), teacher, weights)
-        taught = forward.encode(forward.view(view_key), noise_key, params=alike)
-        cost = squared_difference(forward.corrupted_unlabeled.logits, taught.logits)
-        weight = weight_for(taught.logits, self.weight, 50)
+        alike = jax.tree.map(lambda leaf, other: leaf.astype(other.dtype), teacher, weights)
+        teacher_pass = forward.encode(forward.view(view_key), noise_key, params=alike)
+        cost = squared_difference(forward.corrupted_unlabeled.logits, teacher_pass.logits)
+        weight = weight_for(teacher_pass.logits, self.weight, 50)
         return Cost(
             cost, weight * warm_up(forward.step, self.warm_up_steps), state={"teacher": teacher}
         )

@@ -31,18 +31,18 @@ class Method(CostTerm):
     positive: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
-        for each in fields(self):
-            value = getattr(self, each.name)
-            if each.type is int:
-                whole_number(f"`{each.name}`", value, 0)
-            most = 1 if each.name in self.shares else jnp.inf
-            is_number = each.type in (float, float | None) or isinstance(value, Real)
-            is_unset = value is None and each.default is None
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.type is int:
+                whole_number(f"`{field.name}`", value, 0)
+            most = 1 if field.name in self.shares else jnp.inf
+            is_number = field.type in (float, float | None) or isinstance(value, Real)
+            is_unset = value is None and field.default is None
             is_in_range = isinstance(value, Real) and 0 <= float(value) <= most
             if is_number and not (is_unset or is_in_range):
-                raise BadInput(f"`{each.name}` must be a number from 0 to {most}, not {value!r}.")
-            if each.name in self.positive and not value:
-                raise BadInput(f"`{each.name}` must be above 0.")
+                raise BadInput(f"`{field.name}` must be a number from 0 to {most}, not {value!r}.")
+            if field.name in self.positive and not value:
+                raise BadInput(f"`{field.name}` must be above 0.")
 
     def initial_state_for(self, params: Params, num_outputs: int) -> dict[str, PyTree]:
         if self.needs_classes and num_outputs == 1:
@@ -54,17 +54,23 @@ class Method(CostTerm):
 
 
 def warm_up(step: jax.Array, steps: float) -> jax.Array | float:
-    """Rises in a line from 0 to 1."""
+    """Return a factor that rises linearly from 0 to 1 over the first `steps` steps."""
     return jnp.minimum(step / steps, 1) if steps else 1.0
 
 
 def weight_for(logits: jax.Array, given: float | None, for_classes: float) -> float:
-    """The papers' weights make up for the small differences of probabilities. Numbers need none."""
+    """Return the `given` weight, or by default `for_classes` for classes and 1 for a number.
+
+    The papers' large weights make up for the small differences between probabilities.
+    """
     return given if given is not None else for_classes if logits.shape[1] > 1 else 1.0
 
 
 def squared_difference(logits: jax.Array, targets: jax.Array) -> jax.Array:
-    """Of the answers for two sets of logits. No gradient reaches the targets."""
+    """Return the mean squared difference of two sets of logits' answers.
+
+    `targets` get no gradient.
+    """
     return jnp.square(answers_from(logits) - jax.lax.stop_gradient(answers_from(targets))).mean()
 
 

@@ -32,7 +32,7 @@ class SwapCells:
     Every value is thus one that its feature really takes.
 
     Attributes:
-        share: Of the values.
+        share: The share of the values that are swapped.
     """
 
     share: float = 0.2
@@ -49,9 +49,9 @@ class MaskSteps:
     """A strong augmentation of signals: a shift in time, a gain on each channel, and a gap of 0s.
 
     Attributes:
-        shift: The longest, as a share of the signal's length. The end values fill in.
+        shift: The longest shift, as a share of the signal's length. The end values fill in.
         gain: The standard deviation of each channel's factor, about 1.
-        gap: The longest, as a share of the signal's length.
+        gap: The longest gap, as a share of the signal's length.
     """
 
     shift: float = 0.1

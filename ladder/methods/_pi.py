@@ -19,8 +19,8 @@ class Pi(Method):
     As in USB and not in the paper, no gradient reaches `q`, and the weight rises in a line.
 
     Attributes:
-        weight: Of the cost, once it has risen. By default it is 10, or 1 for a number.
-        warm_up_steps: Over which the weight rises from 0. USB gives it 40% of the run.
+        weight: The cost's weight after the warm-up. By default it is 10, or 1 for a number.
+        warm_up_steps: The steps over which the weight rises from 0. USB takes 40% of the run.
     """
 
     name, reads, needs_classes = "consistency_cost", ("corrupted_unlabeled",), False

@@ -61,7 +61,10 @@ class PseudoLabels(CostTerm):
 
 
 def ramp(progress: jax.Array) -> jax.Array:
-    """Early answers are mostly wrong, and would be learnt for good."""
+    """Return the cost's weight, from 0 to 1.
+
+    It starts at 0, since early answers are mostly wrong.
+    """
     start, end = _RAMP
     return jnp.clip((progress - start) / (end - start), 0, 1)
 

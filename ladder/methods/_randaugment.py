@@ -48,7 +48,7 @@ class RandAugment:
 
 
 def _one_round(x: jax.Array, order: jax.Array, draws: jax.Array) -> jax.Array:
-    """The images are dealt out among the operations, so that each is computed for its own alone."""
+    """Apply one random operation to each image. Each operation runs only on its own images."""
     order = jnp.argsort(order)
     dealt = x[jnp.minimum(order, len(x) - 1)].reshape(len(OPERATIONS), -1, *x.shape[1:])
     draws = draws.reshape(len(OPERATIONS), -1, 1, 1, 1)
@@ -76,7 +76,7 @@ def _grey(x: jax.Array) -> jax.Array:
 
 
 def _smoothed(x: jax.Array) -> jax.Array:
-    """The border stays as it is."""
+    """Blur the images with Pillow's 3 by 3 smoothing kernel, leaving the border as it is."""
     if min(x.shape[2:]) < 3:
         return x
     lines = x[:, :, :-2] + x[:, :, 1:-1] + x[:, :, 2:]
@@ -111,7 +111,10 @@ def _posterize(x: jax.Array, draw: jax.Array) -> jax.Array:
 
 
 def _moved(source: Callable[..., tuple[jax.Array, jax.Array]]) -> Operation:
-    """`source(down, across, amount, height, width)` says where a pixel's centre is read from."""
+    """Return an operation that moves pixels, reading each from where `source` says.
+
+    `source(down, across, amount, height, width)` maps a pixel's centre to the place to read.
+    """
 
     def operation(x: jax.Array, draw: jax.Array) -> jax.Array:
         height, width = x.shape[2:]

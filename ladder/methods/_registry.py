@@ -64,12 +64,14 @@ def register_augmentation(name: str, augment: Augment) -> None:
 
 
 def method_named(name: str) -> Callable[..., CostTerm]:
+    """Return the builder of the method with this name, or raise `BadInput`."""
     if name not in _METHODS:
         raise _unknown("method", name, ["ladder", *_METHODS])
     return _METHODS[name]
 
 
 def augmentation_named(setting: str, name: str) -> Augment:
+    """Return the augmentation with this name, or raise a `BadInput` that names `setting`."""
     if name not in _AUGMENTATIONS:
         raise _unknown(setting, name, list(_AUGMENTATIONS))
     return _AUGMENTATIONS[name]

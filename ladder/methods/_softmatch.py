@@ -26,9 +26,9 @@ class SoftMatch(Method):
     the last two are those of `a`, where the paper has those of `max q`.
 
     Attributes:
-        weight: Of the cost.
+        weight: The weight of the cost in the loss.
         deviations: The larger, the faster a row's weight falls below the mean confidence.
-        momentum: Of the moving averages.
+        momentum: The momentum of the moving averages.
         strong_augment: As for `FixMatch`.
     """
 
@@ -41,8 +41,8 @@ class SoftMatch(Method):
 
     def initial_state_for(self, params: Params, num_outputs: int) -> dict[str, PyTree]:
         even = np.full(num_outputs, 1 / num_outputs, np.float32)
-        own = {"mean_answer": even, "confidence": even[0], "confidence_variance": np.float32(1)}
-        return super().initial_state_for(params, num_outputs) | own
+        entries = {"mean_answer": even, "confidence": even[0], "confidence_variance": np.float32(1)}
+        return super().initial_state_for(params, num_outputs) | entries
 
     def __call__(self, forward: ForwardPasses) -> Cost:
         answers, logits = weak_and_strong(forward, self.strong_augment)
@@ -50,8 +50,8 @@ class SoftMatch(Method):
         first_rate = jnp.where(forward.step == 0, 1, rate)  # The first batch starts this average.
         mean_answer = optax.incremental_update(answers.mean(axis=0), old["mean_answer"], first_rate)
         aligned = balanced(answers, mean_answer, 1.0).max(axis=1)
-        found = {"confidence": aligned.mean(), "confidence_variance": aligned.var(ddof=1)}
-        state = optax.incremental_update(found, {name: old[name] for name in found}, rate)
+        observed = {"confidence": aligned.mean(), "confidence_variance": aligned.var(ddof=1)}
+        state = optax.incremental_update(observed, {name: old[name] for name in observed}, rate)
 
         shortfall = jnp.minimum(aligned - state["confidence"], 0) * self.deviations
         weights = jnp.exp(-jnp.square(shortfall) / (2 * state["confidence_variance"] + 1e-30))

@@ -24,11 +24,11 @@ class VAT(Method):
     The probe is a twentieth of the radius. The paper's 1e-6 is lost in float32's rounding.
 
     Attributes:
-        weight: Of the divergence, once it has risen.
-        warm_up_steps: Over which that weight rises from 0. USB gives it 40% of the run.
+        weight: The weight of the divergence after the warm-up.
+        warm_up_steps: The steps over which that weight rises from 0. USB takes 40% of the run.
         radius: In the input's units. By default it is an eighth of the root mean square distance
             of the batch's rows from their mean, about as USB has it on CIFAR-10.
-        entropy_weight: Of the entropy.
+        entropy_weight: The weight of the entropy.
     """
 
     name = "adversarial_cost"

@@ -58,15 +58,15 @@ class _NGrams(NGrams):
         return cell
 
 
-# A run that is resumed stores them again, under these names.
+# These classes are registered because a resumed run stores them again, under these kinds.
 CONTENTS.update({each.kind: each for each in (_Embedding, _NGrams)})
 
 
 def as_before(content: Content, cells: list[str]) -> Content:
-    """What those formats would have fitted to the cells."""
-    own = {each.name: getattr(content, each.name) for each in fields(content)}
+    """Refit a text or photo column's reader to `cells`, as formats 1 and 2 would have."""
+    values = {field.name: getattr(content, field.name) for field in fields(content)}
     if not isinstance(content, Embedding):
-        return _NGrams(**own).fitted(cells)[0]
-    former, files = _Embedding(**own), content.network.files
+        return _NGrams(**values).fitted(cells)[0]
+    former, files = _Embedding(**values), content.network.files
     network = former._network(former._files(files.name, files.revision))
     return _Embedding.by(content.column, network).fitted(cells)[0]

@@ -7,42 +7,44 @@ from ladder.learners import borrowed, matern, unit
 from ladder.tasks import softmax
 
 
-def _trees(own: SavedState, x: np.ndarray) -> np.ndarray:
+def _trees(stored: SavedState, x: np.ndarray) -> np.ndarray:
     from scipy.sparse import csr_array
 
-    nodes, rows = np.tile(own["roots"], (len(x), 1)), np.arange(len(x))[:, None]
+    nodes, rows = np.tile(stored["roots"], (len(x), 1)), np.arange(len(x))[:, None]
     while True:  # A leaf leads to itself.
-        right = x[rows, own["feature"][nodes]] > own["threshold"][nodes]
-        if np.array_equal(nodes, nodes := own["children"][nodes, right.view(np.int8)]):
+        right = x[rows, stored["feature"][nodes]] > stored["threshold"][nodes]
+        if np.array_equal(nodes, nodes := stored["children"][nodes, right.view(np.int8)]):
             break
-    shape = len(own["feature"]), len(own["offset"])
-    leaves = csr_array((own["values"].astype(float), own["outputs"], own["starts"]), shape)
-    return own["offset"] + sum(leaves[tree].toarray() for tree in nodes.T)
+    shape = len(stored["feature"]), len(stored["offset"])
+    leaves = csr_array((stored["values"].astype(float), stored["outputs"], stored["starts"]), shape)
+    return stored["offset"] + sum(leaves[tree].toarray() for tree in nodes.T)
 
 
-def _linear(own: SavedState, x: np.ndarray) -> np.ndarray:
-    return x @ own["slopes"] + own["bias"]
+def _linear(stored: SavedState, x: np.ndarray) -> np.ndarray:
+    return x @ stored["slopes"] + stored["bias"]
 
 
-def _kernel(own: SavedState, x: np.ndarray) -> np.ndarray:
-    similarity = matern(x * own["scales"], own["centres"].astype(float))[0]
-    scores = own["offset"] + similarity @ own["coefficients"]
+def _kernel(stored: SavedState, x: np.ndarray) -> np.ndarray:
+    similarity = matern(x * stored["scales"], stored["centres"].astype(float))[0]
+    scores = stored["offset"] + similarity @ stored["coefficients"]
     return softmax(5 * scores) if scores.shape[1] > 1 else scores
 
 
-def _graph(own: SavedState, x: np.ndarray) -> np.ndarray:
-    points = x @ own["metric"]
-    return _kernel(own, np.c_[points, borrowed(points, own["nodes"].astype(float), own["signals"])])
+def _graph(stored: SavedState, x: np.ndarray) -> np.ndarray:
+    points = x @ stored["metric"]
+    return _kernel(
+        stored, np.c_[points, borrowed(points, stored["nodes"].astype(float), stored["signals"])]
+    )
 
 
-def _gaussian(own: SavedState, x: np.ndarray) -> np.ndarray:
-    scores = _linear(own, x) - np.square(x @ own["axes"] @ own["roots"]).sum(axis=2).T / 2
+def _gaussian(stored: SavedState, x: np.ndarray) -> np.ndarray:
+    scores = _linear(stored, x) - np.square(x @ stored["axes"] @ stored["roots"]).sum(axis=2).T / 2
     return softmax(np.log(softmax(scores) + 0.002 / scores.shape[1]) / 2)
 
 
-def _propagation(own: SavedState, x: np.ndarray) -> np.ndarray:
-    near = borrowed(unit(x), own["nodes"].astype(float), own["signals"])
-    scores = _linear(own, unit(unit(x) + 1.5 * near))
+def _propagation(stored: SavedState, x: np.ndarray) -> np.ndarray:
+    near = borrowed(unit(x), stored["nodes"].astype(float), stored["signals"])
+    scores = _linear(stored, unit(unit(x) + 1.5 * near))
     return softmax(scores) if scores.shape[1] > 1 else scores
 
 

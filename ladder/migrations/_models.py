@@ -22,10 +22,12 @@ from ladder.tasks import Regression, softmax
 
 
 def load_model(path: Path) -> Model:
+    """Load a model file of any format, upgrading an older one in memory."""
     return _model(storage.load(path, MODEL_FORMAT))
 
 
 def model_from_bytes(data: bytes) -> Model:
+    """Load a model of any format from the bytes of its file, as a pickle holds them."""
     return _model(storage.decode(data, MODEL_FORMAT, "The pickled model"))
 
 
@@ -38,13 +40,18 @@ def _model(stored: SavedState) -> Model:
     preprocessor = _preprocessor(stored["codec"], stored["scaling"], names)
     kinds = stored.get("learners", ["ladder"] * len(stored["members"]))
     members = [
-        (Network(config.network, preprocessor.input_shape, own["params"], own["statistics"]), own)
+        (
+            Network(
+                config.network, preprocessor.input_shape, member["params"], member["statistics"]
+            ),
+            member,
+        )
         if kind == "ladder"
-        else (kind, own)
-        for kind, own in zip(kinds, stored["members"], strict=True)
-        if own["weight"]
+        else (kind, member)
+        for kind, member in zip(kinds, stored["members"], strict=True)
+        if member["weight"]
     ]
-    known = {each.name for each in fields(Progress)}
+    known = {entry.name for entry in fields(Progress)}
     parts: StateDict = {
         "config": config,
         "preprocessor": preprocessor,
@@ -107,7 +114,10 @@ def _held_out(stored: SavedState | None, preprocessor: Preprocessor) -> HeldOut 
 
 @dataclass(frozen=True, eq=False)
 class _StoredRows:
-    """A row is unusual if its third nearest of these is beyond the limit."""
+    """The novelty detector of older formats, which stored training rows.
+
+    A row is unusual if its third nearest stored row is farther than `limit`.
+    """
 
     rows: np.ndarray
     limit: float
@@ -144,25 +154,25 @@ class _Blend(Model):
         return b""
 
     def _predict(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        each = np.array([self._answers(kind, own, x) for kind, own in self.members])
-        weights = np.array([own["weight"] for _, own in self.members])
-        mixed = np.tensordot(weights, each, 1)
+        outputs = np.array([self._answers(kind, member, x) for kind, member in self.members])
+        weights = np.array([member["weight"] for _, member in self.members])
+        mixed = np.tensordot(weights, outputs, 1)
         unusual = self.novelty.unusual(x, x) if self.novelty else np.zeros(len(x), bool)
         if isinstance(task := self.task, Regression):
-            spread = np.average(np.square(each - mixed / weights.sum()), 0, weights) ** 0.5
+            spread = np.average(np.square(outputs - mixed / weights.sum()), 0, weights) ** 0.5
             half = self.blend["margin"][0] + self.blend["margin"][1] * spread
             return task.centre + task.spread * np.c_[mixed, mixed - half, mixed + half], unusual
         if self.blend.get("product"):
-            mixed = softmax(np.tensordot(weights, np.log(each + 1e-3 / each.shape[2]), 1))
+            mixed = softmax(np.tensordot(weights, np.log(outputs + 1e-3 / outputs.shape[2]), 1))
         mixed = mixed if self.blend.get("odds") is None else mixed * self.blend["odds"]
         return mixed / mixed.sum(axis=1, keepdims=True), unusual
 
-    def _answers(self, kind: Network | str, own: SavedState, x: np.ndarray) -> np.ndarray:
+    def _answers(self, kind: Network | str, member: SavedState, x: np.ndarray) -> np.ndarray:
         if isinstance(kind, Network):
             return kind.predict(x, Inference.of(self.config))
-        x = x.reshape(len(x), -1)[:, slice(*own.get("span") or [None])].astype(float)
+        x = x.reshape(len(x), -1)[:, slice(*member.get("span") or [None])].astype(float)
         return np.concatenate(
-            [LEARNERS[kind](own, p) for p in np.array_split(x, 1 + len(x) // 1024)]
+            [LEARNERS[kind](member, p) for p in np.array_split(x, 1 + len(x) // 1024)]
         )
 
     def _learnt(self, x: np.ndarray) -> np.ndarray:

@@ -62,7 +62,7 @@ def upgraded_preprocessor(meta: SavedState, names: Sequence[str] = ()) -> SavedS
 
 
 def stored_type(kind: Storable) -> StateDict:
-    """Return a column's type, which was its categories, None for numbers, or a word."""
+    """Upgrade a column's old stored type: a list of categories, None for numbers, or a word."""
     if isinstance(kind, list | tuple):
         return {"name": "category", "categories": kind}
     name, _, detail = (kind or "number").partition(":")

@@ -42,7 +42,7 @@ _FILES_PREVAIL = History(files_prevailed=True)
 
 
 def dataset_of_run(folder: Path, config: Config, run: SavedState) -> Dataset:
-    """Return a run's data as they are now. If they are as they were, their `identity` says so.
+    """Read the data of a run of format 1 or 2. If unchanged, they get the run's `identity`.
 
     Args:
         run: The table `run` of its `config.toml`.
@@ -229,7 +229,10 @@ def _refitted(
 
 
 def _in_listed_order(dataset: Dataset, path: Path) -> Dataset | None:
-    """At first, the rows that a Fuel file lists for training were not sorted as Fuel sorts them."""
+    """Return the data set in the order that its Fuel file lists, or None if that lists none.
+
+    The earliest releases kept that order, whereas Fuel sorts the rows.
+    """
     if not h5py.is_hdf5(path):
         return None
     with h5py.File(path) as file:

@@ -11,7 +11,7 @@ FORMER_FOLDERS = ("learners", "trained-on")
 
 
 def upgraded_run(stored: StateDict) -> StateDict:
-    """The table of a run's `config.toml`."""
+    """Return the contents of a run's `config.toml`, upgraded to the current format."""
     if stored.get("format_version", 1) > 1 or not isinstance(run := stored.get("run"), dict):
         return stored
     is_blend = bool(stored.get("folds")) or stored.get("learners", ["ladder"]) != ["ladder"]
@@ -20,7 +20,10 @@ def upgraded_run(stored: StateDict) -> StateDict:
 
 
 def label_history(path: Path, data: str | None, began: float) -> History:
-    """Return a run's history. One that kept none took every file's label over the table's."""
+    """Load a run's label history, or make one for a run from before histories were kept.
+
+    In such a run, a file of labels always overrode the table's own labels.
+    """
     if path.is_file():
         return History.load(path)
     table = Path(data or "")

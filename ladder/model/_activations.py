@@ -13,5 +13,6 @@ ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
     "softplus": jax.nn.softplus,
 }
 
-# The others commute with a scale, which the next layer's weights can supply.
+# Only these activations get a learned scale. The others commute with a scale, so the next layer's
+# weights can supply it.
 SCALED = ("sigmoid", "softplus")

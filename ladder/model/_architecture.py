@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ladder.base import BadInput, suggest
+from ladder.base import BadInput, WrongLength, suggest
 from ladder.model._activations import ACTIVATIONS, SCALED
 from ladder.model._combinators import Combinator, parse_combinator
 from ladder.model._layers import Layer
@@ -37,6 +37,8 @@ class Level:
 
 @dataclass(frozen=True)
 class Architecture:
+    """The structure of a ladder, without its weights: the levels from the input to the output."""
+
     levels: tuple[Level, ...]
     normalize_estimates: bool = True
     #: The type in which products are taken. Everything else is float32.
@@ -102,14 +104,14 @@ def build_architecture(
         layer, shape = None, input_shape
         spec = given if isinstance(given, str) else type(given).__name__
         if index:
-            with _blaming(f"`layers`, layer {index} ({spec})"):
+            with _errors_prefixed_by(f"`layers`, layer {index} ({spec})"):
                 layer = parse_layer(given) if isinstance(given, str) else given
                 shape = tuple(layer.output_shape(levels[-1].shape))
         if index < top:
             function = _activation(layer, activations[index])
         else:  # One output is a number, and several are classes.
             function = "softmax" if math.prod(shape) > 1 else "identity"
-        with _blaming(f"`decoder`, layer {index}"):
+        with _errors_prefixed_by(f"`decoder`, layer {index}"):
             has_signal = index == top or decoders[index + 1] != "0"
             combinator = parse_combinator(decoders[index], has_signal=has_signal)
         levels.append(
@@ -155,15 +157,15 @@ def _costs(costs: Sequence[float], top: int) -> Sequence[float]:
     return costs
 
 
-def _wrong_length(name: str, values: Sequence[object], top: int, fix: str) -> BadInput:
-    return BadInput(
+def _wrong_length(name: str, values: Sequence[object], top: int, fix: str) -> WrongLength:
+    return WrongLength(
         f"`{name}` has {len(values)} entries but needs {top + 1}: one for the input and one for "
         f"each of the {top} layers of `layers`. {fix}"
     )
 
 
 @contextmanager
-def _blaming(place: str) -> Iterator[None]:
+def _errors_prefixed_by(place: str) -> Iterator[None]:
     try:
         yield
     except BadInput as error:

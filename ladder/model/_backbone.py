@@ -95,7 +95,7 @@ class Backbone:
     ) -> LossResult:
         """The loss of one step, in the form that `GradientDescent` takes.
 
-        The network's state follows one pass a step: of the unlabelled rows if a term teaches on
+        The network's state follows one pass a step: of the unlabelled rows if a term trains on
         them, and otherwise of the labelled ones.
 
         Raises:
@@ -117,7 +117,7 @@ class Backbone:
     ) -> "_Pass":
         params = params["network"] if self._terms_have_params else params
         shapes = [(len(x), width) for width in (self._num_features, self._num_outputs) if width]
-        # Equinox spends a state that it is given, so each pass gets its own.
+        # Equinox invalidates a state once it is used, so each pass gets its own copy.
         match self._apply(params, jax.tree.map(lambda leaf: leaf, state), x, key):
             case (logits, state, *features):
                 levels = [*features, logits]

@@ -50,7 +50,7 @@ class Block(Layer):
         self._templates: dict[Shape, PyTree] = {}
 
     def __getstate__(self) -> dict[str, object]:
-        """Without the cache, so that a run knows the block alike before and after it is used."""
+        """Leave out the cache, so that the block's code digest is the same before and after use."""
         return vars(self) | {"_templates": {}}
 
     def output_shape(self, below: Shape) -> Shape:

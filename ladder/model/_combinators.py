@@ -75,7 +75,7 @@ def _amlp(p: Vectors, z: jax.Array, u: jax.Array) -> jax.Array:
 
 
 def _amlp_start() -> dict[str, float]:
-    """Small, and different for each hidden unit, so that they learn different things."""
+    """Return small starting values that differ by hidden unit, so that the units learn apart."""
     start = {"b": 0.0}
     for n, (z, u) in enumerate(itertools.product((0.1, -0.1), repeat=2)):
         start |= {f"b{n}": 0.0, f"z{n}": z, f"u{n}": u, f"zu{n}": 0.0, f"out{n}": z}

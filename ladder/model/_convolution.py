@@ -15,7 +15,7 @@ from ladder.model._layout import Shape
 
 @dataclass(frozen=True)
 class Convolution(Layer):
-    """Kernels have the original's layout, (out, in, K) or (out, in, K, K)."""
+    """A convolution layer. Its kernels are (out, in, K) or (out, in, K, K), as in the original."""
 
     filters: int
     size: int

@@ -33,9 +33,9 @@ def correlate(
 ) -> jax.Array:
     """Correlate, after putting `spread - 1` zeros between the cells of `x` and padding it."""
     if stride > 1 and spread == 1 and x.ndim == 4:
-        # Folding multiplies by zeros, unless the kernel is a whole number of strides.
+        # Space-to-depth multiplies by zeros, unless the kernel is a whole number of strides.
         is_wasteful = len(kernel) % stride and x.shape[-1] >= _MANY_CHANNELS
-        on_cpu = correlate_windows if is_wasteful else _by_folding
+        on_cpu = correlate_windows if is_wasteful else _by_space_to_depth
         return jax.lax.platform_dependent(
             x,
             kernel,
@@ -49,17 +49,17 @@ def correlate(
     return _unstrided(x, kernel, (padding[0][0], padding[1][0]))
 
 
-def _by_folding(
+def _by_space_to_depth(
     x: jax.Array, kernel: jax.Array, padding: Sequence[tuple[int, int]], stride: int
 ) -> jax.Array:
     spare = -len(kernel) % stride  # Zeros make the kernel a whole number of strides.
     x = jnp.pad(x, [(0, 0), *[(before, after + spare) for before, after in padding], (0, 0)])
     kernel = jnp.pad(kernel, [(0, spare), (0, spare), (0, 0), (0, 0)])
-    kernel = jnp.moveaxis(_folded(jnp.moveaxis(kernel, -1, 0), stride), 0, -1)
-    return _unstrided(_folded(x, stride), kernel, (0, 0))
+    kernel = jnp.moveaxis(_space_to_depth(jnp.moveaxis(kernel, -1, 0), stride), 0, -1)
+    return _unstrided(_space_to_depth(x, stride), kernel, (0, 0))
 
 
-def _folded(images: jax.Array, size: int) -> jax.Array:
+def _space_to_depth(images: jax.Array, size: int) -> jax.Array:
     """Each whole square of `size` cells a side becomes one cell, with all their channels."""
     rows, height, width = len(images), images.shape[1] // size, images.shape[2] // size
     squares = images[:, : height * size, : width * size].reshape(
@@ -148,7 +148,7 @@ def _kernel_gradient_on_cpu(
 
 
 def _materialized(x: jax.Array) -> jax.Array:
-    """The same values. Otherwise XLA draws an input's noise anew for each window that it is in."""
+    """Return `x` unchanged, but computed once. XLA would redraw its noise for every window."""
     size = math.gcd(x.size, 16)  # A product is the one barrier that fusion respects on a CPU.
     return (x.reshape(-1, size) @ jnp.eye(size, dtype=x.dtype)).reshape(x.shape)
 

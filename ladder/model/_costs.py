@@ -15,7 +15,7 @@ from ladder.model._forward import ForwardPasses, PassName, source_of
 
 @dataclass(frozen=True)
 class Cost:
-    """What a `CostTerm` returns.
+    """The value of a `CostTerm` for one step, with its weight, metrics and new state.
 
     Attributes:
         value: One number. It is logged under the term's name.
@@ -48,7 +48,7 @@ class CostTerm(ABC):
         name: What the log calls it.
         reads: The passes that it will ask for, such as `("corrupted_unlabeled",)`. Naming them is
             optional, and lets all share one matrix product in each layer.
-        labels_unlabeled_rows: Whether it teaches the classifier on the unlabelled rows. Prediction
+        labels_unlabeled_rows: Whether it trains the classifier on the unlabelled rows. Prediction
             then normalises by their statistics, and not by those of the labelled rows.
     """
 

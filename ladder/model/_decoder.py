@@ -40,7 +40,7 @@ def decode(
 def _combine(
     combinator: Combinator, vectors: jax.Array | None, z: jax.Array, u: jax.Array | None
 ) -> jax.Array:
-    """Jitted, so that levels of one shape are traced and differentiated once."""
+    """Apply a combinator. It is jitted, so that levels of one shape are traced only once."""
     rows = () if vectors is None else jnp.unstack(vectors)
     return combinator.combine(dict(zip(combinator.initial, rows, strict=True)), z, u)
 

@@ -70,15 +70,17 @@ def encode(
             if index == 0:
                 inputs = [channels_last(x) for x, _ in groups]
             else:
-                inputs = _transform_all(network, params, index, [each.h[-1] for each in passes])
-            for each, pre, (_, noise) in zip(passes, inputs, groups, strict=True):
+                inputs = _transform_all(
+                    network, params, index, [current.h[-1] for current in passes]
+                )
+            for current, pre, (_, noise) in zip(passes, inputs, groups, strict=True):
                 z, scale = normalize(pre) if index else (pre, None)
                 if noise is not None and level.noise:
                     z += level.noise * noise(index, z.shape)
-                each.pre.append(pre)
-                each.scale.append(scale)
-                each.z.append(z)
-                each.h.append(activate(network, params, index, z))
+                current.pre.append(pre)
+                current.scale.append(scale)
+                current.z.append(z)
+                current.h.append(activate(network, params, index, z))
     return passes
 
 
@@ -117,7 +119,7 @@ def _transform_all(
     network: Architecture, params: Parameters, index: int, batches: list[jax.Array]
 ) -> list[jax.Array]:
     def together() -> list[jax.Array]:
-        """One product for all groups reads the weights once, and is one launch on a GPU."""
+        """Transform all groups in one product, which reads the weights once."""
         joined = transform(network, params, index, jnp.concatenate(batches))
         return list(jax.lax.split(joined, [len(h) for h in batches]))
 
@@ -126,7 +128,8 @@ def _transform_all(
 
     layer = network.layer(index)
     if isinstance(layer, Convolution) and len(batches) > 1:
-        return jax.lax.platform_dependent(cpu=apart, default=together)  # Less fits a CPU's cache.
+        # On a CPU the groups run apart, since smaller arrays fit its cache.
+        return jax.lax.platform_dependent(cpu=apart, default=together)
     # A user's layer may look across the rows, which must not mix the groups.
     return together() if isinstance(layer, Dense) else apart()
 

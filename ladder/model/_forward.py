@@ -27,7 +27,9 @@ MODEL_KEY, FIRST_TERM_KEY = -3, -4
 
 
 class ForwardPasses(ABC):
-    """What a `CostTerm` is given. Each pass is computed once, and only if a term asks for it.
+    """The forward passes of one training step, which a `CostTerm` is given.
+
+    Each pass is computed once, and only if a term asks for it.
 
     Attributes:
         batch: The batch as the stream gave it, before any augmentation.
@@ -92,7 +94,7 @@ class ForwardPasses(ABC):
 
     @property
     def weak_answers(self) -> jax.Array:
-        """As `answers`, but of `clean_unlabeled`, whose rows the model's `augment` has changed."""
+        """The answers for the weakly augmented unlabelled rows, without noise or gradient."""
         return answers_from(jax.lax.stop_gradient(self.clean_unlabeled.logits))
 
     @property
@@ -207,6 +209,7 @@ def noise_from(key: jax.Array) -> tuple[Noise, Noise]:
 
 
 def changed_by(augment: Augment, x: jax.Array, key: jax.Array) -> jax.Array:
+    """Return `augment(x, key)`, or raise `BadInput` if that has another shape than `x`."""
     if (shape := getattr(changed := augment(x, key), "shape", None)) != x.shape:
         raise BadInput(f"An augmentation must return an array of shape {x.shape}, not {shape}.")
     return changed
@@ -222,7 +225,7 @@ def source_of(batch: BatchTree, name: str) -> jax.Array:
 
 
 def checked_rows(network: Architecture, x: UserRows, name: str) -> jax.Array:
-    """`x` as float32, if its examples have the network's input shape."""
+    """Return `x` as float32. Raise `BadInput` if its examples lack the network's input shape."""
     if not isinstance(x, jax.Array):
         x = x.toarray() if hasattr(x, "toarray") else np.asarray(x)
     if x.shape[1:] != (shape := network.levels[0].shape):

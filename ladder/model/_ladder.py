@@ -217,11 +217,11 @@ class Ladder:
         return self.outputs(params, state, x)
 
     def outputs(self, params: Params, state: ModelState, x: UserRows) -> jax.Array:
-        """As `predict_proba`, but a single output is given as it is: (rows, 1)."""
+        """Return what `predict_proba` does, or a single output's values, of shape (rows, 1)."""
         return answers(self._in_float32, self._own(params), _statistics_in(state), self._rows(x))
 
     def features(self, params: Params, state: ModelState, x: UserRows) -> jax.Array:
-        """As `predict_proba`, but the activations below the top level: (rows, units)."""
+        """Return the clean activations below the top level, of shape (rows, units)."""
         return top_features(
             self._in_float32, self._own(params), _statistics_in(state), self._rows(x)
         )
@@ -256,7 +256,7 @@ class Ladder:
         return levels
 
     def describe(self) -> list[dict[str, Storable]]:
-        """Each level's `shape`, `parameters`, `decoder` and more, as in `ladder describe`."""
+        """Return a dict for each level, with its `shape`, `parameters`, `decoder` and more."""
         return describe_layers(self.architecture, initial_parameters(self.architecture, 0))
 
     def _rows(self, x: UserRows) -> jax.Array:
@@ -274,7 +274,7 @@ class Ladder:
         return params
 
     def _running_statistics(self, forward: ForwardPasses, key: jax.Array) -> Statistics:
-        """Those of the rows that the classifier learns on, whose mix of classes it expects."""
+        """Return the running statistics, updated from the rows that the classifier trains on."""
         learns_on_all = any(term.labels_unlabeled_rows for term in self.cost_terms)
         x = self._rows(forward.batch["x_unlabeled" if learns_on_all else "x_labeled"])
         if len(x) <= _FEW_ROWS:

@@ -75,6 +75,8 @@ class Layer(ABC):
 
 @dataclass(frozen=True)
 class Dense(Layer):
+    """A fully connected layer with `units` outputs. It flattens its input."""
+
     units: int
 
     flattens = True
@@ -99,7 +101,7 @@ class Dense(Layer):
 
 @jax.custom_vjp
 def _product(x: jax.Array, weights: jax.Array) -> jax.Array:
-    """Gives float32 from operands of any precision, as do the two products of its gradient."""
+    """Multiply matrices of any precision, accumulating the result in float32."""
     return jnp.dot(x, weights, preferred_element_type=jnp.float32)
 
 
@@ -115,7 +117,7 @@ def _backward(operands: tuple[jax.Array, jax.Array], dy: jax.Array) -> tuple[jax
 
 
 def _copied(matrix: jax.Array) -> jax.Array:
-    """The same values, laid out row by row."""
+    """Return a row-major copy of a matrix, which XLA cannot optimise away."""
     return jax.lax.optimization_barrier(matrix.ravel()).reshape(matrix.shape)
 
 

@@ -30,7 +30,7 @@ def normal(key: jax.Array, stream: int, shape: tuple[int, ...]) -> jax.Array:
 
 
 def uniform(key: jax.Array, stream: int, shape: tuple[int, ...]) -> jax.Array:
-    """As `normal`, but uniform on (0, 1)."""
+    """Return uniform noise on (0, 1), which is reproducible in the same way as `normal`."""
     shift = np.uint32(_GOLDEN * (stream + 1) % 2**32)
     return ((_cells(jax.random.key_data(key), shift, math.prod(shape)) + 1) / 2).reshape(shape)
 

@@ -22,7 +22,7 @@ def column_mean(x: jax.Array) -> jax.Array:
 
 @partial(jax.custom_vjp, nondiff_argnums=(1,))
 def broadcast(vector: jax.Array, shape: tuple[int, ...]) -> jax.Array:
-    """Its gradient is a `column_sum`."""
+    """Broadcast a vector to `shape`, with a gradient that is computed by `column_sum`."""
     return jnp.broadcast_to(vector, shape)
 
 

@@ -39,12 +39,13 @@ def checked_terms(own: Sequence[CostTerm], given: Sequence[CostTerm]) -> tuple[C
 def term_parameters(
     terms: Sequence[CostTerm], num_features: int, seed: int | Sequence[int]
 ) -> dict[str, Params]:
-    """The entry that the terms add to the parameters; none, if no term has any."""
+    """Return the cost terms' initial parameters as one entry of a dict, which is empty if none."""
 
     def in_float32(leaf: Leaf) -> np.ndarray:
         return np.asarray(leaf, np.float32)
 
-    # The network's weights are drawn apart, so that they are the same under every method.
+    # The terms have their own generator, so that the network's weights are the same under every
+    # method.
     rng = np.random.RandomState(np.append(seed, 1))
     drawn = {term.name: term.initial_parameters(num_features, rng) for term in terms}
     own = {name: tree for name, tree in drawn.items() if jax.tree.leaves(tree)}

@@ -43,7 +43,7 @@ def initial_parameters(network: Architecture, seed: int | Sequence[int]) -> dict
 
 
 def incoming_axes(network: Architecture) -> dict[str, tuple[int, ...]]:
-    """For the weights of each built-in layer, the axes that one unit sums over, from the end."""
+    """Return for each built-in layer's weights the axes that one unit sums over, from the end."""
     axes: dict[str, tuple[int, ...]] = {}
     for index, level in enumerate(network.levels):
         names = f"f_{index}_W", f"g_{index - 1}_W"

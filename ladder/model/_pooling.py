@@ -88,7 +88,8 @@ class GlobalMeanPool(Layer):
         return (below[0], *[1] * (len(below) - 1))
 
     def encode(self, weights: jax.Array | None, h: jax.Array) -> jax.Array:
-        # The original's factor. Normalisation cancels it, but the denoising cost sees it.
+        # This factor is kept from the original program. Normalisation cancels it, but it changes
+        # the denoising cost.
         factor = h.shape[-2] * math.sqrt(3)
         return h.mean(tuple(range(1, h.ndim - 1)), keepdims=True) * factor
 

@@ -14,9 +14,11 @@ from ladder.model._parameters import Parameters
 
 
 def describe_layers(network: Architecture, params: Parameters) -> list[dict[str, Storable]]:
+    """Return a dict for each level, with its shape, noise, decoder, cost and parameter counts."""
+
     def count(prefix: str) -> int:
-        own = [weights for name, weights in params.items() if name.startswith(prefix)]
-        return sum(array.size for array in jax.tree.leaves(own))
+        matching = [weights for name, weights in params.items() if name.startswith(prefix)]
+        return sum(array.size for array in jax.tree.leaves(matching))
 
     return [
         {
@@ -35,6 +37,7 @@ def describe_layers(network: Architecture, params: Parameters) -> list[dict[str,
 
 
 def layer_table(layers: Sequence[Mapping[str, Storable]]) -> str:
+    """Format the result of `describe_layers` as a table, with the total number of parameters."""
     rows = [{**layer, "shape": str(tuple(layer["shape"]))} for layer in layers]
     total = sum(layer["parameters"] + layer["decoder_parameters"] for layer in layers)
     return f"{format_table(rows)}\n{total:,} parameters in all."
@@ -58,7 +61,7 @@ class DeclaredShapes:
                 self.shapes[name] = (math.prod(shape),) if network.per_unit(index) else shape
 
     def outputs(self, params: Parameters, x: jax.Array) -> Iterator[tuple[str, jax.Array]]:
-        """What each really gives for the rows `x`."""
+        """Yield the name and the real output of each layer and decoder step, for the rows `x`."""
         network, values = self._network, [channels_last(x)]
         yield self._layers[0], x
         for index, name in enumerate(self._layers[1:], 1):

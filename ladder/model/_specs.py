@@ -43,6 +43,7 @@ def layer_keywords(word: str) -> dict[str, Any]:
 
 
 def parse_layer(word: str, /, **keywords: Any) -> Layer:
+    """Build the layer that a word such as `500` or `maxpool:2:2` stands for."""
     name, *texts = ("fc", word) if word.isdecimal() else word.split(":")
     if name not in _LAYERS:
         raise BadInput(

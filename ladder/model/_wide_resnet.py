@@ -86,9 +86,9 @@ class WideResNet(Layer):
         return normal_matrix(self.output_shape(below)[0], math.prod(below), rng)
 
     def _blocks(self) -> Iterator[tuple[int, int, int, int]]:
-        """The number of each one's first convolution, its channels in and out, and its stride."""
-        each, inputs = (self.depth - 4) // 6, _STEM
-        for stage, block in np.ndindex(3, each):
+        """Yield for each block its first convolution's number, channels in and out, and stride."""
+        blocks_per_group, inputs = (self.depth - 4) // 6, _STEM
+        for stage, block in np.ndindex(3, blocks_per_group):
             outputs, stride = _STEM * self.width * 2**stage, 2 if stage and not block else 1
-            yield 2 * (stage * each + block), inputs, outputs, stride
+            yield 2 * (stage * blocks_per_group + block), inputs, outputs, stride
             inputs = outputs

@@ -13,7 +13,8 @@ from ladder.pretrained._photos import PhotoNetwork
 from ladder.pretrained._texts import TextNetwork
 
 PHOTOS = ("facebook/dinov2-small",)
-#: The first is never far behind, and knows moods and verdicts. The second knows fine topics.
+#: The first does well on most texts, and best on sentiment. The second is better at fine-grained
+#: topics.
 ENGLISH = ("intfloat/e5-small-v2", "sentence-transformers/all-MiniLM-L6-v2")
 LARGER_ENGLISH = ("sentence-transformers/all-mpnet-base-v2",)
 MULTILINGUAL = ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",)
@@ -21,20 +22,22 @@ MULTILINGUAL = ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",)
 #: What `pretrained` takes besides names.
 CHOICES = ("auto", "larger", "none")
 _WITHOUT = {"image": "Photos are read as raw pixels", "text": "Text is read as n-grams"}
-#: In English, so many longer words are in the English vocabulary, and so many letters in ASCII.
+#: Texts count as English if these shares of their longer words are in the English vocabulary, and
+#: of their letters are ASCII.
 _KNOWN_WORDS, _PLAIN_LETTERS = 0.55, 0.9
 
 
 def network_from(
     files: NetworkFiles, device: str | None = None, prompt: str | None = None
 ) -> Network:
+    """Return the photo network or the text network that the files hold."""
     if files.family == "dinov2":
         return PhotoNetwork(files, device)
     return TextNetwork(files, device, prompt)
 
 
 class PretrainedNetworks:
-    """Gives the networks that the setting `pretrained` names, and else the usual ones."""
+    """Opens the networks that the setting `pretrained` names, or else the default ones."""
 
     def __init__(self, names: Sequence[str], device: str | None = None) -> None:
         self._names = [name for name in names if name not in CHOICES]
@@ -46,20 +49,23 @@ class PretrainedNetworks:
         return any(network.reads == kind for network in self._named)
 
     def candidates(self, kind: str, cells: Sequence[str] = ()) -> list[Network]:
-        """For `image` or `text`. None, after a line that says why, if there is none to be had."""
+        """Return the networks to try on a column of this `kind`, which is `image` or `text`.
+
+        If the default networks are unavailable, a warning says why and the list may be empty.
+        """
         is_first = kind not in self._asked
         self._asked.add(kind)
-        found = [network for network in self._named if network.reads == kind]
-        if found or not self._usual:
-            return found
+        networks = [network for network in self._named if network.reads == kind]
+        if networks or not self._usual:
+            return networks
         try:
             for name in PHOTOS if kind == "image" else self._for_texts(cells):
-                found.append(self._open(name))
+                networks.append(self._open(name))
         except Unavailable as error:
-            instead = f"Only {found[0].files.name} is tried" if found else _WITHOUT[kind]
+            instead = f"Only {networks[0].files.name} is tried" if networks else _WITHOUT[kind]
             if is_first:
                 logger.warning(f"{instead}; a pretrained network might do better. {error}")
-        return found
+        return networks
 
     def refuse_unused(self) -> None:
         for network in self._named:

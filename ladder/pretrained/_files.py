@@ -33,6 +33,8 @@ _OLDER_NAMES = {".gamma": ".weight", ".beta": ".bias"}
 
 @dataclass(frozen=True, eq=False)
 class NetworkFiles:
+    """The contents of a pretrained network's files, with its name and revision."""
+
     name: str
     #: The hub's commit; None for a folder.
     revision: str | None
@@ -42,27 +44,27 @@ class NetworkFiles:
 
     @classmethod
     def fetch(cls, name: str, revision: str | None = None) -> Self:
-        own = cls.begun(name, revision)
-        if (family := own.family) == "dinov2":
-            own = own.with_files(["preprocessor_config.json"])
+        files = cls.begun(name, revision)
+        if (family := files.family) == "dinov2":
+            files = files.with_files(["preprocessor_config.json"])
         elif family in TEXT_TYPES:
-            own = own.with_files(["tokenizer.json"], _OF_TEXTS)
-            for kind, folder in own.modules():
-                own = own.with_files(f"{folder}/{part}" for part in _OF_MODULES.get(kind, ()))
-            if not own.modules():
-                own = own.with_files([], ["1_Pooling/config.json"])
+            files = files.with_files(["tokenizer.json"], _OF_TEXTS)
+            for kind, folder in files.modules():
+                files = files.with_files(f"{folder}/{part}" for part in _OF_MODULES.get(kind, ()))
+            if not files.modules():
+                files = files.with_files([], ["1_Pooling/config.json"])
         else:
             raise BadInput(
                 f"{name} is a network of the type {family!r}. `pretrained` takes dinov2 for "
                 f"photos, and {', '.join(TEXT_TYPES)} for text."
             )
-        if not find_file(own.name, WEIGHTS, own.revision):
-            own = own.with_files([], [SHARD_INDEX])
-        return own.with_files(own._shards())._with_card()
+        if not find_file(files.name, WEIGHTS, files.revision):
+            files = files.with_files([], [SHARD_INDEX])
+        return files.with_files(files._shards())._with_card()
 
     @classmethod
     def begun(cls, name: str, revision: str | None = None) -> Self:
-        """With only its `config.json`."""
+        """Fetch only the network's `config.json`. `with_files` adds the other files."""
         config = fetch_file(name, "config.json", revision)
         contents = {"config.json": config.read_bytes()}
         if Path(name).is_dir():
@@ -75,8 +77,8 @@ class NetworkFiles:
             if PureWindowsPath(file).anchor or ".." in file:  # A drive, or either slash.
                 raise BadInput(f"{self.name} names the file {file}, which is outside it.")
             paths[file] = fetch_file(self.name, file, self.revision)
-        found = {file: path.read_bytes() for file, path in paths.items() if path}
-        return replace(self, contents={**self.contents, **found})
+        added = {file: path.read_bytes() for file, path in paths.items() if path}
+        return replace(self, contents={**self.contents, **added})
 
     @property
     def family(self) -> str | None:
@@ -89,7 +91,7 @@ class NetworkFiles:
 
     @cached_property
     def sha256(self) -> str:
-        """Of all the files' contents, in the order of their names."""
+        """The digest of all the files' contents, in the order of their names."""
         digest = hashlib.sha256()
         for file in sorted(self.contents.keys() - {_LICENCE}):
             digest.update(self.contents[file])
@@ -103,19 +105,19 @@ class NetworkFiles:
         return [(m["type"].rpartition(".")[2], m["path"]) for m in self.settings("modules.json")]
 
     def weights(self, folder: str = "") -> dict[str, np.ndarray]:
-        """As float32, without the prefix that a network gets inside a larger one."""
+        """Return the weights as float32 by name, without a family's prefix such as `bert.`."""
         require_libraries()
         from safetensors import deserialize
 
-        found = {}
+        arrays = {}
         for file in [f"{folder}/{WEIGHTS}"] if folder else self._shards():
             for name, tensor in self._parsed(file, deserialize):
                 if dtype := _FLOATS.get(tensor["dtype"]):
                     name = re.sub(r"^(bert|mpnet|roberta|dinov2)\.", "", name)
                     name = re.sub(r"\.(gamma|beta)$", lambda end: _OLDER_NAMES[end[0]], name)
                     array = np.frombuffer(tensor["data"], dtype).reshape(tensor["shape"])
-                    found[name] = array.astype(np.float32, copy=False)
-        return found
+                    arrays[name] = array.astype(np.float32, copy=False)
+        return arrays
 
     def _with_card(self) -> Self:
         if not (path := find_file(self.name, "README.md", self.revision)):

@@ -17,11 +17,14 @@ _USE_A_COPY = "or give `pretrained` a folder that holds a copy"
 
 
 class Unavailable(BadInput):
-    """A network cannot be had on this machine, so a run may go on without it."""
+    """A network cannot be obtained on this machine. A run may go on without it."""
 
 
 class DownloadFailed(BadInput):
-    """The hub answers, but has not delivered. A run stops, as its result would hang on luck."""
+    """The hub was reached, but a download failed.
+
+    This stops a run, since going on without the network would make its result depend on luck.
+    """
 
 
 def require_libraries() -> None:

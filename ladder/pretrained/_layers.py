@@ -12,7 +12,7 @@ Weights = Mapping[str, np.ndarray]
 
 
 def pair(weights: Weights, *names: str) -> tuple[np.ndarray, np.ndarray]:
-    """Of the named layers side by side, with inputs along the weight's first axis."""
+    """Return the weight, as (inputs, outputs), and the bias of the named layers joined into one."""
     weight, bias = (
         np.concatenate([weights[f"{name}.{part}"] for name in names]) for part in ("weight", "bias")
     )

@@ -9,7 +9,8 @@ def licence_in(card: Path) -> str | None:
 
     try:
         header = metadata_load(card) or {}
-    except Exception:  # A malformed card, whatever the parser calls it, spoils no network.
+    # A malformed card must not make the network unusable, whatever error the parser raises.
+    except Exception:
         return None
     names = header.get("license_name") or header.get("license")
     if not names:

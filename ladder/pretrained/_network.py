@@ -22,12 +22,14 @@ _MANY = 200
 
 
 class Network(ABC):
+    """A pretrained network that turns each cell of a column into a vector."""
+
     #: The type of column that it reads, and what its cells are called.
     reads: ClassVar[str]
     noun: ClassVar[str]
     #: How many cells are embedded between two writes to the cache.
     cells_at_once: ClassVar[int]
-    #: It names the cache, so change it with how a photo or a text becomes a vector.
+    #: This is part of the cache's name. Raise it whenever the way of computing a vector changes.
     version: ClassVar[int] = 3
     #: How many parts of a long cell are read.
     most_parts = 1
@@ -81,9 +83,9 @@ class Network(ABC):
             with tqdm(total=len(waiting), unit=f" {self.noun}", leave=False, disable=None) as bar:
                 for start in range(0, len(waiting), self.cells_at_once):
                     keys = waiting[start : start + self.cells_at_once]
-                    found = self.compute([cells[rows[key][0]] for key in keys])
-                    found /= np.linalg.norm(found, axis=1, keepdims=True)
-                    for key, vector in zip(keys, found, strict=True):
+                    computed = self.compute([cells[rows[key][0]] for key in keys])
+                    computed /= np.linalg.norm(computed, axis=1, keepdims=True)
+                    for key, vector in zip(keys, computed, strict=True):
                         vectors[rows[key]] = vector
                         cache.put(key, vector)
                     bar.update(len(keys))

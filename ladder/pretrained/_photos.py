@@ -18,17 +18,20 @@ _BATCH_ON_CPU, _BATCH = 2, 32
 
 
 class PhotoNetwork(Network):
+    """Turns photos, given by their paths, into vectors with a DINOv2 network."""
+
     reads, noun, cells_at_once = "image", "photos", 32
 
     def key(self, cell: str) -> bytes:
         try:
             with Path(cell).open("rb") as file:
                 return hashlib.file_digest(file, "sha256").digest()
-        except OSError:  # It is named when its turn comes.
+        # `compute` reports the unreadable file later.
+        except OSError:
             return cell.encode(errors="replace")
 
     def pixels(self, photo: Path) -> np.ndarray:
-        """The makers cut out the middle, where a user's subject may not be."""
+        """Return the whole photo as a square. The usual centre crop could cut its subject off."""
         return square_of(photo, self.side)
 
     def compute(self, cells: Sequence[str]) -> np.ndarray:

@@ -8,7 +8,7 @@ from ladder.base import BadInput, StateDict
 from ladder.pretrained._files import NetworkFiles
 from ladder.pretrained._hub import WEIGHTS
 
-#: By their older flags, in the order in which several are joined.
+#: The pooling modes by their older flags, in the order in which several are concatenated.
 _POOLING = {
     "cls_token": "cls",
     "max_tokens": "max",
@@ -29,7 +29,7 @@ _E5_WEIGHTS = (
 
 
 class Head(NamedTuple):
-    """From a text's tokens to its vector: the `modes` of pooling side by side, and then `layers`.
+    """How a text's tokens become one vector: the pooling `modes` side by side, and then `layers`.
 
     Each layer has its folder, its activation and its width.
     """
@@ -56,16 +56,16 @@ def head_of(files: NetworkFiles) -> Head:
         raise refuse("a prompt that is left out of the pooling")
     layers = []
     for folder in (folder for kind, folder in modules if kind == "Dense"):
-        own = files.settings(f"{folder}/config.json")
-        activation = own.get("activation_function", "Tanh").rpartition(".")[2]
-        if activation not in _ACTIVATIONS or own.get("use_residual"):
+        dense = files.settings(f"{folder}/config.json")
+        activation = dense.get("activation_function", "Tanh").rpartition(".")[2]
+        if activation not in _ACTIVATIONS or dense.get("use_residual"):
             raise refuse(f"a dense layer with {activation} or a residual")
-        layers.append((folder, activation, own["out_features"]))
+        layers.append((folder, activation, dense["out_features"]))
     return Head(modes, tuple(layers))
 
 
 def usual_prompt(files: NetworkFiles) -> str:
-    """What goes before each text. E5's makers ask for theirs in words, and not in its files."""
+    """Return the prefix for each text. E5 needs one that only its model card mentions."""
     settings = files.settings("config_sentence_transformers.json")
     if name := settings.get("default_prompt_name"):
         return settings["prompts"][name]
@@ -84,7 +84,7 @@ def _is_e5(files: NetworkFiles) -> bool:
 
 
 def longest_text(files: NetworkFiles, positions: int) -> int:
-    """In tokens, with the two that open and close it."""
+    """Return the most tokens that the network takes, counting the opening and closing ones."""
     stated = files.settings("sentence_bert_config.json").get("max_seq_length")
     stated = stated or files.settings("tokenizer_config.json").get("model_max_length")
     return int(min(stated or positions, positions))
@@ -93,13 +93,13 @@ def longest_text(files: NetworkFiles, positions: int) -> int:
 def tokenizer_of(files: NetworkFiles, prompt: str) -> StateDict:
     """The contents of a `tokenizer.json` that adds the prompt, and lowers the case if it should."""
     whole = files.settings("tokenizer.json")
-    own, settings = whole.get("normalizer"), files.settings("tokenizer_config.json")
-    if own and own["type"] == "BertNormalizer" and "do_lower_case" in settings:
-        own |= {"lowercase": settings["do_lower_case"]}
+    original, settings = whole.get("normalizer"), files.settings("tokenizer_config.json")
+    if original and original["type"] == "BertNormalizer" and "do_lower_case" in settings:
+        original |= {"lowercase": settings["do_lower_case"]}
     steps = [
         prompt and {"type": "Prepend", "prepend": prompt},
         files.settings("sentence_bert_config.json").get("do_lower_case") and {"type": "Lowercase"},
-        own,
+        original,
     ]
     normalizer = {"type": "Sequence", "normalizers": list(filter(None, steps))}
     return whole | {"normalizer": normalizer, "padding": None, "truncation": None}

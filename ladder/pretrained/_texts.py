@@ -15,17 +15,20 @@ from ladder.pretrained._layers import Weights, attended, dense, feed_forward, no
 from ladder.pretrained._network import Network
 from ladder.pretrained._sentences import Head, head_of, longest_text, tokenizer_of, usual_prompt
 
-#: A longer text than the network takes is the mean of its parts. No text that is read has more.
+#: A text too long for the network is split into at most this many parts, whose vectors are
+#: averaged.
 MAX_PARTS = 1024
 _LETTERS_IN_A_TOKEN = 20  # More than any usual text has.
 #: Texts are padded to one of these lengths, each of which is compiled once.
 _LENGTHS = (8, 12, 16, 20, 24, 32, 40, 48, 64, 96, 128, 160, 192, 256, 384, 512)
 _TOKENS_ON_CPU, _TOKENS = 512, 8192
-#: MPNet's bias for a distance is shared by ever more of them, up to the farthest.
+#: MPNet's relative positions fall into this many buckets, which widen up to the farthest distance.
 _BUCKETS, _FARTHEST = 32, 128
 
 
 class TextNetwork(Network):
+    """Turns texts into vectors with a pretrained transformer of the BERT family."""
+
     reads, noun, cells_at_once = "text", "texts", 1024
     most_parts = MAX_PARTS
 
@@ -37,7 +40,7 @@ class TextNetwork(Network):
             raise BadInput(f"{files.name} has {kind} positions, which cannot be reproduced.")
         modes, layers = self.head
         self.width = layers[-1][2] if layers else len(modes) * self.width
-        # The later families count positions from after the padding's.
+        # The families other than BERT number their positions from after the padding token's id.
         self._first = 0 if files.family == "bert" else self.config.get("pad_token_id", 1) + 1
 
     @cached_property

@@ -41,7 +41,7 @@ class Answers:
 
 
 def answers_for(model: Model, run: LabelledRun | None, *, with_rows: bool) -> Answers:
-    """Without the `run`'s rows, only what the model itself knows."""
+    """Gather the estimate, figures and lists. Without `run`, those that need rows are left out."""
     answers, held = Answers([], [], []), model.held_out
     if estimate := model.estimate:
         answers = Answers(sentences(estimate), learner_rows(estimate), class_rows(estimate.classes))

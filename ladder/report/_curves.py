@@ -11,7 +11,7 @@ Log = Sequence[SavedState]
 
 
 class Curve(NamedTuple):
-    """`values` has a row for each seed, and a column for each iteration."""
+    """A learning curve. `values` has a row for each seed, and a column for each iteration."""
 
     label: str
     iterations: list[int]

@@ -80,15 +80,17 @@ def view_of(folder: RunFolder, *, with_rows: bool) -> RunView:
 
 
 def _newest_model(folder: RunFolder, dataset: Dataset, config: Config) -> Model:
-    if not (found := newest_good(folder.checkpoints)):
+    if not (checkpoint := newest_good(folder.checkpoints)):
         raise BadInput(f"{folder.checkpoints} holds no checkpoint yet.")
     data, whitening = training_data(dataset, config)
-    (trainer := LadderTrainer(data, config)).loop.algorithm.load_state_dict(found[1]["algorithm"])
+    (trainer := LadderTrainer(data, config)).loop.algorithm.load_state_dict(
+        checkpoint[1]["algorithm"]
+    )
     return Model.of(dataset, config, data, whitening, trainer.network())
 
 
 def _estimate(view: RunView, model: Model) -> None:
-    """It takes the place of the error on the training labels, which says nothing."""
+    """Put the model's estimate in the view, in place of any error on the training labels."""
     tested, estimate = view.headline * (view.scored_on != _TRAINING), model.estimate
     if estimate is None:
         return
@@ -136,7 +138,8 @@ def _score(view: RunView, model: Model, dataset: Dataset, config: Config) -> Non
 
 
 def _examples(model: Model, dataset: Dataset, config: Config) -> dict[str, np.ndarray] | None:
-    # Self-training moves the encoder on, and leaves the decoder behind.
+    # No examples are shown after self-training, which changes the encoder but not the decoder, nor
+    # for whitened inputs.
     hidden = config.methods.whiten_inputs or config.schedule.self_training
     if not config.is_experiment or hidden or model.preprocessor.contents:
         return None

@@ -38,7 +38,7 @@ class _Details(NamedTuple):
 
 
 class Report:
-    """What there is to show of some runs, which may still be in progress."""
+    """The figures and tables of some runs, which may still be in progress."""
 
     def __init__(self, folders: Sequence[RunFolder], *, with_rows: bool = False) -> None:
         self.folders = folders

@@ -40,7 +40,10 @@ class _PlainTicks(LogFormatter):
 def curves(
     title: str, lines: Sequence[Curve], *, logarithmic: bool = True, legend: bool = True
 ) -> Picture | None:
-    """Each curve's mean over its seeds, in a band of one standard deviation. None for no curves."""
+    """Plot each curve's mean over its seeds, in a band of one standard deviation.
+
+    Without any curve, the result is None.
+    """
     if not lines:
         return None
     labels = [textwrap.fill(line.label, _LEGEND_LETTERS) for line in lines] * legend
@@ -120,7 +123,7 @@ def bars(title: str, pairs: Sequence[Sequence[Cell]]) -> Picture:
 def feature_map(
     places: np.ndarray, values: np.ndarray, labeled: int, classes: Sequence[Cell]
 ) -> Picture:
-    """The first `labeled` rows are ringed and coloured by their label; the rest, by prediction."""
+    """Plot rows in two dimensions, coloured by `values`, with the first `labeled` rows ringed."""
     figure, axes = _panel(title := "Map of the learned features; labelled rows are ringed")
     limits = (-0.5, max(len(classes), 10) - 0.5) if classes else (values.min(), values.max())
     scheme = "viridis" if not classes else "tab10" if len(classes) <= 10 else "turbo"
@@ -146,7 +149,7 @@ def feature_map(
 
 
 def thumbnail(image: np.ndarray) -> str:
-    """Of an image with its channels first."""
+    """Return a channels-first image as a PNG data URL."""
     pixels = (image - image.min()) / (np.ptp(image) or 1)
     picture = pixels.transpose(1, 2, 0) if len(pixels) == 3 else pixels.mean(0)
     imsave(buffer := io.BytesIO(), np.ascontiguousarray(picture), cmap="gray", format="png")

@@ -29,7 +29,10 @@ def settings_for_arrays(
     *,
     has_folder: bool,
 ) -> dict[str, SettingValue]:
-    """The given settings, less any that name data. One that could not act is refused."""
+    """Return the settings for a fit on arrays, from a preset and a config.
+
+    `dataset` is dropped, and a setting that could have no effect raises `BadInput`.
+    """
     given = settings_for_one_run(None, config)
     if preset:
         given = _recipe_of(preset) | given
@@ -52,9 +55,10 @@ def settings_for_arrays(
 
 
 def _recipe_of(preset: str) -> dict[str, SettingValue]:
-    """With the defaults spelt out, so that nothing is chosen in their place."""
+    """Return a preset's settings with every default stated, so that none is chosen later."""
     config = Config.of(settings_for_one_run(preset, None))
     groups = config.network, config.schedule, config.methods, config.procedure, config.preprocessing
     recipe = {k: v for group in groups for k, v in vars(group).items() if v is not None}
-    del recipe["seed"]  # That is `random_state`.
+    # The estimator's `random_state` gives the seed.
+    del recipe["seed"]
     return recipe | {"dataset": config.rows.dataset}

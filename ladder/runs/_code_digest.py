@@ -65,7 +65,8 @@ class _Walk:
         if type(value) is dict:
             # Like any library's, an estimator's version is no part of the user's code.
             return "dict", *(pair for pair in value.items() if pair[0] != "_sklearn_version")
-        if isinstance(value, Set):  # Its order changes from one process to the next.
+        # A set's order changes from one process to the next, so its items' digests are sorted.
+        if isinstance(value, Set):
             return "set", *sorted(code_digest(item, self._package) for item in value)
         if isinstance(value, property):
             return (value.fget,)
@@ -86,7 +87,7 @@ class _Walk:
         imports = _arguments_of(code, "IMPORT_NAME")
         imported = {name: self._imported(name, namespace) for name in imports}
         names = _arguments_of(code, "LOAD_GLOBAL", "LOAD_NAME")
-        # Moving a file changes no code.
+        # `__file__` is left out, so that moving a file does not change the digest.
         used = {name: namespace[name] for name in names if name in namespace.keys() - {"__file__"}}
         reached = [*held, *imported.values(), *used.values()]
         return code, *reached, *self._attributes(reached, code)
@@ -94,7 +95,7 @@ class _Walk:
     def _attributes(self, reached: list[object], code: CodeType) -> list[object]:
         """Those members of the user's modules among `reached` whose names the code mentions."""
         names = sorted({name for part in _nested(code) for name in part.co_names})
-        waiting, searched, found = list(reached), set(), []
+        waiting, searched, mentioned = list(reached), set(), []
         while waiting:
             module = waiting.pop()
             if isinstance(module, ModuleType) and not (
@@ -103,8 +104,8 @@ class _Walk:
                 searched.add(module)
                 members = [vars(module)[name] for name in names if name in vars(module)]
                 waiting += members
-                found += members
-        return found
+                mentioned += members
+        return mentioned
 
     def _imported(self, name: str, namespace: Mapping[str, Any]) -> ModuleType | None:
         """A module that a function imports when it is called, if it is the user's own."""

@@ -15,7 +15,7 @@ Scored = tuple[Settings, Mapping[str, float]]
 
 
 def seed_groups(runs: Sequence[Settings]) -> list[tuple[dict[str, str], list[int]]]:
-    """For each group of seeds, the settings that tell it from the others, and its runs' places.
+    """Group the runs that differ only by seed, and return each group's settings and run indices.
 
     Runs with the same settings and seed differ in their data or code, and so are kept apart.
     """
@@ -27,18 +27,23 @@ def seed_groups(runs: Sequence[Settings]) -> list[tuple[dict[str, str], list[int
 
 
 def seed_table(runs: Sequence[Scored]) -> list[dict[str, str]]:
-    """A row for each group, in the order given and not by merit: test rows choose nothing."""
+    """Return a row of means and standard deviations for each group of seeds.
+
+    The rows keep the given order. Ranking them would invite choosing by the test error.
+    """
     columns = dict.fromkeys(key for _, figures in runs for key in figures)
     rows = []
     for settings, places in seed_groups([settings for settings, _ in runs]):
         members = [runs[place][1] for place in places]
-        spreads = {key: _spread([each[key] for each in members if key in each]) for key in columns}
+        spreads = {
+            key: _spread([member[key] for member in members if key in member]) for key in columns
+        }
         rows.append(settings | {"seeds": str(len(members))} | spreads)
     return rows
 
 
 def over_seeds(runs: Sequence[Scored]) -> list[dict[str, str]]:
-    """As `seed_table`, but with no rows if no group has several runs."""
+    """Return the `seed_table` of the runs, or no rows if no group has more than one seed."""
     rows = seed_table(runs)
     return rows if len(rows) < len(runs) else []
 

@@ -16,7 +16,7 @@ from ladder.learners import option_names, unused_settings
 
 
 def distinct_runs(combinations: Sequence[Settings]) -> list[Settings]:
-    """Without the settings that a run's method does not read, or the runs that then repeat."""
+    """Drop the settings that each run's method ignores, and then the runs that are duplicates."""
     runs: dict[str, Settings] = {}
     for given in _with_their_own_options(combinations):
         unused = _unused(given)
@@ -43,14 +43,14 @@ def folder_names(runs: Sequence[Settings]) -> list[str]:
 
 
 def _with_their_own_options(combinations: Sequence[Settings]) -> Sequence[Settings]:
-    """Each run keeps the options that it takes. One that no run takes is refused."""
+    """Leave each run only the options that it takes. Refuse an option that no run takes."""
     if not combinations[0].get("option"):
         return combinations
     runs, known = [], set()
     for given in combinations:
         taken = option_names(group_of(NetworkSettings, given), group_of(MethodSettings, given))
-        own = tuple(word for word in given["option"] if word.partition("=")[0] in taken)
-        runs.append({**given, "option": own})
+        options = tuple(word for word in given["option"] if word.partition("=")[0] in taken)
+        runs.append({**given, "option": options})
         known |= taken
     for name in options_by_name(combinations[0]["option"]).keys() - known:
         fix = suggest(name, sorted(known)) if known else "Name one, with its `plugin`."

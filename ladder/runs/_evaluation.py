@@ -27,7 +27,7 @@ Parts = Iterable[tuple[Rows, np.ndarray]]
 
 
 def labeled_answers(model: Model, parts: Parts) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The model's answer and the target of every row that has a label."""
+    """Yield the model's answers and the targets of the labelled rows, a part at a time."""
     for features, targets in parts:
         labeled = np.flatnonzero(model.task.has_label(targets))
         answers = model.answers(subset(features, labeled))
@@ -37,13 +37,13 @@ def labeled_answers(model: Model, parts: Parts) -> Iterator[tuple[np.ndarray, np
 
 def score(model: Model, parts: Parts) -> Score | None:
     """The task's headline score, or None if no row has a label."""
-    task, found = (
+    task, scored = (
         model.task,
-        [each for each in labeled_answers(model, parts) if len(each[1])],
+        [part for part in labeled_answers(model, parts) if len(part[1])],
     )
-    if not found:
+    if not scored:
         return None
-    answers, targets = map(np.concatenate, zip(*found, strict=True))
+    answers, targets = map(np.concatenate, zip(*scored, strict=True))
     value = task.score(answers, targets)
     return Score(
         task.metric.name,
@@ -56,18 +56,20 @@ def score(model: Model, parts: Parts) -> Score | None:
 
 
 def parts_in(model: Model, path: Location, options: ReadOptions) -> Parts:
+    """Read a labelled file lazily, as chunks of features and targets for the model."""
     chunks = model.preprocessor.read(path, with_labels=True, options=options)
     return ((chunk.features, chunk.labels) for chunk in chunks if chunk.labels is not None)
 
 
 def score_file(model: Model, path: Location, options: ReadOptions) -> Score:
+    """Return the model's score on a file's labelled rows. Raise `BadInput` if it has none."""
     if (result := score(model, parts_in(model, path, options))) is None:
         raise BadInput(f"No row of {path} has a label, so there is no error to measure.")
     return result
 
 
 def rows_of(dataset: Dataset, split: Split, part: str) -> Parts:
-    """The `train`, `valid` or `test` rows of the data that a run was trained on."""
+    """Return the features and targets of a run's `train`, `valid` or `test` rows."""
     if part == "test":
         return [dataset.test] if dataset.test else []
     rows = split.valid if part == "valid" else np.union1d(split.train, split.labeled)

@@ -33,7 +33,8 @@ def folder_extensions(
     checkpoints, log, subfolder = folder.checkpoints, folder.log, ""
     keep_best = plan.valid_error if len(plan.split.valid) else None
     if earlier_iterations:
-        # The name ties it to its teachers, so a run that is extended is distilled afresh.
+        # The folder is named for the iterations that the teachers took, so a run that is extended
+        # is distilled afresh.
         checkpoints /= f"{_DISTILLATION}-{earlier_iterations:09d}"
         log, subfolder, keep_best = checkpoints / log.name, _DISTILLATION, None
         outdated = set(folder.checkpoints.glob(f"{_DISTILLATION}-*")) - {checkpoints}
@@ -46,7 +47,8 @@ def folder_extensions(
             resume=True,
             keep=cadence.keep_checkpoints,
             keep_best=keep_best,
-            check_program=False,  # The folder's settings tell, and some of them may change.
+            # The folder's settings are checked instead, and some of those may change.
+            check_program=False,
             every_n_batches=cadence.checkpoint_every,
             every_n_seconds=None if cadence.checkpoint_every else _SECONDS_BETWEEN_CHECKPOINTS,
         ),
@@ -64,7 +66,7 @@ def folder_extensions(
 
 
 class _IterationLimit(FinishAfter):
-    """Pauses at an iteration of the whole run, of which other loops have taken the `earlier`."""
+    """Pauses when the whole run reaches `limit` iterations, counting those of `earlier` loops."""
 
     def __init__(self, limit: int, earlier: int) -> None:
         super().__init__(after_n_batches=max(limit - earlier, 1), before_training=earlier >= limit)

@@ -15,22 +15,23 @@ from ladder.devices import Device, choose_devices, device_name
 from ladder.learners import ladder_for
 from ladder.runs._plan import Plan
 from ladder.runs._result import Outcome
-from ladder.training import Cohort, GradientDescent, Interrupted, signals_shared
+from ladder.training import GradientDescent, Interrupted, VectorizedSeeds, signals_shared
 
 _MOST_TOGETHER = 32
-#: Copies of the weights in a run: theirs and Adam's two, checked, working and stacked, and more.
+#: Roughly how many copies of its weights and activations a run holds at once. The weights and
+#: Adam's two moments each have a checked, a working and a stacked copy.
 _COPIES_OF_WEIGHTS, _COPIES_OF_ACTIVATIONS = 16, 12
 _HOST_BYTES = 4 << 30
 _SECONDS_TO_LEAVE = 5
 
-#: Makes a run's algorithm share the step of its cohort.
+#: Makes a run's algorithm share its compiled step with the other seeds of its group.
 Enlist = Callable[[GradientDescent], None]
 #: Runs the plan of some number, on a device.
 Work = Callable[[int, str | None, Enlist | None], Outcome]
 
 
 def run_grid(plans: Sequence[Plan], work: Work) -> Iterator[Outcome]:
-    """The results in order. After a signal, the runs that have not begun yield none."""
+    """Run the plans, and yield their outcomes in order. After a signal, no further run starts."""
     launch = plans[0].config.launch
     if len(plans) == 1 or jax.process_count() > 1 or launch.profile:
         for number in range(len(plans)):
@@ -39,29 +40,29 @@ def run_grid(plans: Sequence[Plan], work: Work) -> Iterator[Outcome]:
                 break
         return
     devices = choose_devices(launch.device)
-    cohorts = cohorts_of(plans, devices)
-    waiting = collections.deque(cohorts[len(devices) :])
+    groups = seed_batches(plans, devices)
+    waiting = collections.deque(groups[len(devices) :])
     results: list[Future[Outcome]] = [Future() for _ in plans]
 
     def serve(device: Device, numbers: list[int]) -> None:
         word = launch.device if len(devices) == 1 else device_name(device)
         with suppress(IndexError):
             while not watch.signal:
-                cohort = Cohort(len(numbers), batched=len(numbers) > 1 and _batches(device))
-                for thread in [_start(train, cohort, *each, word) for each in enumerate(numbers)]:
+                seeds = VectorizedSeeds(len(numbers), batched=len(numbers) > 1 and _batches(device))
+                for thread in [_start(train, seeds, *each, word) for each in enumerate(numbers)]:
                     thread.join()
                 numbers = waiting.popleft()
 
-    def train(cohort: Cohort, lane: int, number: int, device: str | None) -> None:
+    def train(seeds: VectorizedSeeds, slot: int, number: int, device: str | None) -> None:
         try:
-            results[number].set_result(work(number, device, partial(cohort.join, lane)))
+            results[number].set_result(work(number, device, partial(seeds.join, slot)))
         except BaseException as error:
             results[number].set_exception(error)
         finally:
-            cohort.leave(lane)
+            seeds.leave(slot)
 
     with signals_shared() as watch:
-        servers = [_start(serve, *each) for each in zip(devices, cohorts, strict=False)]
+        servers = [_start(serve, *each) for each in zip(devices, groups, strict=False)]
         try:
             for result in results:
                 while not result.done() and any(server.is_alive() for server in servers):
@@ -77,22 +78,25 @@ def run_grid(plans: Sequence[Plan], work: Work) -> Iterator[Outcome]:
         raise Interrupted(watch.signal)
 
 
-def cohorts_of(plans: Sequence[Plan], devices: Sequence[Device]) -> list[list[int]]:
-    """The numbers of the plans, in groups that can share a step and fit in a device."""
+def seed_batches(plans: Sequence[Plan], devices: Sequence[Device]) -> list[list[int]]:
+    """Return the plans' indices, in groups that can share a compiled step and fit on a device."""
     alike: dict[object, list[int]] = {}
     for number, plan in enumerate(plans):
         alike.setdefault(_what_the_step_depends_on(plan), []).append(number)
-    cohorts = []
+    groups = []
     for numbers in alike.values():
         plan = plans[numbers[0]]
         most = plan.config.launch.together or _how_many_fit(plan, devices[0])
         count = max(math.ceil(len(numbers) / most), math.ceil(len(devices) / len(alike)))
-        cohorts += [part.tolist() for part in np.array_split(numbers, count) if len(part)]
-    return sorted(cohorts)
+        groups += [part.tolist() for part in np.array_split(numbers, count) if len(part)]
+    return sorted(groups)
 
 
 def _batches(device: Device) -> bool:
-    """A CPU gains nothing by it, and taking turns leaves each run the bits that it has alone."""
+    """Return whether seeds run as one vectorised program on this device, rather than in turn.
+
+    A CPU gains nothing by vectorising, and taking turns gives each run exactly its results alone.
+    """
     return device.platform != "cpu"
 
 
@@ -111,7 +115,7 @@ def _what_the_step_depends_on(plan: Plan) -> object:
 
 
 def _how_many_fit(plan: Plan, device: Device) -> int:
-    """A rough count, which errs on the low side."""
+    """Estimate how many runs of this plan fit in the device's memory, erring on the low side."""
     config, shape = plan.config, plan.dataset.preprocessor.input_shape
     layers = ladder_for(config.network, shape).describe()
     weights = sum(layer["parameters"] + layer["decoder_parameters"] for layer in layers)

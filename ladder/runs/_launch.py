@@ -37,7 +37,7 @@ from ladder.runs._grid import Enlist, run_grid
 from ladder.runs._plan import Plan, check_without_data, checked, new_plan, plan_for
 from ladder.runs._plugin_code import PluginCode
 from ladder.runs._result import TIME_LIMIT_EXIT, Outcome, Result
-from ladder.runs._rounds import last_round, make_way
+from ladder.runs._rounds import archive_previous_run, last_round
 from ladder.runs._run import run
 from ladder.runs._run_folder import (
     OtherRun,
@@ -53,16 +53,18 @@ from ladder.training import Diverged, Extension, Interrupted
 
 @dataclass(frozen=True)
 class Job:
+    """One run to carry out: its plan, and the folder that it writes to."""
+
     plan: Plan
     folder: RunFolder
-    #: What was said about the job before its `log.txt` was open.
+    #: Messages about the job that were logged before its `log.txt` was open.
     notes: tuple[str, ...] = ()
     #: False for a run that finished under a release that kept no record of plugins' code.
     knows_its_code: bool = True
 
 
 class Launch(ExitStack):
-    """Holds the lock of every folder that it has opened, until it is closed."""
+    """Prepares and executes the runs of one command, and locks their folders until it is closed."""
 
     def __init__(
         self,
@@ -119,7 +121,8 @@ class Launch(ExitStack):
             with transcript() as notes:
                 if job.plan.config.schedule.num_epochs != stored.settings["num_epochs"]:
                     _explain_new_length(group_of(ScheduleSettings, stored.settings), job)
-            # A length that was left to us stays so, and the first command still fits the run.
+            # The record of which settings were chosen automatically is kept, so that the original
+            # `train` command still matches this run.
             plan = replace(job.plan, chosen=stored.chosen)
             jobs.append(replace(job, plan=plan, notes=tuple(notes)))
         return self._record(jobs)
@@ -190,7 +193,7 @@ class Launch(ExitStack):
                 raise
         job = self._job_in(folder, None, given)
         if is_primary():
-            make_way(folder)
+            archive_previous_run(folder)
         return job
 
     def _continued(self, folder: RunFolder, stored: StoredRun, given: Settings) -> Job:
@@ -217,7 +220,7 @@ class Launch(ExitStack):
             )
             logger.info("This release cannot go on from the run's checkpoints, and fits it again.")
             if is_primary():
-                make_way(folder)
+                archive_previous_run(folder)
             return job
         if folder.model.exists() and not checkpoints_in(folder.checkpoints):
             raise BadInput(
@@ -246,7 +249,7 @@ class Launch(ExitStack):
 
 
 def start_devices(launch: LaunchSettings) -> None:
-    """Set JAX up as the settings ask. Nothing may have used it yet if they ask for anything."""
+    """Set up determinism, processes and devices. Call this before anything else uses JAX."""
     if launch.deterministic:
         make_deterministic()
     if launch.coordinator and launch.num_processes and launch.rank is not None:
@@ -255,7 +258,7 @@ def start_devices(launch: LaunchSettings) -> None:
 
 
 def _checked(plan: Plan, *, resuming: bool = False) -> Plan:
-    """Try the other files now: a fault in one should not wait for its turn."""
+    """Return the plan after reading `init_from` and `test_data`, so that faults show early."""
     if (start := plan.config.procedure.init_from) and not resuming:
         starting_weights(Path(start))
     if path := plan.config.files.test_data:
@@ -266,9 +269,9 @@ def _checked(plan: Plan, *, resuming: bool = False) -> Plan:
 
 
 def _explain_new_length(before: ScheduleSettings, job: Job) -> None:
-    found = newest_good(job.folder.checkpoints)
+    checkpoint = newest_good(job.folder.checkpoints)
     position: SavedState = (
-        found[1]["position"] if found else {"epochs_done": 0, "batches_done": None}
+        checkpoint[1]["position"] if checkpoint else {"epochs_done": 0, "batches_done": None}
     )
     done, now = position["epochs_done"], job.plan.config.schedule
     if now.num_epochs < done + bool(position["batches_done"]):

@@ -54,7 +54,7 @@ class Monitor:
         folder_extensions: Gives those that save and limit a loop, from the number of iterations
             that the run took before it.
         best: The checkpoint that holds the best weights, if any does.
-        enlist: Makes the algorithm share the step of its cohort.
+        enlist: Makes the algorithm share its compiled step with other seeds.
 
     Attributes:
         unfinished_loop: The loop that is running, or that an exception has ended.
@@ -147,10 +147,11 @@ class Monitor:
         users_extensions: Sequence[Extension],
     ) -> None:
         config = trainer.config
-        # If the result depends on the rows of the log, no cadence may thin them.
+        # Early stopping and best weights read the validation error of every epoch, so they override
+        # `log_every`.
         every = 1 if config.procedure.needs_validation else config.cadence.log_every
         when: Trigger = {"every_n_epochs": every, "after_n_epochs": config.schedule.num_epochs}
-        own: list[Extension] = [
+        extensions: list[Extension] = [
             NanGuard(max_skipped=config.cadence.max_skipped),
             TrainingDataMonitoring(**when),
             _Progress(lambda: _records(trainer, data, self._plan.dataset.labels), **when),
@@ -161,22 +162,22 @@ class Monitor:
         if self._verbose:
             every *= math.ceil(_STEPS_BETWEEN_PRINTED_ROWS / (every * trainer.steps_per_epoch))
             kind = Printing if self._plan.dataset.is_built_in else _Logging
-            own += [
+            extensions += [
                 kind(latest_only=True, every_n_epochs=every, after_training=True),
                 ProgressBar(),
             ]
-        own += self._folder_extensions(self._iterations_done)
+        extensions += self._folder_extensions(self._iterations_done)
         self._trainers.append(trainer)
         self.unfinished_loop = trainer.loop
-        trainer.fit([*own, *users_extensions])
+        trainer.fit([*extensions, *users_extensions])
         self.unfinished_loop = None
 
     def _best_weights(self, trainer: LadderTrainer) -> Params | None:
-        self._weights, own = "last", trainer.loop.algorithm.params
+        self._weights, params = "last", trainer.loop.algorithm.params
         if not (self._tracker and self._tracker.best is not None and self._best and is_primary()):
             return None
         try:
-            best = restored("parameter", own, named_leaves(own), load_parameters(self._best))
+            best = restored("parameter", params, named_leaves(params), load_parameters(self._best))
         except BadInput as error:
             logger.warning(f"{error} The last weights take the place of the best.")
             return None
@@ -222,7 +223,7 @@ def _records(trainer: LadderTrainer, data: TrainingData, labels: np.ndarray) -> 
 
 
 class _Logging(Printing):
-    """Whoever brings a table has no use for each layer's cost on the terminal."""
+    """Prints the log's rows to `log.txt` only, since a user with a table needs no layer costs."""
 
     def do(self, loop: MainLoop) -> None:
         with kept_off_the_terminal(printer):

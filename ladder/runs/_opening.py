@@ -1,4 +1,4 @@
-"""From what the user calls RUN to a model, and to the run's own data."""
+"""Opens the model and the data of a run, from the path that the commands call RUN."""
 
 import logging
 from dataclasses import replace
@@ -18,7 +18,10 @@ _OF_ONE_FILE = {"decimal": None, "encoding": None, "sheet": None}
 
 
 def open_model(run: Path, changes: Settings | None = None) -> Model:
-    """`run` is a run folder, a `model.h5` under any name, or a folder of the original program."""
+    """Load the model of a run folder, a model file, or a folder of the original program.
+
+    `changes` replaces some of its settings, such as `device`.
+    """
     folder, changes = RunFolder(run), changes or {}
     stored = _stored_run(folder)
     if run.is_file() or folder.model.exists():
@@ -67,13 +70,14 @@ def data_of(folder: RunFolder, stored: StoredRun) -> Dataset:
 
 
 def files_of(run: Path) -> list[str | Path | None]:
-    """A model file, or the data that a run was given."""
+    """Return the input files of a run, or the path itself if it is not a run folder."""
     if not (stored := _stored_run(RunFolder(run))):
         return [run]
     return [*Config.of(stored.settings).files.all]
 
 
 def was_trained_on(run: Path, file: Path) -> bool:
+    """Return whether `file` is the very file that the run was given as `data`."""
     stored = _stored_run(RunFolder(run))
     data = stored.settings.get("data") if stored else None
     return bool(data and Path(data).exists() and file.exists() and file.samefile(data))
@@ -96,8 +100,8 @@ def score_run(model: Model, run: Path, part: str) -> Score:
         else:
             dataset = DatasetReader().read(config, model.preprocessor, own_round)
     split = choose_rows(config.rows, config.schedule.seed, dataset)
-    if found := score(model, rows_of(dataset, split, part)):
-        return found
+    if result := score(model, rows_of(dataset, split, part)):
+        return result
     absent = "validation" if part == "valid" else part
     raise BadInput(f"This run has no {absent} set. Give `data=FILE`, or another `data_type`.")
 

@@ -17,7 +17,7 @@ PARAMETERS_FILE = "trained_params.npz"
 
 
 def read_original_settings(folder: Path) -> dict[str, SettingValue]:
-    """The table under `== PARAMETERS ==` in `log.txt`."""
+    """Read the settings from the table under `== PARAMETERS ==` in the folder's `log.txt`."""
     path = folder / "log.txt"
     text = path.read_text("utf-8", "replace") if path.is_file() else ""
     table = re.search(r"^== PARAMETERS ==\s*\n((?: \w+ *:.*\n?)+)", text, re.MULTILINE)
@@ -34,7 +34,11 @@ def read_original_settings(folder: Path) -> dict[str, SettingValue]:
 
 
 def load_original(folder: Path, changes: Settings) -> Model:
-    """The folder stores no statistics, so they are taken from the training data, as it did."""
+    """Load a result folder of the original program as a model.
+
+    The folder has no normalisation statistics, so they are measured on the training data, as the
+    original did.
+    """
     config = Config.of({**read_original_settings(folder), **changes})
     encoder = encoder_for(config.network, named_shape(config.rows.dataset)[0])
     params = _read_parameters(folder / PARAMETERS_FILE, encoder.init(0)[0])
@@ -43,7 +47,8 @@ def load_original(folder: Path, changes: Settings) -> Model:
         np.random.RandomState(1).permutation(data.split.labeled),
         config.schedule.batch_size,
     )
-    batches = np.split(order, range(size, len(order) - 1, size))  # It kept a short last batch.
+    # The original kept a short last batch.
+    batches = np.split(order, range(size, len(order) - 1, size))
     network = Network.measured(config.network, params, data.x, batches, Inference.of(config))
     return Model.of(dataset, config, data, whitening, network)
 

@@ -59,7 +59,7 @@ def checked(plan: Plan) -> Plan:
 
 
 def check_without_data(config: Config) -> None:
-    """The checks that need not wait for a file to be read."""
+    """Raise `BadInput` for the faults in the settings that show without reading any data."""
     files = config.files
     if files.test_data not in (None, IN_MEMORY) and not Path(files.test_data or "").exists():
         raise BadInput(f"`test_data`: there is no file {files.test_data}.")

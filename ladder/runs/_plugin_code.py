@@ -12,7 +12,7 @@ from ladder.runs._run_folder import OtherRun, RunFolder, StoredRun
 
 
 class PluginCode:
-    """The digests of all that is registered, taken before a run can call it and change its state.
+    """The digests of all registered code, taken before a run can call it and change its state.
 
     Attributes:
         plugins: The modules and files that the command was given.
@@ -24,7 +24,8 @@ class PluginCode:
         registering = {each.package for each in registrations.values()}
         for plugin in plugins:
             name = Path(plugin).stem if plugin.endswith(".py") else plugin
-            if name.partition(".")[0] not in registering:  # It can only act as it is imported.
+            # A plugin that registers nothing acts only on import, so its whole source counts.
+            if name.partition(".")[0] not in registering:
                 self._digests["plugin", name] = code_digest(_source_of(plugin))
 
     def used_by(self, config: Config) -> dict[str, str]:

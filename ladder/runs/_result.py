@@ -18,26 +18,26 @@ class Result:
         run_dir: The run's folder.
         status: `finished`, or `paused` by a limit or an extension. The command also reports
             `interrupted`, `diverged` and `failed`.
-        stop_reason: Why, in words.
+        stop_reason: Why the run stopped, in words.
         exit_status: What the command exits with.
         iterations: Steps taken, over all resumptions, with those that distil a ladder's folds.
         epochs: Whole epochs of the network that the settings describe.
-        test_error_percent: On the test rows.
-        valid_error_percent: On the validation rows.
+        test_error_percent: The error on the test rows.
+        valid_error_percent: The error on the validation rows.
         parameters_sha256: A digest of the distilled model's weights, or of an experiment's last.
-        device: Where they were.
-        weights: Which the model holds: `last`, `best` or `average`.
-        estimated_error_percent: For the rows without a label, unless the labels cannot tell.
+        device: The device that held those weights.
+        weights: Which weights the model holds: `last`, `best` or `average`.
+        estimated_error_percent: The error expected on unlabelled rows, if it can be estimated.
         estimated_error_interval: Its 95% interval.
         unlabeled_rows_helped: `yes`, `no` or `cannot tell`.
         balanced_error_percent: The mean of the classes' estimated errors.
         learners: For each one in the blend, its held-out error and its weight.
         test_rmse: For numbers, the root mean square error on the test rows.
-        valid_rmse: That on the validation rows.
-        estimated_rmse: That from held-out labels.
+        valid_rmse: The root mean square error on the validation rows.
+        estimated_rmse: The root mean square error as estimated from held-out labels.
         test_f1_percent: For tags, F1 over all pairs of a test row and a tag.
-        valid_f1_percent: That on the validation rows.
-        estimated_f1_percent: That from held-out labels.
+        valid_f1_percent: F1 on the validation rows.
+        estimated_f1_percent: F1 as estimated from held-out labels.
         covered_percent: The share of the unlabelled rows for which the estimate speaks.
     """
 
@@ -74,5 +74,5 @@ class Outcome(NamedTuple):
 
 
 def result_for(folder: Path, progress: Progress, figures: SavedState | None = None) -> Result:
-    own = {f.name: figures[f.name] for f in fields(Result) if figures and f.name in figures}
-    return Result(str(folder), **asdict(progress), **own)
+    known = {f.name: figures[f.name] for f in fields(Result) if figures and f.name in figures}
+    return Result(str(folder), **asdict(progress), **known)

@@ -1,4 +1,4 @@
-"""Rounds of labelling: a run makes way for the next, and is compared with it."""
+"""Rounds of labelling: archives the previous run, and compares a new run with it."""
 
 import itertools
 import shutil
@@ -21,11 +21,12 @@ _QUESTION = ("label_column", "sheet")
 _OF_A_RUN = ("checkpoints", "log.jsonl", "log.txt", "report.html")
 
 
-def make_way(folder: RunFolder) -> None:
-    """Move a run to `earlier/1`, or the first number free. Its settings stay until replaced."""
+def archive_previous_run(folder: RunFolder) -> None:
+    """Move a run's files to `earlier/1`, or the first number free. `config.toml` is copied."""
     last = folder.held_out, folder.model, folder.preprocessor, folder.history
     names = (*_OF_A_RUN, *(path.name for path in last), *migrations.FORMER_FOLDERS)
-    for name in (*names, folder.config.name):  # Or the run would end up in two places.
+    # Every file is checked before any is moved, so that the run is never split between two places.
+    for name in (*names, folder.config.name):
         check_not_in_use(folder.path / name)
     places = (folder.path / "earlier" / str(number) for number in itertools.count(1))
     (place := next(place for place in places if not place.exists())).mkdir(parents=True)
@@ -55,11 +56,11 @@ def last_round(folder: RunFolder, config: Config) -> Round | None:
 
 def comparison(plan: Plan, folder: RunFolder, now: Estimate) -> str:
     """Return a sentence on the estimate of the last run before this one that had other data."""
-    own, worded = folder.read(), plan.dataset.task.metric.wording.format
-    if not (own and now.interval) or plan.config.rows.labeled_samples:
+    current, worded = folder.read(), plan.dataset.task.metric.wording.format
+    if not (current and now.interval) or plan.config.rows.labeled_samples:
         return ""
     for earlier, stored in _rounds(folder, plan.config):
-        is_before = stored.began < own.began and stored.fingerprint != own.fingerprint
+        is_before = stored.began < current.began and stored.fingerprint != current.fingerprint
         if not is_before or stored.settings.get("labeled_samples"):
             continue
         with suppress(BadInput, OSError):

@@ -97,12 +97,12 @@ def _report(plan: Plan, folder: RunFolder, model: Model) -> Outcome:
     scores = {"valid": score(model, rows_of(plan.dataset, plan.split, "valid"))}
     scores["test"] = score_on_test_rows(model, plan)
     figures = estimate.to_json() if estimate else {}
-    for part, found in scores.items():
-        if found:
+    for part, result in scores.items():
+        if result:
             logger.info(
-                f"{'Validation' if part == 'valid' else 'Test'} {found.noun}: {found.worded}."
+                f"{'Validation' if part == 'valid' else 'Test'} {result.noun}: {result.worded}."
             )
-            figures[f"{part}_{found.name}"] = found.value
+            figures[f"{part}_{result.name}"] = result.value
     if (test := scores["test"]) and (doubt := contradiction(estimate, test.value, test.examples)):
         logger.warning(doubt)
     return Outcome(result_for(folder.path, model.progress, figures), model)

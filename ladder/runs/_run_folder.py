@@ -30,7 +30,7 @@ from ladder.labels import History
 from ladder.runs._plan import Plan
 from ladder.storage import Damaged, library_versions, make_writable_folder, write_file
 
-#: How a run goes on that needs a program's own data or code.
+#: Messages show this in place of a resume command if the run needs a program's own data or code.
 _SAME_CALL = "the same call"
 
 
@@ -40,11 +40,12 @@ class OtherRun(BadInput):
 
 @dataclass(frozen=True)
 class StoredRun:
-    """What `config.toml` says.
+    """A run's settings and data digests, as read from its `config.toml`.
 
     Attributes:
-        identity: What its checkpoints know the data by.
-        fingerprint: The data set's, and `cells` its digest of the cells alone.
+        identity: The digest of the data that the run's checkpoints store.
+        fingerprint: The digest of the data set, with its labels.
+        cells: The digest of the data set's cells alone.
         resumable: Whether this release can go on from its checkpoints.
         code: The digest of each registered part that it uses. Earlier releases kept none.
         began: When it was first started, in seconds since 1970.
@@ -66,6 +67,8 @@ class StoredRun:
 
 @dataclass(frozen=True)
 class RunFolder:
+    """The folder of one run: the paths of its files, and access to its stored settings."""
+
     path: Path
 
     @property
@@ -193,8 +196,10 @@ class RunFolder:
             return migrations.dataset_of_run(self.path, config, run)
         copies = [name for name in config.reading.pretrained if Path(name).is_dir()]
         preprocessor = migrations.load_preprocessor(self.preprocessor)
-        own = Round(self.path, None, self.label_history(stored))
-        return reader.read(config, preprocessor.opened_with(copies, config.launch.device), own)
+        this_round = Round(self.path, None, self.label_history(stored))
+        return reader.read(
+            config, preprocessor.opened_with(copies, config.launch.device), this_round
+        )
 
     def same_data(self, stored: StoredRun, config: Config, reader: DatasetReader) -> Dataset:
         """Return the data as the run first saw them. Other cells or labels are refused."""
@@ -216,7 +221,7 @@ class RunFolder:
         return dataset if is_own else replace(dataset, identity=stored.identity)
 
     def finished_model(self, plan: Plan) -> Model | None:
-        """The run's model, unless the checkpoints must build it again."""
+        """Return the saved model if the run has finished this plan's epochs, and otherwise None."""
         if self.model.exists():
             with suppress(Damaged):
                 model = migrations.load_model(self.model)

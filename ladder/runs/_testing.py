@@ -17,7 +17,7 @@ def score_on_test_rows(model: Model, plan: Plan) -> Score | None:
 
 
 class TestCurve:
-    """Gives the log's record of how an experiment's network does on the test rows just now."""
+    """When called, scores the network in training on the test rows, as a record for the log."""
 
     def __init__(self, plan: Plan, trainer: LadderTrainer) -> None:
         self._plan, self._trainer = plan, trainer
@@ -26,8 +26,8 @@ class TestCurve:
         plan, trainer = self._plan, self._trainer
         (network,) = trainer.networks(rough=True)["ladder"]
         model = Model.of(plan.dataset, plan.config, trainer.data, self._whitening, network)
-        found = score_on_test_rows(model, plan)
-        return {f"test_{found.name}": found.value} if found else {}
+        result = score_on_test_rows(model, plan)
+        return {f"test_{result.name}": result.value} if result else {}
 
     @cached_property
     def _whitening(self) -> ImagePreprocessing:

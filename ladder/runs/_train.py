@@ -71,7 +71,7 @@ def fit_model(
     *,
     verbose: bool,
 ) -> Model:
-    """Without `run_dir`, nothing is written."""
+    """Train with the given settings and return the model. Without `run_dir`, nothing is written."""
     listed_extensions(extensions)
     if run_dir is not None:
         launch = Launch(time.monotonic(), extensions=extensions, verbose=verbose)

@@ -4,12 +4,13 @@ from ladder.base import SavedState
 
 
 def upgraded_checkpoint(contents: SavedState) -> SavedState:
-    """The contents of a checkpoint or a loop's `state_dict` of any format, in today's."""
+    """Convert a checkpoint's contents, or a loop's `state_dict`, to the current format."""
     if "trial" in contents:
         return contents
     algorithm = contents["algorithm"]
     if "counters" in algorithm:
-        # The first release did not say; float16 is the one precision that keeps its loss scale.
+        # The first release did not store the precision. Assuming float16 keeps the saved loss
+        # scale.
         algorithm = {"precision": "float16", "evaluation_params": None, **algorithm}
         if any(name.startswith(("f_1_", "f_2_")) for name in algorithm["params"]):
             # A run's ladder had the step in its state only where a method read it.

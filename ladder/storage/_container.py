@@ -45,7 +45,7 @@ def save(path: Path, kind: Format, contents: SavedState) -> None:
 
 
 def encode(kind: Format, contents: Mapping[str, Any]) -> bytes:
-    """The file's bytes. They are built in memory, where HDF5 meets no full disk and no lock."""
+    """Return the bytes of the file. Building them in memory spares HDF5 full disks and locks."""
     arrays: dict[str, np.ndarray] = {}
     text = json.dumps(_flatten(contents, "", arrays)).encode()
     buffer = io.BytesIO()

@@ -17,7 +17,7 @@ _SECONDS_BETWEEN_TRIES = (0.01, 0.04, 0.15, 0.3, 0.5)
 
 
 class InUse(PermissionError):
-    """Windows replaces no file that is open or read-only."""
+    """A file cannot be replaced because it is open or read-only, as happens on Windows."""
 
     def __str__(self) -> str:
         return (
@@ -35,7 +35,7 @@ def replacing(target: Path) -> Iterator[Path]:
         with locked(Path(f"{partial}.lock")):
             yield partial
             _flush(partial)
-            _patiently(partial.replace, target)
+            _rename_with_retries(partial.replace, target)
     except OSError as error:
         if error.filename is None or str(error.filename).startswith(str(partial)):
             error.filename = str(target)
@@ -57,10 +57,11 @@ def write_file(target: Path, content: str | bytes) -> None:
 
 
 def check_not_in_use(path: Path) -> None:
-    """Raise now the `InUse` that replacing or moving a file would raise after the work."""
+    """Raise `InUse` if a file could not be replaced, so that this shows before any work is done."""
     try:
         if (file := path.resolve()).is_file():
-            _patiently(file.rename, file)  # It changes nothing, and is refused just the same.
+            # Renaming a file to itself changes nothing, but Windows refuses it for a file in use.
+            _rename_with_retries(file.rename, file)
     except InUse as error:
         error.filename = str(path)
         raise
@@ -69,7 +70,7 @@ def check_not_in_use(path: Path) -> None:
 
 
 def discard(path: Path) -> None:
-    """Delete a file that does no harm if it stays, as on Windows it must while it is open."""
+    """Try to delete a file, and ignore a failure, such as Windows' refusal while it is open."""
     with suppress(OSError):
         path.unlink()
 
@@ -115,7 +116,7 @@ def make_writable_folder(folder: Path) -> None:
         discard(probe)
 
 
-def _patiently(rename: Callable[[Path], Path], target: Path) -> None:
+def _rename_with_retries(rename: Callable[[Path], Path], target: Path) -> None:
     for pause in (0, *_SECONDS_BETWEEN_TRIES):
         time.sleep(pause)
         try:
@@ -129,7 +130,7 @@ def _patiently(rename: Callable[[Path], Path], target: Path) -> None:
 
 
 def _remove_partial_files(folder: Path) -> None:
-    """Those of killed writers. A live one holds its file's lock."""
+    """Delete the partial files that killed writers left. Those of live writers are locked."""
     for path in folder.glob(f".*{_PARTIAL}*"):
         partial = path.with_name(path.name.partition(_PARTIAL)[0] + _PARTIAL)
         with suppress(OSError), locked(Path(f"{partial}.lock")):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ladder.base import BadInput
+from ladder.base import BadInput, quoted
 from ladder.storage._files import check_not_in_use
 
 _TABLES = (".csv", ".xlsx", ".parquet", ".tsv", ".txt", ".xlsm", "")
@@ -17,7 +17,7 @@ _OF_A_RUN = re.compile(
 def check_output(
     output: Path | None, inputs: Iterable[str | Path | None], suffixes: Sequence[str] = _TABLES
 ) -> None:
-    """Refuse a file of any run, an unknown extension, an input, and one that is in use."""
+    """Refuse an output path that is a run's file, an input, in use, or of an unknown type."""
     if output is None:
         return
     for path in (target := output.resolve(), *target.parents):
@@ -27,7 +27,7 @@ def check_output(
     if output.suffix.lower() not in suffixes:
         raise BadInput(
             f"{output} must end in {' or '.join(suffixes[:3])}. Give "
-            f"-o {output.with_suffix(suffixes[0])}."
+            f"-o {quoted(output.with_suffix(suffixes[0]))}."
         )
     # Of an input folder's files, only these could be both examples and outputs.
     within = target.parents if output.suffix.lower() in (".txt", ".parquet") else ()

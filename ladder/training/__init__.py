@@ -2,7 +2,6 @@
 
 from ladder.training._algorithm import TrainingAlgorithm
 from ladder.training._callbacks import listed_extensions
-from ladder.training._cohort import Cohort
 from ladder.training._evaluator import DatasetEvaluator, Metrics
 from ladder.training._extension import Extension
 from ladder.training._feed import StreamLike
@@ -15,6 +14,7 @@ from ladder.training._pytrees import named_leaves
 from ladder.training._reports import StepReport
 from ladder.training._signals import handled_by, leave_at_once, signals_shared
 from ladder.training._triggers import SimpleExtension, Trigger
+from ladder.training._vectorized_seeds import VectorizedSeeds
 
 __all__ = [
     "DatasetEvaluator",

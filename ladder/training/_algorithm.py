@@ -18,7 +18,7 @@ class TrainingAlgorithm(ABC):
 
     @property
     def evaluation_params(self) -> Params:
-        """Those to validate with: by default, the attribute `params` that a subclass has."""
+        """The parameters to validate with. By default, they are the subclass's `params`."""
         return self.params  # type: ignore[attr-defined]
 
     @abstractmethod
@@ -36,7 +36,7 @@ class TrainingAlgorithm(ABC):
     def _try_out(
         self, first: Callable[[], StagedBatches], earlier: SavedState | None
     ) -> StateDict | None:
-        """The figures of some trial steps on the first batch, if it can take any."""
+        """Take trial steps on the first batch and return their figures, or None if unsupported."""
         return None
 
     def _room(self) -> int:

@@ -44,7 +44,7 @@ class Callbacks:
                 self.handlers[callback].append((name, handler))
 
     def start(self, *, resumed: bool) -> None:
-        """`before_training` sets things up; on a resumed run the saved states then replace that."""
+        """Call `before_training`. On a resumed run, then restore the extensions' saved states."""
         states, self._saved_states = self._saved_states, None
         if states is None and resumed:
             states = copy.deepcopy(self._states())
@@ -88,11 +88,11 @@ class Callbacks:
                 raise
 
     def take_back(self, iteration: int) -> None:
-        """The loop went back to an earlier step, but an extension's own state cannot follow."""
+        """Note a rollback to `iteration`, and whether an extension's state is now ahead of it."""
         self.unfinished = None
         for name, _ in (*self.handlers["before_batch"], *self.handlers["after_batch"]):
-            each = self.named[name]
-            if each._may_have_acted_after(iteration) and each.state_dict():
+            extension = self.named[name]
+            if extension._may_have_acted_after(iteration) and extension.state_dict():
                 self.consistent = False
 
     def snapshot(self) -> StateDict:
@@ -122,6 +122,7 @@ class Callbacks:
 
 
 def listed_extensions(extensions: Iterable[Listener]) -> list[Listener]:
+    """Return the extensions as a list, or raise `BadInput` if they are not iterable."""
     if not isinstance(extensions, Iterable):
         raise BadInput(f"`extensions` must be a list, which may be empty, not {extensions!r}.")
     return list(extensions)

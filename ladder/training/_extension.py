@@ -13,9 +13,10 @@ _PREFIXES = ("before_", "after_", "on_")
 
 
 class Extension(Listener):
-    """Override the callbacks that you need. Extensions are called in the order of their list.
+    """The base class of code that watches or steers the main loop, by overriding callbacks.
 
-    Each callback takes the `MainLoop` and returns nothing. An error in one stops the run.
+    Extensions are called in the order of their list. Each callback takes the `MainLoop` and
+    returns nothing. An error in one stops the run.
 
     Examples:
         >>> class Report(Extension):
@@ -77,7 +78,7 @@ class Extension(Listener):
         """`loop.error` is about to be raised. The loop stands at its last completed step."""
 
     def _handlers(self) -> Mapping[str, Callable[..., Any]]:
-        """Also refuses, or warns of, what would never be called."""
+        """Return the overridden callbacks by name, and warn of any that look misspelt."""
         kind, known = type(self).__name__, [n for n in vars(Extension) if n.startswith(_PREFIXES)]
         if overrides(self, Extension, "state_dict") > overrides(self, Extension, "load_state_dict"):
             raise BadInput(
@@ -90,12 +91,13 @@ class Extension(Listener):
                     f"{kind}.{name} is not a callback, so the loop will not call it. "
                     + suggest(name, known)
                 )
-        found = {n: getattr(self, n) for n in ("scope", *known) if overrides(self, Extension, n)}
-        if for_batches := found.keys() & {"before_batch", "after_batch"}:
-            # An answer inherited from a class that never saw these callbacks does not hold.
+        handlers = {n: getattr(self, n) for n in ("scope", *known) if overrides(self, Extension, n)}
+        if for_batches := handlers.keys() & {"before_batch", "after_batch"}:
+            # An inherited `batches_until_due` knows nothing of a subclass's batch callbacks, so
+            # those are then called for every batch.
             holds = self._depth_of("batches_until_due") <= min(map(self._depth_of, for_batches))
-            found["batches_until_due"] = self.batches_until_due if holds else lambda loop: 1
-        return found
+            handlers["batches_until_due"] = self.batches_until_due if holds else lambda loop: 1
+        return handlers
 
     def _depth_of(self, name: str) -> int:
         """Where an attribute comes from: 0 is this object, 1 its class, and so on up."""

@@ -91,7 +91,9 @@ class Feed:
         length = self._stream.num_batches(epoch)
         while start < length:
             rows = {name: [one] for name, one in self._stream.get_rows(epoch, start).items()}
-            with suppress(Exception):  # It is raised again when that batch's turn comes.
+            # An error in reading ahead is ignored here. It is raised again when that batch's turn
+            # comes.
+            with suppress(Exception):
                 ahead = range(start, min(length, start + capacity_for(rows)))
                 rows = self._stream._rows_of(epoch, ahead)
             staged = select(

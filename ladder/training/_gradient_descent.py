@@ -45,7 +45,7 @@ from ladder.training._trial import TRIAL_STEPS, digest, distance, random_like, s
 
 
 class GradientDescent(TrainingAlgorithm):
-    """A jitted update step that no non-finite cost or gradient gets past.
+    """Trains parameters with an optax optimiser, in a jitted step that rejects non-finite values.
 
     Args:
         loss: `loss(params, state, batch, key)` returns `cost, (state, metrics)`, where `metrics`
@@ -137,7 +137,7 @@ class GradientDescent(TrainingAlgorithm):
 
     @property
     def evaluation_params(self) -> Params:
-        """Those to validate and predict with: `params`, unless the optimiser is schedule-free."""
+        """The parameters to predict with: `params`, unless the optimiser is schedule-free."""
         return evaluation_point(self.params, local_copy(self._pipeline.current("optimizer")))
 
     @property
@@ -211,7 +211,8 @@ class GradientDescent(TrainingAlgorithm):
         params, model, optimizer, control = self._pipeline.checked
         moments = optimizer_leaves(optimizer, params)
         counters = {name: state["counters"][name] for name in _STORED_COUNTERS}
-        # A scale is of use in float16 alone, and a run in another precision has learnt none.
+        # The saved loss scale is kept only if both runs use float16, since no other precision
+        # adapts it.
         if {self._precision, state["precision"]} != {"float16"}:
             counters["loss_scale"] = initial_loss_scale(self._precision)
         loaded = TrainState(
@@ -238,7 +239,8 @@ class GradientDescent(TrainingAlgorithm):
                 state, metrics = self._pipeline.step_aside(state, staged)
                 moved = distance(local_copy(state.params), params)
                 figures.append((metrics["cost"], metrics["gradient_norm"], moved))
-        except Exception:  # Training meets it too, at its own iteration, and explains it.
+        # Training will meet the same error at the right iteration, and explain it there.
+        except Exception:
             return None
         on_cpu = self._placement.local.platform == "cpu" and self._precision == "float32"
         return {

@@ -48,11 +48,11 @@ def explain_bad_index(
     if not complaint("", lambda x: False):
         for source, ids in sources.items():
             message = complaint(source, lambda x: x < 0) or complaint(source, lambda x: True)
-            if found := re.search(r"index (-?\d+) is out of bounds .* size (\d+)", message or ""):
-                value = ids.min() if int(found[1]) < 0 else found[1]
+            if match := re.search(r"index (-?\d+) is out of bounds .* size (\d+)", message or ""):
+                value = ids.min() if int(match[1]) < 0 else match[1]
                 return BadInput(
                     f"The source {source!r} leads to the id {value}, but the table that it indexes "
-                    f"takes 0 to {int(found[2]) - 1}. Fix the data or enlarge the table. {escape}"
+                    f"takes 0 to {int(match[2]) - 1}. Fix the data or enlarge the table. {escape}"
                 )
     return BadInput(f"The loss indexes out of range: {check(batch).get()} {escape}")
 

@@ -8,7 +8,9 @@ from ladder.base import SavedState, StateDict, Storable
 
 
 class TrainingLog:
-    """Extensions write to `current_row`, and read earlier rows as `log[iteration]`.
+    """The records of a run, with a row for each iteration that has any.
+
+    Extensions write to `current_row`, and read earlier rows as `log[iteration]`.
 
     Records are numbers, strings, or arrays and lists of them. `status` holds facts that belong to
     no iteration. A checkpoint keeps both.

@@ -126,7 +126,7 @@ class MainLoop:
 
     @property
     def resumable(self) -> bool:
-        """False once an extension's state is in doubt: it failed, or saw steps that were undone."""
+        """Whether the run can resume: no extension with state has failed or seen undone steps."""
         return self._callbacks.consistent
 
     def find_extension(self, kind: type[E]) -> E | None:
@@ -258,7 +258,7 @@ class MainLoop:
 
     @cached_property
     def _feed(self) -> Feed:
-        """It lasts for one `run()`, as it may hold the data set on the device."""
+        """The source of batches. It is dropped after each `run()`, as it may hold device memory."""
         return Feed(self.data_stream, self.algorithm._placement, self._prefetch)
 
     @cached_property
@@ -350,9 +350,10 @@ class MainLoop:
         self.log._move_to(self.iterations_done, self.epochs_done)
 
     def on_any_process(self, condition: bool) -> bool:
-        """A condition that may differ between processes, such as a clock's, made the same.
+        """Return whether `condition` holds on any process, so that all of them act alike.
 
-        Every process must ask at the same point. Several answer True only at every eighth step.
+        Every process must ask at the same point. With several processes, the answer can be True
+        only at every eighth step.
         """
         if self._alone:
             return condition
@@ -363,7 +364,9 @@ class MainLoop:
         if self.stop_reason:
             return True
         urgency, signal, asked = self._signals.urgency, self._signals.signal, self._outside_request
-        if urgency == Urgency.AT_ONCE:  # Only the main thread has been told so already.
+        # The signal handler raises only in the main thread, so a loop in another thread must raise
+        # for itself.
+        if urgency == Urgency.AT_ONCE:
             raise Interrupted(signal)
         between_epochs = self._batches_done is None
         if not self._alone:

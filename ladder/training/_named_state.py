@@ -45,7 +45,10 @@ def to_host(leaves: NamedArrays) -> dict[str, np.ndarray]:
 def restored(
     what: str, tree: PyTree, leaves: NamedArrays, stored: Mapping[str, np.ndarray]
 ) -> PyTree:
-    """`tree`, whose `leaves` are given by name, filled with the `stored` values."""
+    """Return `tree` with its named `leaves` replaced by the `stored` arrays.
+
+    A missing or extra name, or another shape or type, raises `BadInput`.
+    """
     advice = "It was saved for another model or optimiser."
     if extra := [name for name in stored if name not in leaves]:
         raise BadInput(f"The saved {what} {extra[0]!r} does not exist in this run. {advice}")

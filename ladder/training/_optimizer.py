@@ -19,7 +19,10 @@ _EXTRA_ARGUMENTS = (("value", "grad", "value_fn"), ("value", "obj_fn"), ("value"
 
 
 class Optimizer:
-    """Raises `BadInput` on construction for an optimiser that the step cannot serve."""
+    """Wraps an optax optimiser, and passes it the extra arguments that it takes.
+
+    An optimiser that needs any other argument raises `BadInput` on construction.
+    """
 
     def __init__(
         self, transformation: optax.GradientTransformation, params: Params, placement: Placement
@@ -49,7 +52,10 @@ class Optimizer:
         cost: jax.Array,
         cost_at: Callable[[Params], jax.Array],
     ) -> tuple[Params, OptimizerState]:
-        """`cost_at` gives the cost of other parameters, on this batch and with this noise."""
+        """Return the updated parameters and optimiser state.
+
+        `cost_at` gives the cost of other parameters, on this batch and with this noise.
+        """
         offered = {"value": cost, "grad": gradient, "value_fn": cost_at, "obj_fn": cost_at}
         extras = {name: offered[name] for name in self._extras}
         if isinstance(params, optax.LookaheadParams):
@@ -89,14 +95,14 @@ class Optimizer:
 
 
 def evaluation_point(params: Params, state: OptimizerState) -> Params:
-    """A schedule-free optimiser takes gradients at one point, and is evaluated at another."""
+    """Return the parameters to evaluate: `params`, or a schedule-free optimiser's average."""
     for part in filter(_is_schedule_free, jax.tree.leaves(state, is_leaf=_is_schedule_free)):
         params = jax.tree.map(partial(_averaged, part.b1), params, part.z)
     return params
 
 
 def restarted_at(params: Params, state: OptimizerState) -> OptimizerState:
-    """`state` for parameters that were assigned: both of those points are then `params`."""
+    """Return the optimiser's state, with any schedule-free iterate reset to the new `params`."""
 
     def restarted(part: OptimizerState) -> OptimizerState:
         if not _is_schedule_free(part):

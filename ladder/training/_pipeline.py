@@ -45,7 +45,7 @@ class Pipeline:
     def __init__(self, step: Step, state: TrainState, placement: Placement) -> None:
         self._placement = placement
         self.step = jax.jit(step, donate_argnums=0, out_shardings=placement.everywhere)
-        #: A cohort puts its own here.
+        #: The function that takes a step. `VectorizedSeeds` replaces it with its shared step.
         self.dispatch: Step = self.step
         self._pending: list[tuple[StagedBatches, Outcome | None]] = []
         self._error: Exception | None = None
@@ -125,10 +125,12 @@ class Pipeline:
         return state, _read([(staged, outcome)], after=outcome.values)[0].metrics
 
     def _preparing_the_check(self, staged: StagedBatches) -> AbstractContextManager[object]:
-        """The check's own program is compiled on another core, while the first step's is."""
+        """Compile the check's program on another thread, while the first step is compiled."""
         if self._has_run:
             return nullcontext()
-        if self.dispatch is self.step:  # This much holds the GIL, and the call finds it cached.
+        # Lowering holds the GIL, so it is done before the thread starts. The step then finds it
+        # cached.
+        if self.dispatch is self.step:
             self.step.lower(self.checked, staged.inputs)
         self._has_run, pool = True, ThreadPoolExecutor(1)
         pool.submit(lambda state: _copy_and_inspect.lower(state, state).compile(), self.checked)
@@ -193,5 +195,8 @@ def _non_finite_updates(before: TrainState, after: TrainState) -> dict[str, jax.
 
 @jax.jit
 def _copy_and_inspect(before: TrainState, after: TrainState) -> tuple[TrainState, jax.Array]:
-    """A finite gradient can still give a non-finite update. Looking here keeps the step lean."""
+    """Return a copy of `after`, and whether any array has become non-finite since `before`.
+
+    A finite gradient can still give a non-finite update. Checking here keeps the step itself fast.
+    """
     return _copy(after), any_of(_non_finite_updates(before, after))

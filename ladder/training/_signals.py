@@ -37,6 +37,7 @@ def handled_by(handler: Callable[[int, FrameType | None], None]) -> Iterator[Non
 
 
 def leave_at_once(number: int, frame: FrameType | None) -> None:
+    """Raise `Interrupted`. This is the signal handler for when no main loop is running."""
     raise Interrupted(number)
 
 

@@ -75,7 +75,11 @@ def select(
     read: Callable[[int], BatchTree],
     placement: Placement,
 ) -> StagedBatches:
-    """`rows` are those of up to `capacity_for` batches. The leading ones of one shape count."""
+    """Stage batches that the step gathers by row number from `arrays` on the device.
+
+    `rows` has each source's row numbers for up to `capacity_for` batches. Only the leading batches
+    of one shape are staged.
+    """
     sizes = np.array([list(map(len, batches)) for batches in rows.values()])
     count = int(np.logical_and.accumulate((sizes == sizes[:, :1]).all(axis=0)).sum())
     table = np.zeros((capacity_for(rows), sizes[:, 0].sum()), np.int32)
@@ -95,7 +99,7 @@ def capacity_for(rows: Mapping[str, Sequence[np.ndarray]]) -> int:
     return max(1, min(MAX_BLOCK, (1 << 20) // sum(len(batches[0]) for batches in rows.values())))
 
 
-#: Equal ones are then the same object, which is quick to compare.
+#: The cache makes equal shapes the same object, which is quick to compare.
 _shape_and_type = functools.lru_cache(256)(jax.ShapeDtypeStruct)
 
 

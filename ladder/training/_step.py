@@ -193,9 +193,12 @@ def cost_and_gradient(
 
 
 def became_non_finite(before: PyTree, after: PyTree) -> dict[str, jax.Array]:
-    """For each real array, whether an entry stopped being finite. Deliberate infinities pass."""
+    """Return for each float array whether a finite entry has become non-finite.
+
+    An entry that was infinite already, perhaps on purpose, does not count.
+    """
     return {
-        name: _spoilt(old, new)
+        name: _has_new_non_finite(old, new)
         for (name, old), new in zip(
             named_leaves(before).items(), jax.tree.leaves(after), strict=True
         )
@@ -204,7 +207,7 @@ def became_non_finite(before: PyTree, after: PyTree) -> dict[str, jax.Array]:
 
 
 @jax.jit  # Arrays of one shape are then traced once.
-def _spoilt(old: jax.Array, new: jax.Array) -> jax.Array:
+def _has_new_non_finite(old: jax.Array, new: jax.Array) -> jax.Array:
     return (jnp.isfinite(old) & ~jnp.isfinite(new)).any()
 
 
@@ -242,7 +245,10 @@ def _scalar(what: str, value: Leaf) -> jax.Array:
 
 
 def _like(old: ModelState, new: ModelState) -> ModelState:
-    """`new` in the types of `old`: a state whose form changed could not be guarded or resumed."""
+    """Cast `new` to the types of `old`.
+
+    A state that changed form could not be guarded or resumed.
+    """
     form: Any = jax.tree.structure(old)
     if form != jax.tree.structure(new):
         raise BadInput(

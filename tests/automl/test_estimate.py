@@ -92,7 +92,7 @@ def test_the_summary_leads_with_a_rare_class_that_is_missed():
 
 def test_the_estimate_grows_by_the_network_s_lag_and_test_rows_can_contradict_it():
     estimate = verdict(0.9, 0.9, 200)
-    lagging = estimate.with_lag(2.0)
+    lagging = estimate.with_student_gap(2.0)
     assert (lagging.error, lagging.interval[1]) == (estimate.error + 2, estimate.interval[1] + 2)
     assert "contradict" in contradiction(estimate, 40, 500)
     assert not contradiction(estimate, 40, 3) and not contradiction(estimate, 10, 500)

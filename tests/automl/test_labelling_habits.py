@@ -94,7 +94,7 @@ def test_equal_labels_of_unequal_classes_are_noticed(capsys):
     frame = noisy(2000)
     frame["label"] = np.where(frame.x0 > 1.3, "rare", "usual")
     trained(frame, frame.index.isin(frame.groupby("label").sample(40, random_state=0).index))
-    assert "not those of new rows" in capsys.readouterr().err
+    assert "other shares among new rows" in capsys.readouterr().err
 
 
 def test_a_wanted_recall_is_reached_and_the_summary_leads_with_it(capsys):

@@ -10,19 +10,21 @@ import pytest
 
 from ladder.extensions import load_parameters
 from ladder.model import Ladder
-from ladder.training import _cohort
+from ladder.training import _vectorized_seeds
 from tests.support import ROOT, TINY, finish, logged_metrics, needs_signals, start_python, wait_for
 
 
 @pytest.fixture
 def as_on_an_accelerator(monkeypatch):
     """The sizes of the batched calls."""
-    sizes, run = [], _cohort.Cohort._run
+    sizes, run = [], _vectorized_seeds.VectorizedSeeds._run
     monkeypatch.setattr("ladder.runs._grid._batches", lambda device: True)
     monkeypatch.setattr("ladder.devices.Placement.branches_freely", False)
-    monkeypatch.setattr(_cohort, "_SMALL_BYTES", 10**5)
+    monkeypatch.setattr(_vectorized_seeds, "_SMALL_BYTES", 10**5)
     monkeypatch.setattr(
-        _cohort.Cohort, "_run", lambda c, turns: sizes.append(len(turns)) or run(c, turns)
+        _vectorized_seeds.VectorizedSeeds,
+        "_run",
+        lambda c, turns: sizes.append(len(turns)) or run(c, turns),
     )
     return sizes
 

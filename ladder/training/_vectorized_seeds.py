@@ -19,17 +19,17 @@ from ladder.training._step import Outcome, TrainState
 
 Turn = tuple[TrainState, Selection]
 
-#: Smaller arrays are stacked even if shared, so that a lane's leaving compiles nothing new.
+#: Smaller arrays are stacked even if shared, so that a slot's leaving compiles nothing new.
 _SMALL_BYTES = 1 << 22
 
 
-class Cohort:
-    """The members differ only in their arrays and batches, so one compiled step serves them all.
+class VectorizedSeeds:
+    """Runs several seeds of one model through one compiled step.
 
-    With `batched`, a call waits until every member that is still running has made its own, and all
-    then run as one program with a leading axis. That fills an accelerator, which one small network
-    cannot. The axis keeps its size and each member its lane, so the bits of a run do not depend on
-    which others are still there.
+    The seeds differ only in their arrays and batches. With `batched`, a call waits until every seed
+    that is still running has made its own, and all then run as one program with a leading axis.
+    That fills an accelerator, which one small network cannot. The axis keeps its size and each seed
+    its slot on it, so a run's results do not depend on which others are still running.
     """
 
     def __init__(self, size: int, *, batched: bool) -> None:
@@ -41,30 +41,30 @@ class Cohort:
         self._changed = threading.Condition()
         self._shared: tuple[Step, Placement] | None = None
 
-    def join(self, lane: int, algorithm: GradientDescent) -> None:
+    def join(self, slot: int, algorithm: GradientDescent) -> None:
         with self._changed:
             if self._shared is None:
                 self._shared = algorithm._pipeline.step, _SharingPlacement(algorithm._placement)
-        algorithm._pipeline.dispatch = partial(self._dispatch, lane)
+        algorithm._pipeline.dispatch = partial(self._dispatch, slot)
         algorithm._placement = self._shared[1]
 
-    def leave(self, lane: int) -> None:
-        """Every lane must leave, whether or not it joined, or the others wait for it for ever."""
+    def leave(self, slot: int) -> None:
+        """Stop waiting for this slot. Every slot must leave, joined or not, or the others hang."""
         with self._changed:
-            self._running.discard(lane)
+            self._running.discard(slot)
             self._run_if_all_wait()
 
     def _dispatch(
-        self, lane: int, state: TrainState, inputs: BatchTree | Selection
+        self, slot: int, state: TrainState, inputs: BatchTree | Selection
     ) -> tuple[TrainState, Outcome]:
         assert self._shared is not None
         with self._changed:
             if not (self._batched and isinstance(inputs, Selection)):
                 return self._shared[0](state, inputs)  # Under the lock, it compiles only once.
-            self._requests[lane] = state, inputs
+            self._requests[slot] = state, inputs
             self._run_if_all_wait()
-            self._changed.wait_for(lambda: lane in self._answers)
-            answer = self._answers.pop(lane)
+            self._changed.wait_for(lambda: slot in self._answers)
+            answer = self._answers.pop(slot)
         if isinstance(answer, Exception):
             raise answer
         return answer
@@ -74,7 +74,7 @@ class Cohort:
             return
         requests, self._requests = self._requests, {}
         for spans in {inputs.spans for _, inputs in requests.values()}:
-            alike = {lane: each for lane, each in requests.items() if each[1].spans == spans}
+            alike = {slot: each for slot, each in requests.items() if each[1].spans == spans}
             try:
                 self._answers |= self._run(alike)
             except Exception as error:
@@ -85,31 +85,37 @@ class Cohort:
         assert self._shared is not None
         state, inputs = next(iter(requests.values()))
         idle = state, replace(inputs, bounds=np.zeros(2, np.int32))
-        lanes = [requests.get(lane, idle) for lane in range(self._size)]
+        slots = [requests.get(slot, idle) for slot in range(self._size)]
         # A data set that all share is passed once, and not stacked.
         common = {
             name: array
             for name, array in inputs.arrays.items()
-            if array.nbytes > _SMALL_BYTES and all(each.arrays[name] is array for _, each in lanes)
+            if array.nbytes > _SMALL_BYTES
+            and all(selection.arrays[name] is array for _, selection in slots)
         }
-        own = [
-            (state, replace(each, arrays={k: v for k, v in each.arrays.items() if k not in common}))
-            for state, each in lanes
+        unshared = [
+            (
+                state,
+                replace(
+                    selection, arrays={k: v for k, v in selection.arrays.items() if k not in common}
+                ),
+            )
+            for state, selection in slots
         ]
         with jax.transfer_guard_host_to_device("allow"):
-            answers = _all_lanes(self._shared[0], own, common)
-        return {lane: answers[lane] for lane in requests}
+            answers = _all_slots(self._shared[0], unshared, common)
+        return {slot: answers[slot] for slot in requests}
 
 
 @partial(jax.jit, static_argnums=0)
-def _all_lanes(
-    step: Step, lanes: Sequence[Turn], common: Mapping[str, jax.Array]
+def _all_slots(
+    step: Step, slots: Sequence[Turn], common: Mapping[str, jax.Array]
 ) -> list[tuple[TrainState, Outcome]]:
-    def one_lane(state: TrainState, inputs: Selection) -> tuple[TrainState, Outcome]:
+    def one_slot(state: TrainState, inputs: Selection) -> tuple[TrainState, Outcome]:
         return step(state, replace(inputs, arrays={**inputs.arrays, **common}))
 
-    stacked = jax.vmap(one_lane)(*jax.tree.map(lambda *arrays: jnp.stack(arrays), *lanes))
-    return [jax.tree.map(itemgetter(lane), stacked) for lane in range(len(lanes))]
+    stacked = jax.vmap(one_slot)(*jax.tree.map(lambda *arrays: jnp.stack(arrays), *slots))
+    return [jax.tree.map(itemgetter(slot), stacked) for slot in range(len(slots))]
 
 
 class _SharingPlacement(Placement):

@@ -1,4 +1,4 @@
-"""Columns that alone tell the label, as one that was filled in after the fact does."""
+"""Detects target leakage: a column that alone predicts the label, as if filled in after it."""
 
 import numpy as np
 
@@ -8,23 +8,27 @@ from ladder.data import take
 from ladder.datasets import Dataset
 
 _MOST_LABELS, _MOST_FEATURES = 2000, 2000
+#: With fewer independent labels, a column may predict them all by chance.
+_FEWEST_GROUPS = 20
 
 
-def giveaways(dataset: Dataset, folds: Folds) -> tuple[str, ...]:
-    """A sentence that names them, if there are any."""
+def target_leakage(dataset: Dataset, folds: Folds) -> tuple[str, ...]:
+    """Return a note that names the columns which alone predict the label, or () if none does."""
     preprocessor, firsts = dataset.preprocessor, np.unique(folds.subjects, return_index=True)[1]
     if (
         not preprocessor.is_table
         or preprocessor.input_shape[0] > _MOST_FEATURES
-        or len(firsts) < 20
+        or len(firsts) < _FEWEST_GROUPS
     ):
         return ()
     rows = np.random.RandomState(0).permutation(folds.rows[firsts])[:_MOST_LABELS]
     x, y = take(dataset.features, rows), dataset.labels[rows]
     names = [
         repr(name)
-        for name, own in preprocessor.features_by_column().items()
-        if len(own) and name not in preprocessor.spans and dataset.task.is_leaked_by(x[:, own], y)
+        for name, features in preprocessor.features_by_column().items()
+        if len(features)
+        and name not in preprocessor.spans
+        and dataset.task.is_leaked_by(x[:, features], y)
     ]
     return (
         f"One column alone gives the label away: {listed(names, 3)}. If it is known only once the "
