@@ -97,7 +97,7 @@ def _as_tags(y: UserLabels, names: list[object] | None = None) -> tuple[list[obj
             raise BadInput("Each row of y must be all 1 and 0, or else all -1 or NaN.")
         columns = list(getattr(y, "columns", range(has.shape[1])))
         return columns, np.c_[has, -1 * unknown].astype(np.int8)
-    if y is None or any(isinstance(row, str) for row in y):
+    if y is None or any(isinstance(row, str) or _is_a_class_number(row) for row in y):
         raise BadInput("Give y a list or set of tags for each row, or None for no label.")
     rows = [set(row) if isinstance(row, Collection) else None for row in y]
     names = names or sorted(set().union(*filter(None, rows)))
@@ -106,3 +106,8 @@ def _as_tags(y: UserLabels, names: list[object] | None = None) -> tuple[list[obj
         if row is not None:
             targets[at] = [*(name in row for name in names), len(row.difference(names))]
     return names, targets
+
+
+def _is_a_class_number(row: object) -> bool:
+    """Return whether a row's label is a bare number, other than -1 or NaN for no label."""
+    return isinstance(row, int | float | np.number) and bool(row >= 0)

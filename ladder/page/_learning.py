@@ -12,6 +12,7 @@ from ladder.automl import CrossValidation, choose_settings, cross_validate, trai
 from ladder.base import Settings, StateDict
 from ladder.config import Config
 from ladder.datasets import Dataset
+from ladder.page._reasons import telling_columns
 from ladder.tasks import Task
 
 #: The learners see so many unlabelled rows, and pick among them, however large the table is.
@@ -50,6 +51,9 @@ class Learning:
 
     Args:
         order: That in which rows are drawn at random.
+
+    Attributes:
+        reasons: For each row that has had a guess, the columns on which the last one rested.
     """
 
     def __init__(self, dataset: Dataset, order: np.ndarray, settings: Settings) -> None:
@@ -60,6 +64,7 @@ class Learning:
         rows = order[::-1][~np.isin(order[::-1], dataset.unreadable)]
         rows = rows[np.sort(np.unique(dataset.keys[rows], return_index=True)[1])]
         self.picker = Picker(dataset, rows[:_CANDIDATES])
+        self.reasons: dict[int, list[str]] = {}
 
     def first_picks(self, taken: Sequence[int], names: Sequence[str]) -> list[int]:
         """Return typical rows of what has no label yet, which need no model."""
@@ -72,6 +77,9 @@ class Learning:
         fitted = self._fitted(labels, folds=0)
         task = fitted.data.task
         rows, answers = self.picker.unsure(taken, _PICKS, task, partial(_answers, fitted))
+        x, others = (self.picker.features(part) for part in (rows, self.picker.rows[:10]))
+        reasons = telling_columns(self._sorted, task, x, others, partial(_answers, fitted))
+        self.reasons.update(zip(rows.tolist(), reasons, strict=True))
         return dict(zip(rows.tolist(), _guesses(task, answers), strict=True))
 
     def verdict(self, labels: Targets) -> Verdict:

@@ -357,7 +357,10 @@ class Session(ExitStack):
         # A guess would sway the labels from which the estimate comes.
         is_blind = picked == RANDOM and row not in self._ledger.labels
         shown = {"cells": self.cards.cells(row), "guess": "" if is_blind else guess}
-        return self._address(row) | shown | {"picked": picked}
+        # A doubt's guess is by other learners than those that the reasons are for.
+        learning, is_pick = self.advisor.learning, shown["guess"] and row not in self._ledger.labels
+        reasons = learning.reasons.get(row, []) if learning and is_pick else []
+        return self._address(row) | shown | {"picked": picked, "reasons": reasons}
 
     def _set_aside(self) -> dict[int, str]:
         for row in self.advisor.learning.unreadable if self.advisor.learning else ():

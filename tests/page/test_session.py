@@ -47,6 +47,10 @@ def test_a_quarter_are_random_with_no_guess_and_the_rest_are_near_the_border(tab
     random_ones = [item for item in items if item["picked"] == "random"]
     assert 9 <= len(random_ones) <= 11 and not any(item["guess"] for item in random_ones)
     picked = [abs(float(item["cells"][0]["text"])) for item in items[20:] if item["guess"]]
+    firsts = [
+        item["reasons"][:1] == [item["cells"][0]["name"]] for item in items[20:] if item["guess"]
+    ]
+    assert sum(firsts) > 0.8 * len(firsts) and not any(item["reasons"] for item in random_ones)
     assert len(picked) > 12 and sum(picked) / len(picked) < 0.3
 
 

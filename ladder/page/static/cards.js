@@ -18,7 +18,12 @@ export function card(item, { isSmall = false } = {}) {
     ...photos.map((cell) => photo(cell, isSmall)),
     ...others.filter(isProse).map((cell) => prose(cell, isAlone)),
     element("dl", {}, ...fields.map(field)),
+    ...(item.reasons?.length && !isSmall ? [reasons(item.reasons)] : []),
   ];
+}
+
+function reasons(names) {
+  return element("p", { class: "quiet" }, `The guess rests most on ${names.join(" and ")}.`);
 }
 
 export function preload(item) {
