@@ -24,8 +24,10 @@ def doubt_table(run: LabelledRun) -> Listing:
     answers, targets = model.answers(subset(dataset.features, rows)), dataset.labels[rows]
     for at, key in enumerate(keys[rows].tolist()):
         if copies := places[key]:  # Of several, one that was held out with this very label.
-            own = next((n for n, label in copies if label == targets[at].tolist()), copies[0][0])
-            answers[at] = held.answers[own]
+            held_row = next(
+                (n for n, label in copies if label == targets[at].tolist()), copies[0][0]
+            )
+            answers[at] = held.answers[held_row]
     answers[_are_alone(model.task, targets)] = np.nan
     if np.isnan(answers[:, 0]).all():
         raise BadInput("No label can be held out to be judged. Give each class two or more.")

@@ -11,7 +11,7 @@ _MOST_COLUMNS, _PREDICTIONS, _ROWS = 2000, 30_000, (50, 1000)
 
 
 def explain_table(run: LabelledRun) -> Listing:
-    """How far the answers move when a column is shuffled among the rows. It needs no label.
+    """Rank the columns by how far the answers move when each is shuffled. No label is needed.
 
     For classes, that is the share of the probability that moves; for a number, the mean change in
     standard deviations of the labels.
@@ -25,10 +25,10 @@ def explain_table(run: LabelledRun) -> Listing:
     count = int(np.clip(_PREDICTIONS // len(columns), *_ROWS))
     x = take(features, np.random.RandomState(0).permutation(features.shape[0])[:count])
     usual, importance = model.answers(x), dict.fromkeys(columns, 0.0)
-    for name, own in columns.items():
-        if len(own):
+    for name, places in columns.items():
+        if len(places):
             shuffled = x.copy()
-            shuffled[:, own] = np.roll(x[:, own], 1, axis=0)
+            shuffled[:, places] = np.roll(x[:, places], 1, axis=0)
             moved = model.task.distances(usual, model.answers(shuffled), run.dataset.labels)
             importance[name] = float(f"{moved.mean():.4g}")
     names = sorted(importance, key=lambda name: -importance[name])

@@ -104,7 +104,7 @@ def _has_drifted(run: LabelledRun) -> bool:
 
 
 def _uncovered(run: LabelledRun, rows: np.ndarray, held: HeldOut | None) -> np.ndarray:
-    """Return which of these rows have no label near them, and name them."""
+    """Return which of these rows have no labelled row near them, and warn of those."""
     if held is None:
         return np.zeros(len(rows), bool)
     if (inside := held.uncovered.contain(run.dataset.features, rows)).any():
@@ -112,8 +112,8 @@ def _uncovered(run: LabelledRun, rows: np.ndarray, held: HeldOut | None) -> np.n
         what = describe_rows(run.dataset, rows[inside], others if len(others) else rows)
         places = listed([run.table.places.place(row) for row in rows[inside][:3].tolist()])
         logger.warning(
-            f"{inside.sum():,} rows have {what}, and next to no label is among them, so they count "
-            f"as unusual. The first are {places}. `ladder suggest` goes there first."
+            f"{inside.sum():,} rows have {what}, and there is almost no label among them, so they "
+            f"count as unusual. The first are {places}. `ladder suggest` goes there first."
         )
     return inside
 
@@ -277,7 +277,9 @@ def _edits(
         if column.name in earlier:
             changed[table.columns.index(earlier[column.name])] = Change(column, every_row)
         else:
-            added.append(column.alias(column.name + " (ladder)" * (column.name in taken)))
+            added.append(
+                column.alias(f"{column.name} (ladder)" if column.name in taken else column.name)
+            )
     # An earlier `fill`'s reasons were for its own answers.
     for name in (earlier.keys() & REASONS) - {column.name for column in ours}:
         blanks = series_of(name, [None]).extend_constant(None, len(labels) - 1)
@@ -286,7 +288,10 @@ def _edits(
 
 
 def _as_shown(table: Table) -> Table:
-    """Of a folder, the table has each file's name and the start of any text."""
+    """Return the table as `fill` writes it, with long documents abbreviated.
+
+    A folder of pictures or recordings keeps only its file names and labels.
+    """
     if table.source.files:
         return table.without(table.others)
     columns = (

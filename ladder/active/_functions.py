@@ -56,7 +56,7 @@ def predict(
     location = given.pop("data")
     for name in given.keys() - {"device"}:
         if SETTINGS[name].role != Role.READING:
-            raise BadInput(f"`{name}` has no part in this. Leave it out.")
+            raise BadInput(f"`{name}` does not apply to predicting. Leave it out.")
     path = None if output is None else Path(output)
     if isinstance(model, str | PathLike):
         check_output(path, (location, *files_of(Path(model))))

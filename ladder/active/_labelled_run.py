@@ -51,7 +51,7 @@ class LabelledRun:
         """
         for name in settings.keys() - {"device", "data", "labels"}:
             if SETTINGS[name].role != Role.READING:
-                raise BadInput(f"`{name}` has no part in this. Leave it out.")
+                raise BadInput(f"`{name}` does not apply to this command. Leave it out.")
         if run is None:
             if "data" not in settings:
                 raise BadInput("Give either a run, or `data` to begin without one.")
@@ -73,17 +73,17 @@ class LabelledRun:
         cls, model: Model, folder: RunFolder | None, settings: Settings, *, shows_cells: bool = True
     ) -> Self:
         """Read the table of a model that is open already, and that may have a run's folder."""
-        own, history = _settings_of(folder, model)
-        if "data" not in settings and own.get("data", IN_MEMORY) == IN_MEMORY:
+        run_settings, history = _settings_of(folder, model)
+        if "data" not in settings and run_settings.get("data", IN_MEMORY) == IN_MEMORY:
             raise BadInput("This model has no file of its own. Give its rows as `data`.")
         if "data" in settings:
-            own.pop("unlabeled_data", None)
-        config = Config.of(own | dict(settings))
+            run_settings.pop("unlabeled_data", None)
+        config = Config.of(run_settings | dict(settings))
         request = replace(model.preprocessor.request(config.reading), keeps_spelling=shows_cells)
-        with only_messages_from(logging.ERROR):  # Training has said all this of the table.
+        with only_messages_from(logging.ERROR):  # Training has given these messages already.
             table = read_table(config.files.data or "", request)
             dataset = dataset_of(gather_labels(table), preprocessor=model.preprocessor)
-        files, earlier = config.files, tuple(own.get("labels", ()))
+        files, earlier = config.files, tuple(run_settings.get("labels", ()))
         if "data" in settings:
             earlier = _fitting(earlier, table, dataset, model)
         given = files.labels if "labels" in settings else ()
@@ -117,7 +117,7 @@ class LabelledRun:
         return f" The rows of {pool} do not count; use `ladder predict`, or join the two files."
 
     def held_out(self, *, complete: bool = False) -> HeldOut:
-        """Return the run's held-out answers, or else find some again.
+        """Return the run's held-out answers, or cross-validate again if it lacks them.
 
         Args:
             complete: Whether every label is to be held out, where that is quick.
@@ -161,7 +161,10 @@ def _settings_of(folder: RunFolder | None, model: Model) -> tuple[dict[str, Sett
 def _fitting(
     paths: tuple[str, ...], table: Table, dataset: Dataset, model: Model
 ) -> tuple[str, ...]:
-    """Return those of a run's files of labels that may be about the rows of another file.
+    """Return those of a run's files of labels that can safely be applied to another table.
+
+    A file with cells is kept, as they identify its rows. One with only ids is dropped if the table
+    shares too few rows with the run's.
 
     One that has cells shows for itself which rows it is about. Bare ids may be another table's.
     """

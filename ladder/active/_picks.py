@@ -92,21 +92,27 @@ def _for_each_name(
     count: int,
     classes: Sequence[str],
 ) -> list[int]:
-    """In turn for each class, typical rows among the texts that are nearest to its name, if any."""
+    """Return typical rows among the texts nearest to each class's name, the classes in turn."""
     task = Classification(tuple(classes))
-    named = [(each.column, each.name_vectors(task)) for each in preprocessor.contents]
-    parts = [x[:, slice(*preprocessor.spans[c])] @ own.T for c, own in named if own is not None]
+    named = [(content.column, content.name_vectors(task)) for content in preprocessor.contents]
+    parts = [
+        x[:, slice(*preprocessor.spans[c])] @ per_name.T
+        for c, per_name in named
+        if per_name is not None
+    ]
     if not parts:
         return []
-    scores, each, picks = np.sum(parts, axis=0), math.ceil(count / len(classes)), []
-    for own in (scores - np.sort(scores, axis=1)[:, -2:].mean(axis=1, keepdims=True)).T:
-        near = np.argsort(np.where(labeled, np.inf, -own))[: min(3 * each, (~labeled).sum())]
-        picks.append(near[covering(points[near], labeled[near], each)])
+    scores, per_class, picks = np.sum(parts, axis=0), math.ceil(count / len(classes)), []
+    for per_name in (scores - np.sort(scores, axis=1)[:, -2:].mean(axis=1, keepdims=True)).T:
+        near = np.argsort(np.where(labeled, np.inf, -per_name))[
+            : min(3 * per_class, (~labeled).sum())
+        ]
+        picks.append(near[covering(points[near], labeled[near], per_class)])
     return np.transpose(picks).ravel().tolist()
 
 
 def covering(points: np.ndarray, labeled: np.ndarray, count: int) -> np.ndarray:
-    """The middle rows of the largest clusters without a label (after Hacohen et al. 2022)."""
+    """Return the central rows of the largest unlabelled clusters (after Hacohen et al. 2022)."""
     clusters, nearness = _clusters(points, min(len(points), count + labeled.sum()), None)
     sizes = np.bincount(clusters) * np.where(np.bincount(clusters, labeled) > 0, 1e-6, 1)
     return _middles(clusters, np.where(labeled, np.inf, nearness), sizes, count)
@@ -135,14 +141,19 @@ def _clusters(
     """Each point's cluster, and its distance from that one's centre."""
     from sklearn.cluster import KMeans
 
-    found = KMeans(count, n_init=3 if count < 200 else 1, random_state=0).fit(points, None, weights)
-    return found.labels_, np.linalg.norm(points - found.cluster_centers_[found.labels_], axis=1)
+    kmeans = KMeans(count, n_init=3 if count < 200 else 1, random_state=0).fit(
+        points, None, weights
+    )
+    return kmeans.labels_, np.linalg.norm(points - kmeans.cluster_centers_[kmeans.labels_], axis=1)
 
 
 def _middles(
     clusters: np.ndarray, distance: np.ndarray, merit: np.ndarray, count: int
 ) -> np.ndarray:
-    """One row of each cluster, in order of merit; and then second ones, if that is too few."""
+    """Return `count` rows: the most central of each cluster, in the order of their `merit`.
+
+    If there are too few clusters, the second most central rows follow, and so on.
+    """
     order = np.lexsort((distance, clusters))
     ranks = np.arange(len(order)) - np.searchsorted(clusters[order], clusters[order])
     ranks[np.isinf(distance[order])] = len(order)

@@ -62,7 +62,10 @@ def _chosen_rows(
     find: Cell,
     classes: Sequence[str],
 ) -> np.ndarray:
-    """Return the best first. A copy of a labelled or of a drawn row is never among them."""
+    """Return up to `count` rows that are worth labelling, the best first.
+
+    A copy of a labelled or of a randomly drawn row is never among them.
+    """
     taken = run.labeled.copy()
     taken[drawn] = True
     most = max(

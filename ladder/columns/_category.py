@@ -57,7 +57,7 @@ class Category(ColumnType):
         return cls(tuple(column.present.counts()))
 
     def again(self, column: Column) -> Self | None:
-        """The earlier spellings stay, and new categories join them."""
+        """Return the type for a later round, with earlier spellings and any new categories."""
         counts = _canonical_counts(column)
         known = {self.categories[code] for text in counts if (code := self._code(text, ".")) >= 0}
         new = Counter({text: n for text, n in counts.items() if self._code(text, ".") < 0})
@@ -98,7 +98,7 @@ class Category(ColumnType):
         return replace(self, categories=tuple(kept))
 
     def cycles(self, indicators: int) -> list[Cycle]:
-        """Without a feature each, categories get waves over their places in sorted order.
+        """Return periods that encode a category's index, if not every category has an indicator.
 
         The periods halve down to a few places, so each has a code of its own, and those that begin
         alike, as neighbouring postcodes do, have similar ones.
@@ -135,7 +135,10 @@ class Category(ColumnType):
         return cells, np.where(codes < len(self.categories), codes, np.nan)
 
     def _onnx_spellings(self) -> dict[str, int]:
-        """ONNX cannot trim text, fold its case or drop zeros, so the usual variants are listed."""
+        """Return the category's index for each spelling that an exported model accepts.
+
+        ONNX cannot trim text, fold its case or drop zeros, so the usual variants are listed.
+        """
         exact, alike = self._lookup[0], Counter(map(loosely, self.categories))
         variants = {
             change(text): code
@@ -162,7 +165,10 @@ def _canonical_counts(column: Column) -> Counter[str]:
 
 
 def _loose_key(text: str, mark: str) -> str:
-    """The code 007 is the number 7 to a spreadsheet, and `yes` may become TRUE, which is 1."""
+    """Return a key that is the same for all the ways in which a spreadsheet may save a value.
+
+    For example, 007 may become 7, and `yes` may become TRUE, which is 1.
+    """
     number = truth_of(text) if truth_of(text) is not None else read_number(text, mark)
     return spelling_key(text) if number is None else cell_text(float(number))
 
@@ -172,7 +178,10 @@ def _are_truths(texts: Sequence[str] | Counter[str]) -> bool:
 
 
 def _spelt_once(name: str, counts: Counter[str]) -> tuple[str, ...]:
-    """Categories that differ only in case or spaces are one, unless that leaves only one."""
+    """Return the sorted categories, merging those that differ only in case or spaces.
+
+    They stay apart if merging would leave only one category.
+    """
     if _are_truths(counts):
         words_first = {text: n + counts.total() * text.isalpha() for text, n in counts.items()}
         usual = usual_spellings(words_first, lambda text: _loose_key(text, "."))

@@ -11,7 +11,8 @@ from ladder.tasks import Task
 
 _FEWEST_LABELS, _MOST_LABELS = 4, 600
 _PENALTIES, _SLOPES = (0.1, 0.3, 1, 3), (0, 0.25, 0.5, 1, 1.5, 2, 3)
-#: In nats. A few labels favour the wrong network by chance, so a later one must win clearly.
+#: The first network is kept unless another's log loss, summed over the labels, is lower by this
+#: much. A few labels can favour the wrong network by chance.
 _MARGIN = 6.0
 _PARTS = 5
 
@@ -33,7 +34,7 @@ def best_of(
     ):
         return 0
     rows = np.random.RandomState(0).permutation(rows)[:_MOST_LABELS].tolist()
-    vectors = [each.vectors([cells[row] for row in rows]) for each in candidates]
+    vectors = [content.vectors([cells[row] for row in rows]) for content in candidates]
     read = ~np.isnan(vectors[0][:, 0])
     y = task.as_matrix(targets[rows][read])
     names = [candidate.name_vectors(task) for candidate in candidates]
@@ -50,13 +51,18 @@ def best_of(
 
 
 def _log_loss(x: np.ndarray, names: np.ndarray | None, y: np.ndarray, task: Task) -> float:
-    """Of ridge regression that leaves each row out in turn, joined with the classes' names."""
+    """Return the best leave-one-out log loss of ridge regression on the vectors `x`.
+
+    If `names` has vectors of the classes' names, each row's similarity to them is added to its
+    scores.
+    """
     x = x.astype(float) - x.mean(axis=0)
     x /= np.linalg.norm(x, axis=1, keepdims=True) + 1e-12
     by_name, centred = x @ names.T if names is not None else 0 * y, y - y.mean(axis=0)
     losses = []
     for penalty in _PENALTIES:
-        # A free intercept, or the centring would tell on the row that is left out.
+        # Adding 100 fits an almost unpenalised intercept. Without one, the centring would leak the
+        # label of the row that is left out.
         inverse = np.linalg.inv(x @ x.T + 100 + penalty * np.eye(len(x)))
         learnt = centred - inverse @ centred / np.diag(inverse)[:, None]
         parts = [part / (part.std() + 1e-12) for part in (learnt, by_name)]

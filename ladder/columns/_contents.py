@@ -57,22 +57,27 @@ class Content(ABC):
         return list(dict.fromkeys(words))[:_MOST_WORDS]
 
     def fitted(self, cells: Sequence[str]) -> tuple[Self, np.ndarray]:
-        """Return it with its mean and scale set by these cells, and the cells' features."""
+        """Return a copy whose mean and scale are fitted to these cells, and the cells' features."""
         vectors = self.vectors(cells)
         if len(known := vectors[~np.isnan(vectors[:, 0])]) < 2:
             raise BadInput(
-                f"Hardly a cell of the column {self.column!r} can be read. Correct or ignore it."
+                f"Fewer than 2 cells of the column {self.column!r} can be read. Correct them, or "
+                "name the column in `ignore_columns`."
             )
         spread = float(np.sqrt(known.var(axis=0).mean()))
-        own = replace(self, mean=known.mean(axis=0), scale=1 / max(spread, 1e-6))
-        return own, own.scaled(vectors)
+        content = replace(self, mean=known.mean(axis=0), scale=1 / max(spread, 1e-6))
+        return content, content.scaled(vectors)
 
     def scaled(self, vectors: np.ndarray) -> np.ndarray:
         return ((vectors - self.mean) * self.scale).astype(np.float32)
 
     def to_stored(self) -> StateDict:
-        own = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
-        return own | {"kind": self.kind}
+        stored = {
+            attribute.name: getattr(self, attribute.name)
+            for attribute in fields(self)
+            if attribute.compare
+        }
+        return stored | {"kind": self.kind}
 
     @classmethod
     def from_stored(cls, stored: SavedState) -> Self:

@@ -79,7 +79,7 @@ class Drawings:
 
 
 def _plot(lists: dict[str, list[float]], width: int) -> Any:
-    """Each channel gets a strip of its own, with its name and its range."""
+    """Return an image of a series, with a strip for each channel that shows its name and range."""
     from PIL import Image, ImageDraw
 
     times = np.array(lists.pop(TIMES))

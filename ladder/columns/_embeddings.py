@@ -84,7 +84,7 @@ class Embedding(Content):
         return self.network.embed(list(map(self.cleaned, cells)))
 
     def name_vectors(self, task: Task) -> np.ndarray | None:
-        """How the vector of each class's or tag's name differs from the others', if it is words."""
+        """Return the centred vectors of the class or tag names, or None if they are not words."""
         if not self.knows_names(task):
             return None
         names = (re.sub(r"[_\-./]+|(?<=[a-z])(?=[A-Z])", " ", str(name)) for name in task.names)
@@ -119,10 +119,10 @@ class Embedding(Content):
         return self.network.key(cell) if cell else b""
 
     def placed(self, device: str | None, copies: Sequence[str]) -> Self:
-        """Return it on a device, using whichever of some local copies is its own network."""
-        own = next((f for f in map(self._files, copies) if f.sha256 == self.sha256), None)
+        """Return a copy for `device`, loaded from whichever of `copies` has the same files."""
+        matching = next((f for f in map(self._files, copies) if f.sha256 == self.sha256), None)
         moved = replace(self, device=device)
-        return replace(moved, opened=moved._network(own) if own else None)
+        return replace(moved, opened=moved._network(matching) if matching else None)
 
     def with_files(self) -> Self:
         contents = self.network.files.contents

@@ -53,7 +53,7 @@ class Featurizer(ABC):
 
     @abstractmethod
     def blurred(self, x: Rows) -> Self:
-        """Return it with its statistics moved a little, so that none is a training row's cell."""
+        """Return a copy with slightly moved statistics, so that none reveals a training cell."""
 
     @abstractmethod
     def apply(self, block: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ _ELEMENTS = (
     "a|b|big|blockquote|body|br|center|code|div|em|font|h[1-6]|hr|html|i|img|li|link|meta|[ovw]:\\w+"
     "|ol|p|pre|section|small|span|strong|sub|sup|table|tbody|td|th|thead|tr|u|ul|!doctype|\\?xml"
 )
-#: A tokenizer's file can hold a pattern, and could not hold a parser.
+#: HTML is matched by a pattern, because an exported tokenizer cannot hold a parser.
 _MARKUP = (
     r"(?i)<(style|script|head)\b(?:(?!<\1\b)[\s\S])*?</\1>|<!--(?:(?!<!--)[\s\S])*?-->"
     rf"|</?({_ELEMENTS})(\s[^<>]*|/)?>"
@@ -18,6 +18,7 @@ _MARKUP = (
 
 
 def plain_text(text: str) -> str:
+    """Return a text with its HTML tags removed and its entities decoded."""
     if "<" not in text and "&" not in text:
         return text
     plain = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), re.sub(_MARKUP, " ", text))
@@ -25,7 +26,7 @@ def plain_text(text: str) -> str:
 
 
 def markup_normalizers() -> list[StateDict]:
-    """The same, as steps of a `tokenizer.json`, for the entities of HTML 4."""
+    """Return `tokenizer.json` steps that do what `plain_text` does, for HTML 4's entities."""
     names = {**codepoint2name, 39: "apos"}
     entities = sorted(names, key=lambda code: code == ord("&"))
     changes = [(_MARKUP, " ")]

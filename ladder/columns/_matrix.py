@@ -9,7 +9,7 @@ from ladder.columns._type import ArrayType
 
 @dataclass(frozen=True)
 class Matrix(ArrayType):
-    """Each column is scaled as a table's column of numbers is."""
+    """A row of unnamed numbers, each of which is scaled like a table's numeric column."""
 
     name = "numbers"
     featurizer = TableScaler

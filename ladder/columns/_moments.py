@@ -28,7 +28,10 @@ class Moments:
 
 
 def rounded(block: np.ndarray, offset: np.ndarray) -> np.ndarray:
-    """`block - offset` as float64, to float32's precision, so that no copy has more to offer."""
+    """Return `block - offset`, rounded to float32's precision and stored as float64.
+
+    The rounding gives float32 and float64 copies of the data the same features.
+    """
     if offset.any():
         block = block.astype(np.float64) - offset
     return block.astype(np.float32, copy=False).astype(np.float64, order="C")

@@ -40,7 +40,7 @@ class NGrams(Content):
         sample = cells[:: 1 + len(cells) // _texts_at_once(cells)]
         counts = _counts([plain_text(cell)[:MOST_LETTERS] for cell in sample])
         texts = np.bincount(counts.indices, minlength=_BUCKETS)
-        # A model holds these, so none may be peculiar to a few texts.
+        # The model stores these n-grams, so rare ones are dropped lest they reveal a text.
         if (common := int((texts >= fewest_rows(counts.shape[0])).sum())) < 2:
             raise BadInput(
                 f"The texts of the column {column!r} have too little in common to be read as "
@@ -49,7 +49,7 @@ class NGrams(Content):
         buckets = np.sort(np.argsort(-texts, kind="stable")[: min(_KEPT, common)])
         rarity = np.log((1 + counts.shape[0]) / (1 + texts[buckets])).astype(np.float32) + 1
         weighted = _weighted(counts, buckets, rarity)
-        # With as many axes as texts, they would span the texts themselves.
+        # With as many components as texts, the texts could be reconstructed from the model.
         count = min(_COMPONENTS, len(buckets), weighted.shape[0] // 4)
         axes = randomized_svd(weighted, count, n_iter=3, random_state=0)
         return cls(

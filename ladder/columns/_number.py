@@ -97,8 +97,8 @@ class Number(ColumnType):
             return np.array([truth_of(text) for text in texts], float)[codes]
         is_measure = [bool(self.unit) and _unit_in(text) == self.unit for text in texts]
         bare = [
-            _MEASURE.sub(r"\2", t) if own else None
-            for t, own in zip(texts, is_measure, strict=True)
+            _MEASURE.sub(r"\2", t) if has_unit else None
+            for t, has_unit in zip(texts, is_measure, strict=True)
         ]
         measures = Column("", series_of("", bare).gather(codes), words.places, column.decimal)
         (measures := measures.with_own_mark()).refuse_unsettled_mark()
@@ -144,7 +144,7 @@ class Number(ColumnType):
 
 
 def _holds_numbers(column: Column) -> bool:
-    """Whether a column is one of numbers, in which any other text is a slip to be named."""
+    """Return whether a column is numeric, allowing for a few mistyped cells."""
     values = column.numbers.values
     if column.is_numeric:
         return True
@@ -195,20 +195,26 @@ def _other_words(column: Column, unit: str) -> list[str]:
 
 
 def _limit_in(text: str, mark: str | None) -> float | None:
-    """A laboratory's `<0.5` is a number at that limit."""
+    """Return the number in a limit such as `<0.5`, or None if the text is not a limit."""
     match = _LIMIT.fullmatch(text)
     return read_number(match[1], mark or ("," if "," in text else ".")) if match else None
 
 
 def _unit_in(text: str) -> str:
-    """The `kg` of `12 Kg`, and the `day` of `3 days`. An M keeps its case, being no m."""
+    """Return a measurement's unit, such as `kg` for `12 Kg` or `day` for `3 days`, or "".
+
+    A unit that starts with M keeps its case, so that mega is not confused with milli.
+    """
     unit = match[3].rstrip(".") if (match := _MEASURE.fullmatch(text)) else ""
     unit = unit.removesuffix("s") if len(unit) > 3 and unit.isalpha() else unit
     return unit if unit.startswith("M") else loosely(unit)
 
 
 def _usual_unit(column: Column) -> str:
-    """The commonest, if the column's texts are measurements. Encoding refuses any other unit."""
+    """Return the commonest unit if the column's texts are measurements, or else "".
+
+    Encoding refuses any other unit.
+    """
     if 2 * sum(text[:1].isalpha() for text in column.words) > len(column.words):
         return ""
     words = [text for text in column.words if loosely(text) not in NO_VALUE]

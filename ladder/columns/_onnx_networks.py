@@ -44,7 +44,11 @@ def made_up_inputs(
 
 
 def tokenizer_file(network: TextNetwork) -> str:
-    """It cleans and pads the texts. The graph cuts them into parts, and opens and closes each."""
+    """Return the `tokenizer.json` that goes with an exported text network.
+
+    The tokenizer cleans and pads the texts. The graph cuts them into parts, and adds the start and
+    end tokens to each.
+    """
     from tokenizers import Tokenizer
 
     settings = network.tokenizer_settings

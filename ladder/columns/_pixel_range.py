@@ -8,7 +8,7 @@ _LEEWAY = 12  # Less than 16, the smallest ratio between scales in common use.
 
 
 class PixelRange:
-    """Settles what white is in one file, from its first block that is not all black.
+    """Chooses the divisor for one file's pixels, from its first block that is not all black.
 
     Args:
         divisor: What training divided its pixels by.
@@ -27,19 +27,19 @@ class PixelRange:
         peak = max(-lowest, highest)
         if not peak:
             return self._trained
-        found = f"The pixels of {block.places.origin} span {lowest:g} to {highest:g}"
+        span = f"The pixels of {block.places.origin} span {lowest:g} to {highest:g}"
         if self._settled is None:
-            self._settled = self._settle(block, peak, found)
+            self._settled = self._settle(block, peak, span)
             if self._built_in or self._settled != self._trained:
-                logger.info("%s, and are divided by %g.", found, self._settled)
+                logger.info("%s, and are divided by %g.", span, self._settled)
         too_bright = peak > self._settled * (1.001 if self._built_in else _LEEWAY)
         if too_bright or (self._built_in and lowest < 0):
             raise BadInput(
-                f"{found}, but the model expects up to {self._settled:g}, from 0. "
+                f"{span}, but the model expects up to {self._settled:g}, from 0. "
                 "Put every image on that scale."
             )
         if peak > 2 * self._settled:
-            self._notices.warn("bright", "", f"{found}, far above those in training.")
+            self._notices.warn("bright", "", f"{span}, far above those in training.")
         return self._settled
 
     def _settle(self, block: Block, peak: float, found: str) -> float:

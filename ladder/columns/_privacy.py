@@ -4,7 +4,7 @@ import numpy as np
 
 #: No category or n-gram of fewer rows is kept. A table of under 100 rows gets by with fewer.
 _FEWEST_ROWS, _FEWEST_IN_A_SMALL_TABLE = 10, 6
-#: A grid with this step meets no number that a person would type.
+#: An irrational factor keeps the grid's points away from any number that a person would type.
 _ODD_FACTOR = 2**0.5
 _STEPS_IN_A_SPREAD, _STEPS_IN_A_DOUBLING = 32, 16
 

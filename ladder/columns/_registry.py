@@ -54,5 +54,5 @@ def array_type(layout: Layout, values: Sequence[Rows]) -> ArrayType:
 
 
 def type_from_stored(stored: SavedState) -> ColumnType:
-    """Take back what a type's `to_stored` gave."""
+    """Rebuild a column type from the result of its `to_stored`."""
     return TYPES[stored["name"]].from_stored(stored)

@@ -8,10 +8,12 @@ import numpy as np
 
 #: Three median deviations are two standard deviations of a normal column.
 _MEDIAN_DEVIATIONS = 3
-#: After asinh this is a logarithm: an outlier is 20 times as far out as the next value.
+#: A gap this wide after asinh marks outliers. It means about 20 times as far from the median as the
+#: next value.
 OUTLIER_GAP = 3.0
 _MOST_OUTLIERS = 0.2
-#: Far values are data if so many rows have them, and such a share; or so many in any table.
+#: Far values are not outliers if they reach both `_FEW_ROWS` and `_FEW_ROWS_SHARE` of the rows, or
+#: `_MANY_ROWS` in any table.
 _FEW_ROWS, _FEW_ROWS_SHARE, _MANY_ROWS = 5, 0.01, 30
 #: What programs write for no number, such as -9999 or 99999999.
 _SENTINEL = re.compile(
@@ -32,7 +34,7 @@ class Curves(NamedTuple):
 
 
 def are_data(far_values: np.ndarray, count: int) -> bool:
-    """Return whether the values beyond a wide gap, among `count`, are too many to be slips."""
+    """Return whether the values beyond a wide gap are too many, among `count`, to be outliers."""
     rows = sum(not _SENTINEL.fullmatch(repr(value)) for value in far_values.tolist())
     return rows >= min(max(_FEW_ROWS, _FEW_ROWS_SHARE * count), _MANY_ROWS)
 
@@ -71,7 +73,7 @@ def asinh(values: np.ndarray) -> np.ndarray:
 
 
 def _quantile(ordered: np.ndarray, share: float) -> np.ndarray:
-    """Of each sorted row, which may end in NaN."""
+    """Return a quantile of each sorted row, ignoring any NaN at its end."""
     ranks = (share * ((~np.isnan(ordered)).sum(axis=1) - 1)).astype(int)
     return ordered[np.arange(len(ordered)), ranks]
 

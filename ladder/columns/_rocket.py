@@ -62,7 +62,7 @@ class Rocket(Content):
         """Return a cell's values as (channels, steps), or None if it has none."""
 
     def for_cells(self, cells: Sequence[str]) -> Self:
-        """Return it with the filters, levels and axes that suit these training cells."""
+        """Return a copy whose filters, levels and axes are fitted to these training cells."""
         from sklearn.utils.extmath import randomized_svd
 
         rng = np.random.RandomState(0)
@@ -84,7 +84,7 @@ class Rocket(Content):
         rocket = replace(rocket, levels=rocket._levels_for(sample[:_SERIES_FOR_LEVELS]))
         shares = rocket._shares(sample)
         usual, deviations = shares.mean(axis=0), shares.std(axis=0) + 1e-3
-        # With as many axes as series, they would span the series themselves.
+        # With as many components as series, the series could be reconstructed from the model.
         count = min(_COMPONENTS, len(sample) // 4)
         _, strengths, axes = randomized_svd((shares - usual) / deviations, count, random_state=0)
         axes = axes.T / deviations[:, None]

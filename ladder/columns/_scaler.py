@@ -18,11 +18,13 @@ from ladder.data import Rows, block_rows, blocks, take
 from ladder.graph import Value
 from ladder.table import Notices, Places
 
-#: For one column, and for all together.
+#: The first limit holds for one column and for all together. Sharing it never cuts a column to
+#: fewer indicators than the second.
 _MAX_INDICATORS, _FEWEST_INDICATORS = 1_000, 30
 #: In standard deviations. A trend says nothing of times far beyond those of training.
 _FARTHEST_TREND = 2.5
-#: After asinh this is a logarithm: no value counts as over 1.6 times as far out as the others go.
+#: Values are clipped this far beyond the edges after asinh, which is about 1.6 times as far out as
+#: the farthest inlier.
 _ROOM = 0.5
 _EDGE_STEP = 1 / 16
 _VALUES_A_THREAD = 1 << 18  # Fewer values do not repay a thread.
@@ -102,7 +104,7 @@ class TableScaler(Featurizer):
         )
 
     def with_waves(self, x: Rows, columns: Columns) -> Self:
-        """Return the scaler with a wave for each cycle in which a column varies."""
+        """Return a copy with sine and cosine features for each cycle in which a column varies."""
         sizes, waves = _indicator_counts(columns, x.shape[1]), []
         for at, kind in enumerate(columns.values()):
             if (cycles := kind.cycles(sizes[at])) and at in self.source:
@@ -210,7 +212,7 @@ class TableScaler(Featurizer):
         return graph.op("Concat", *parts, axis=1).cast(np.float32)
 
     def made_up_values(self, column: int, count: int, rng: np.random.RandomState) -> np.ndarray:
-        """Return encodings like those that a column had in training, with some blanks or ticks."""
+        """Return synthetic encodings like a column's in training, for testing an exported model."""
         first = int(np.argmax(self.source == column))
         values = (
             self.offset[first]
@@ -289,7 +291,10 @@ def _column(x: Rows, place: int) -> np.ndarray:
 
 
 def _indicator_counts(columns: Columns, width: int) -> np.ndarray:
-    """For each column, how many of its values get a feature. The largest share what is left."""
+    """Return how many of each column's categories get an indicator feature.
+
+    If the total is over the limit, the columns with the most categories are capped equally.
+    """
     sizes = np.array([len(kind.values) for kind in columns.values()] or [0] * width)
     sizes[sizes > _MAX_INDICATORS] = 0
     caps = range(sizes.max(), _FEWEST_INDICATORS, -1)

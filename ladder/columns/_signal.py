@@ -41,7 +41,7 @@ class SignalFeaturizer(Featurizer):
         return cls(stats.offset[:, None], stats.mean[:, None], spread[:, None])
 
     def blurred(self, x: Rows) -> Self:
-        """A channel's offset, if it has one, is its lowest value."""
+        """Return a copy with moved offsets, as each is a channel's lowest training value."""
         spread = np.where(np.isfinite(self.spread), self.spread, 1)
         offset = np.where(self.offset != 0, blurred_position(self.offset, spread), 0)
         return replace(self, offset=offset, centre=self.centre + self.offset - offset)

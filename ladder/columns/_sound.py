@@ -53,7 +53,10 @@ class SoundFeatures(Rocket):
         return dct(logs, norm="ortho")[:, :_CEPSTRA].T
 
     def features(self, sample: Sequence[np.ndarray]) -> np.ndarray:
-        """The filters ignore the order of events, so the cepstra of a few segments are added."""
+        """Return the filters' features of each recording, and the mean cepstra of its segments.
+
+        The segments are added because the filters ignore the order of events.
+        """
         outlines = []
         for series in sample:
             frames = np.linspace(0, series.shape[1], 50 * _SEGMENTS, endpoint=False).astype(int)

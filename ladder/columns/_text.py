@@ -97,7 +97,7 @@ class Text(ContentType):
 
 
 def _count_words(text: str) -> float:
-    """How many words a cell has that can be spoken, as a code or a hash cannot."""
+    """Estimate how many real words a text has. Codes and hashes do not count as words."""
     spaced = sum(
         bool(_WORD.fullmatch(word)) and len(_VOWEL.findall(word)) >= len(word) / 5
         for word in (part.strip(".,;:!?()'\"") for part in _UNSPACED.sub(" ", text).split())

@@ -39,7 +39,7 @@ class Guess(NamedTuple):
     Attributes:
         is_plain: Whether the cells leave no doubt, so that no earlier round's type is asked for.
         needs_evidence: Whether the column is left out unless held-out labels show a need for it.
-        question: What to ask, in that case, instead of taking the type.
+        question: What to ask the user if the column is needed, instead of using the guessed type.
     """
 
     type: ColumnType
@@ -73,15 +73,18 @@ class ColumnType(ABC):
 
     @classmethod
     def stated(cls, column: Column, detail: str) -> Self:
-        """Return the type of a column that its owner says is one, as in `date:dmy`."""
+        """Return the type for a column that the user has declared to be of this type.
+
+        `detail` is what follows the colon in a statement such as `date:dmy`.
+        """
         return cls()
 
     def restated(self, detail: str) -> Self:
-        """Return the type for a new file whose owner says that it is one, as in `date:dmy`."""
+        """Return the trained type, adjusted to a new file's statement such as `date:dmy`."""
         return self
 
     def again(self, column: Column) -> Self | None:
-        """Return the type for a later round's column, if its cells can still be read so."""
+        """Return the type for this column in a later round, or None if it no longer fits."""
         return None
 
     @abstractmethod
@@ -90,7 +93,7 @@ class ColumnType(ABC):
 
     @property
     def values(self) -> tuple[str, ...]:
-        """The cells that the type holds, and so a model too. Each is encoded as its place."""
+        """The categories that the type stores, and so a model too. Each is encoded as its index."""
         return ()
 
     def with_values(self, kept: Sequence[str]) -> Self:
@@ -135,7 +138,7 @@ class ColumnType(ABC):
 
     @classmethod
     def from_stored(cls, stored: SavedState) -> Self:
-        """Take back what `to_stored` gave."""
+        """Rebuild the type from the result of `to_stored`."""
         fields = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
         del fields["name"]
         return cls(**fields)

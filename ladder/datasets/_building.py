@@ -22,7 +22,7 @@ class DatasetBuilder:
     """Encodes a labelled table and any unlabelled one by a schema, and makes their data set.
 
     Args:
-        targets: Those of the table's rows, if they are not to be read from its labels.
+        targets: The targets of the table's rows. By default they are read from its labels.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class DatasetBuilder:
         self._parts = [self._encoder.encode(t, notices, keep=True).values for t in self._tables]
         self.values = join_rows(self._parts)
         cells = [self._encoder.cells(table) for table in self._tables]
-        self.cells = {name: [cell for own in cells for cell in own[name]] for name in cells[0]}
+        self.cells = {name: [cell for part in cells for cell in part[name]] for name in cells[0]}
         if targets is None:
             targets = task.targets(labels.column, labels.table.options.unlabeled_value, notices)
         self.targets = np.concatenate([targets, task.no_targets(len(pool) if pool else 0)])
@@ -52,7 +52,10 @@ class DatasetBuilder:
         schema, columns, x = self._schema, self._encoder.columns, self.values
         order = np.arange(x.shape[0])
         if columns and not schema.array:  # So that the file's order leaves no trace in a statistic.
-            texts = [[cell.encode(errors="replace") for cell in own] for own in self.cells.values()]
+            texts = [
+                [cell.encode(errors="replace") for cell in column_cells]
+                for column_cells in self.cells.values()
+            ]
             ties = self.targets.reshape(len(order), -1).T
             x = subset(x, order := np.lexsort([*ties, row_keys(x, texts)]))
         kind = schema.array.featurizer if schema.array else TableScaler
@@ -60,8 +63,11 @@ class DatasetBuilder:
         for part, table in zip(self._parts, self._tables, strict=True):
             featurizer.remark_on(part, table.places, columns, notices)
         contents, vectors = list[Content](), []
-        for name, own in self.cells.items():
-            cells, kind_of_column = [own[row] for row in order], cast(ContentType, columns[name])
+        for name, column_cells in self.cells.items():
+            cells, kind_of_column = (
+                [column_cells[row] for row in order],
+                cast(ContentType, columns[name]),
+            )
             content = kind_of_column.fit(name, cells, networks, schema.task, self.targets[order])
             content, features = content.fitted(cells)
             contents.append(content)
@@ -98,7 +104,11 @@ class DatasetBuilder:
         )
 
     def _groups(self, pooled: int) -> np.ndarray | None:
-        """Only the labelled rows' groups matter, so each row of the pool is one of its own."""
+        """Return each row's group number, or None if there is no group column.
+
+        Only the labelled rows' groups matter, so each row of the unlabelled file is a group of its
+        own.
+        """
         name = self._schema.group_column
         if name is None or (column := self._labels.table.find([name])[0]) is None:
             return None
@@ -106,7 +116,11 @@ class DatasetBuilder:
         return np.r_[numbers, numbers.max() + 1 + np.arange(pooled)]
 
     def _unread_digest(self, keys: np.ndarray) -> str:
-        """Of the columns' names, and of the cells that a new schema might read otherwise."""
+        """Return a digest of the column names, and of cells that the features may not reflect.
+
+        Those are the cells of unused and of categorical columns, which a new schema might read
+        differently.
+        """
         table, options = self._labels.table, self._labels.table.options
         ignored, features = table.find(options.ignore_columns), self._schema.features
         listed = {f.name for f in self._schema.fields if f.role == Role.FEATURE} - features.keys()

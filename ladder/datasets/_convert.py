@@ -70,7 +70,7 @@ def convert(
         Encoder(schema, follows_file=True),
     )
     notices = Notices()
-    parts = [encoder.encode(each, notices) for each in tables]
+    parts = [encoder.encode(source_table, notices) for source_table in tables]
     x = join_rows([part.values for part in parts])
 
     task, count = schema.task, len(table) + (len(pool) if pool else 0)
@@ -79,9 +79,9 @@ def convert(
     targets = np.concatenate([own_targets, task.no_targets(count - len(table)), *test_targets])
     sources: dict[str, Rows] = {"targets": targets[:, None]}
     if (ids := _ids(schema, table)) is not None:
-        every = ((len(each), _ids(schema, each)) for each in tables)
+        every = ((len(source_table), _ids(schema, source_table)) for source_table in tables)
         sources["ids"] = np.concatenate(
-            [own.texts.to_numpy() if own else [""] * n for n, own in every]
+            [id_column.texts.to_numpy() if id_column else [""] * n for n, id_column in every]
         )
     if encoder.layout.padded:
         sources["lengths"] = np.concatenate(list(map(_lengths, tables, (p.values for p in parts))))

@@ -11,13 +11,13 @@ from ladder.datasets._preprocessor import Preprocessor
 from ladder.labels import RANDOM, History
 from ladder.tasks import Task
 
-#: Labels lie in runs if a run has so many of them on average.
+#: Labelled rows count as consecutive if their runs have at least this many rows on average.
 _LABELS_A_RUN = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Training data. It holds no cell.
+    """Training data as arrays of features and targets, without the table's original cells.
 
     Attributes:
         features: Scaled float32, channels first. An array if that fits in memory with ease, and
@@ -30,7 +30,7 @@ class Dataset:
         weights: How much each row's label counts, if not all the same.
         picked: For each row, `RANDOM` or `CHOSEN` if it is known how it came to be labelled.
         order: The place of each row in the table and then the unlabelled data, if it has moved.
-        unread_digest: Of the cells that the schema drops or blurs, so that an edit to them shows.
+        unread_digest: A digest of the cells that the features may not reflect, so that edits show.
         history: What the next round needs to know of these labels.
         identity: What a run's checkpoints know the data by, if not the `fingerprint`.
     """
@@ -76,7 +76,7 @@ class Dataset:
         has_names = preprocessor.is_table and preprocessor.schema.features
         if preprocessor.follows_file or not has_names or not isinstance(self.features, np.ndarray):
             return self
-        ties = [each for each in (self.weights, self.groups, self._drawn) if each is not None]
+        ties = [values for values in (self.weights, self.groups, self._drawn) if values is not None]
         order = np.lexsort([*ties, *self.labels.reshape(len(self.labels), -1).T, self.keys])
 
         def moved(array: np.ndarray | None) -> np.ndarray | None:
@@ -96,7 +96,7 @@ class Dataset:
 
     @cached_property
     def cells_digest(self) -> str:
-        """The same for the rows in any order, and with any labels."""
+        """A digest of the rows' cells, which ignores their order and their labels."""
         return fingerprint_rows(np.sort(self.keys))
 
     @cached_property

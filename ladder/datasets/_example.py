@@ -12,7 +12,10 @@ _LABELS, _NEW_ROWS = 40, 150
 
 
 def write_example(folder: Path) -> list[Path]:
-    """The Wisconsin breast cancer data: most rows with few labels, and the rest with all."""
+    """Write the Wisconsin breast cancer data as two CSV files, and return their paths.
+
+    The first has most of the rows and few labels. The second has the rest, all labelled.
+    """
     from sklearn.datasets import load_breast_cancer
 
     paths = [folder / "biopsies.csv", folder / "new_biopsies.csv"]

@@ -94,7 +94,7 @@ class Preprocessor:
 
     @cached_property
     def spans(self) -> dict[str | None, tuple[int, int]]:
-        """Where the features of each column with vectors lie; under None, all the others."""
+        """The range of features of each column with vectors. The key None has all the others."""
         start = self.featurizer.output_shape(self.layout.shape)[0]
         spans: dict[str | None, tuple[int, int]] = {None: (0, start)} if start else {}
         for content in self.contents:
@@ -115,8 +115,8 @@ class Preprocessor:
             order, np.searchsorted(sources[order], np.arange(1, self.layout.shape[0]))
         )
         return {
-            name: np.r_[own, np.arange(*self.spans.get(name, (0, 0)))]
-            for name, own in zip(names, scaled, strict=True)
+            name: np.r_[places, np.arange(*self.spans.get(name, (0, 0)))]
+            for name, places in zip(names, scaled, strict=True)
         }
 
     def category_of(self, feature: int) -> str | None:
@@ -137,14 +137,17 @@ class Preprocessor:
         return [content for content in self.contents if isinstance(content, Embedding)]
 
     def with_embeddings(self, change: Callable[[Embedding], Embedding]) -> Self:
-        changed = (change(each) if isinstance(each, Embedding) else each for each in self.contents)
+        changed = (
+            change(content) if isinstance(content, Embedding) else content
+            for content in self.contents
+        )
         return replace(self, contents=tuple(changed))
 
     def opened_with(self, pretrained: Sequence[str], device: str | None) -> Self:
-        """Return it with its networks on `device`, from any copies that `pretrained` names."""
+        """Return a copy with its networks on `device`, from any folders that `pretrained` names."""
         copies = [name for name in pretrained if name not in CHOICES]
-        placed = self.with_embeddings(lambda each: each.placed(device, copies))
-        if copies and self.embeddings and not any(each.opened for each in placed.embeddings):
+        placed = self.with_embeddings(lambda embedding: embedding.placed(device, copies))
+        if copies and self.embeddings and not any(content.opened for content in placed.embeddings):
             raise self.embeddings[0].mismatch(copies[0])
         return placed
 
@@ -152,7 +155,7 @@ class Preprocessor:
         """Return rows of features. A missing vector is the mean, unless a row has no other."""
         features = np.hstack([scaled, *map(np.nan_to_num, vectors)], dtype=np.float32)
         if not scaled.shape[1]:
-            features[np.all([np.isnan(each[:, 0]) for each in vectors], axis=0)] = np.nan
+            features[np.all([np.isnan(part[:, 0]) for part in vectors], axis=0)] = np.nan
         return features
 
     def to_stored(self) -> tuple[StateDict, dict[str, np.ndarray]]:
@@ -171,7 +174,7 @@ class Preprocessor:
             return cls(
                 Schema.from_stored(meta["schema"]),
                 FEATURIZERS[meta["featurizer"]].from_arrays(arrays),
-                tuple(CONTENTS[own["kind"]].from_stored(own) for own in meta["contents"]),
+                tuple(CONTENTS[stored["kind"]].from_stored(stored) for stored in meta["contents"]),
                 meta["follows_file"],
             )
         except (KeyError, TypeError) as error:
@@ -213,7 +216,7 @@ class Preprocessor:
         )
 
     def scaled(self, x: Rows) -> Rows:
-        """Return the featurizer's own features of some encoded training rows."""
+        """Return the features of encoded training rows, without those of texts or photos."""
         plain = replace(self, contents=())
         return plain._gathered(x, lambda rows: self.featurizer.apply(take(x, rows)), lazy=False)
 
@@ -235,8 +238,10 @@ class Preprocessor:
                 given = given_labels(table, table.label, notices)
                 labels = self.task.targets(given, table.options.unlabeled_value, notices)
             for rows in self._blocks(len(table)):
-                own = None if labels is None else labels[rows]
-                yield FeatureChunk(read(rows), own, ids.take(rows) if ids else None, table, rows)
+                targets = None if labels is None else labels[rows]
+                yield FeatureChunk(
+                    read(rows), targets, ids.take(rows) if ids else None, table, rows
+                )
 
     def _reader(
         self, table: Table, transform: Callable[[Block], np.ndarray], notices: Notices
@@ -272,7 +277,7 @@ class Preprocessor:
 
 
 class _Features(ComputedRows):
-    """Lazy features, which read `content` once to give its digest."""
+    """Lazily computed features, whose fingerprint is that of `content` and is cached."""
 
     def __init__(
         self, shape: tuple[int, ...], read: Callable[[np.ndarray], np.ndarray], content: Rows

@@ -16,7 +16,7 @@ class DatasetReader:
     """Keeps the last data set that it read, for as long as its owner keeps it.
 
     Attributes:
-        notes: What was said while that was read.
+        notes: The messages that were logged while that data set was read.
     """
 
     def __init__(self) -> None:
@@ -57,11 +57,11 @@ class DatasetReader:
         """Read a prepared data set on another core while the block runs."""
 
         def read(name: str) -> None:
-            with suppress(BadInput):  # The run that needs it says so.
+            with suppress(BadInput):  # The run that needs the data reports the error.
                 _ = self._named(name).fingerprint
 
         with ThreadPoolExecutor(1) as pool:
-            if name and name != "digits":  # That one is mostly an import, which takes turns.
+            if name and name != "digits":  # Loading digits is mostly an import, which would block.
                 pool.submit(read, name)
             yield
 

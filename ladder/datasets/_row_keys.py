@@ -10,7 +10,10 @@ from ladder.data import Rows, blocks
 
 
 def row_keys(x: Rows, contents: Sequence[Sequence[bytes]]) -> np.ndarray:
-    """The sum of a row's cells as whole numbers, each times an odd one that its column has."""
+    """Return a 64-bit hash of each row's values, and of any `contents` such as its texts.
+
+    The values' bits are multiplied by an odd factor for each column, and added up.
+    """
     if hasattr(x, "indptr"):
         matrix = x.tocoo().tocsr()  # type: ignore[attr-defined]
         keys = np.zeros(x.shape[0], np.uint64)
@@ -26,7 +29,11 @@ def row_keys(x: Rows, contents: Sequence[Sequence[bytes]]) -> np.ndarray:
 
 
 def _bits(values: np.ndarray) -> np.ndarray:
-    """NaN and 0 each have several spellings, and a round number has only high bits."""
+    """Return a 64-bit hash of each number.
+
+    NaN and 0 each have several bit patterns, so they are normalised first. The bits are then mixed,
+    because a round number has only high ones.
+    """
     bits = np.fmin(np.add(values, 0.0, dtype=float), np.inf).view(np.uint64)
     bits ^= bits >> np.uint64(32)
     bits *= np.uint64(0x9E3779B97F4A7C15)

@@ -55,23 +55,24 @@ def split_rows(
 
 
 def _balanced(train: np.ndarray, labels: np.ndarray, num_classes: int, count: int) -> np.ndarray:
-    each, spare = divmod(whole_number("`labeled_samples`", count, 1), num_classes)
+    per_class, spare = divmod(whole_number("`labeled_samples`", count, 1), num_classes)
     classes = np.asarray(labels).reshape(-1)[train]
     members = [train[classes == number] for number in range(num_classes)]
     available = min(map(len, members))
-    if spare or each > available:
+    if spare or per_class > available:
         if count > len(train):
             cause = f"but there are only {len(train)} training rows"
-        elif each > available:
+        elif per_class > available:
             cause = (
-                f"which needs {each} training rows of each class, but the rarest has {available}"
+                f"which needs {per_class} training rows of each class, "
+                f"but the rarest has {available}"
             )
         else:
             cause = f"a total that the {num_classes} classes cannot share equally"
         # Only counts that would be accepted are offered.
-        nearest = sorted({min(n, available) for n in (each, each + 1)} - {0})
+        nearest = sorted({min(n, available) for n in (per_class, per_class + 1)} - {0})
         choices = [f"`labeled_samples={n * num_classes}` for {n} of each class" for n in nearest]
         everything = f"`labeled_samples={len(train)}`" if (classes >= 0).all() else "none"
         choices.append(f"{everything} for all the labels")
         raise BadInput(f"`labeled_samples` is {count}, {cause}. Give {', or '.join(choices)}.")
-    return np.concatenate([rows[:each] for rows in members])
+    return np.concatenate([rows[:per_class] for rows in members])

@@ -38,7 +38,7 @@ class LabelBook:
         self.refresh()
 
     def refresh(self) -> bool:
-        """Read the file again if anyone else has changed it, and return whether so."""
+        """Read the file again if anyone else has changed it, and return whether it had changed."""
         content = self.path.read_bytes() if self.path.exists() else b""
         if content == self._content:
             return False
@@ -81,7 +81,7 @@ class LabelBook:
         return label_listing(self._table, rows, ours, records, as_text=True)
 
     def _read(self) -> None:
-        # A line that does not say what the table had was written over it, as it is in this file.
+        # A line that does not record the table's label is taken to be newer than the table.
         history = History(files_prevailed=True)
         gathered = gather_labels(self._table, [self.path], history, may_be_empty=True)
         ((file, rows),) = gathered.placed
@@ -94,7 +94,8 @@ class LabelBook:
         names = [ours.get(loosely(column.name), column.name) for column in file.lines.columns]
         cells = zip(*(column.texts for column in file.lines.columns), strict=True)
         lines = [
-            {n: cell for n, cell in zip(names, own, strict=True) if n and cell} for own in cells
+            {n: cell for n, cell in zip(names, line_cells, strict=True) if n and cell}
+            for line_cells in cells
         ]
         self.labels, self._unplaced, self._notes = {}, [], {}
         for line, label in enumerate(file.labels):

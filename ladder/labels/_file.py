@@ -54,7 +54,7 @@ class LabelFile:
 
     Attributes:
         lines: The file itself.
-        labels: Each line's. Its text is blank where none has been typed.
+        labels: The label of each line. Its text is blank where none has been typed.
         saved: When the file was last written. Data in memory are newer than any file.
     """
 
@@ -67,9 +67,9 @@ class LabelFile:
     def read(cls, location: Location, table: Table) -> LabelFile:
         """Read a file, a frame or a list of dicts."""
         options = table.options
-        own = ReadOptions(options.label_column, _ROW, encoding=options.encoding)
-        own = replace(own, rename_columns=options.rename_columns)
-        lines = read_table(location, ReadRequest(own, columns=(), keeps_spelling=True))
+        file_options = ReadOptions(options.label_column, _ROW, encoding=options.encoding)
+        file_options = replace(file_options, rename_columns=options.rename_columns)
+        lines = read_table(location, ReadRequest(file_options, columns=(), keeps_spelling=True))
         column = lines.label or lines.find(["label"])[0]
         if column is None:
             raise BadInput(
@@ -77,9 +77,9 @@ class LabelFile:
                 f"{listed(lines.names)}. If its labels answer the same question, give them that "
                 "header."
             )
-        cells = [each for each in lines.others if each is not column and not _is_ours(each)]
+        cells = [other for other in lines.others if other is not column and not _is_ours(other)]
         mark = decimal_mark_of(cells, point_is_usual=False) or table.decimal
-        clues = _clues(lines, [replace(each, decimal=mark) for each in cells], table)
+        clues = _clues(lines, [replace(other, decimal=mark) for other in cells], table)
         texts = _label_texts(replace(given_labels(lines, column), decimal=mark), table)
         return cls(lines, _labels(lines, texts), clues, saved_at(location))
 
@@ -89,27 +89,30 @@ class LabelFile:
 
     @property
     def has_version(self) -> bool:
-        """Whether it says how its rows were picked, unlike files of format 1 and people's own."""
+        """Whether the file has a format column, which format 1 and users' own files lack."""
         return self.lines.find([_FORMAT])[0] is not None
 
     @cached_property
     def line_keys(self) -> np.ndarray:
-        """A hash of its name and of each line's cells but the label, by which a line is known."""
+        """A key for each line: a hash of the file's name and the line's cells except its label."""
         return self._cell_keys + hashed_texts([Path(self.origin).name])
 
     @cached_property
     def content_keys(self) -> np.ndarray:
-        """Like `line_keys`, with all its content in place of its name, which may have changed."""
+        """A key for each line that survives renaming the file.
+
+        It is like `line_keys`, with a hash of the file's content in place of its name.
+        """
         labels = hashed_texts([label.text for label in self.labels])
         return self._cell_keys + mixed(self._cell_keys + labels).sum(keepdims=True)
 
     @cached_property
     def _cell_keys(self) -> np.ndarray:
-        cells = self.lines.without([each for each in self.lines.others if _is_ours(each)])
+        cells = self.lines.without([column for column in self.lines.others if _is_ours(column)])
         return cells.cell_keys if cells.others else cells.keys
 
     def marks_of_a_lost_row(self, line: int) -> dict[str, Cell]:
-        """Return the cells of a line that says that its row is not in the table now."""
+        """Return the cells to set on a line to record that its row is no longer in the table."""
         label = self.labels[line]
         in_table = {OWN_COLUMNS["in_table"]: label.in_table or ""}
         return (
@@ -148,13 +151,13 @@ def label_listing(
     taken = {_ROW, *(loosely(column.name) for column in ours)}
 
     def cells(column: Column) -> pl.Series:
-        name = column.name + _RENAMED * (loosely(column.name) in taken)
-        own = column.cells.gather(places).alias(name)
+        name = column.name + _RENAMED if loosely(column.name) in taken else column.name
+        selected = column.cells.gather(places).alias(name)
         if as_text or column.is_document:
             return series_of(
                 name, list(map(abbreviated, column.take(places).texts_with_mark(table.decimal)))
             )
-        return own
+        return selected
 
     of_fill = columns_of_fill(table).values()
     others = [column for column in table.others if column not in of_fill and column.name]
@@ -212,18 +215,28 @@ def _label_texts(column: Column, table: Table) -> list[str]:
 
 def _clues(lines: Table, cells: Sequence[Column], table: Table) -> Clues:
     """Pair the file's columns with the table's, by name, and the ids by their values too."""
-    renamed = {each.name.removesuffix(_RENAMED) for each in cells if each.name.endswith(_RENAMED)}
-    named = {each.name.removesuffix(_RENAMED): each for each in cells if each.name not in renamed}
+    renamed = {
+        column.name.removesuffix(_RENAMED) for column in cells if column.name.endswith(_RENAMED)
+    }
+    named = {
+        column.name.removesuffix(_RENAMED): column for column in cells if column.name not in renamed
+    }
     named.pop("", None)
     pairs = list(zip(table.find(list(named)), named.values(), strict=True))
-    ids = next((own for theirs, own in pairs if theirs is not None and theirs is table.id), None)
+    ids = next(
+        (in_file for in_table, in_file in pairs if in_table is not None and in_table is table.id),
+        None,
+    )
     if ids is None and table.id is not None:
-        unpaired = (own for theirs, own in pairs if theirs is None)
+        unpaired = (in_file for in_table, in_file in pairs if in_table is None)
         known = table.id.texts.implode()
         ids = next(
-            (own for own in unpaired if own.texts.is_in(known).to_numpy().mean() > 0.5), None
+            (in_file for in_file in unpaired if in_file.texts.is_in(known).to_numpy().mean() > 0.5),
+            None,
         )
     unused = (table.id, table.label, *columns_of_fill(table).values(), None)
-    shared = {theirs.name: own for theirs, own in pairs if theirs and theirs not in unused}
+    shared = {
+        in_table.name: in_file for in_table, in_file in pairs if in_table and in_table not in unused
+    }
     numbers = np.full(len(lines), np.nan) if lines.id is None else lines.id.numbers.values
     return Clues.of(ids, shared, np.nan_to_num(numbers.clip(0, 2**40)).astype(np.int64) - 1)

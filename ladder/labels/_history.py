@@ -29,13 +29,15 @@ class Seen(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """It holds labels and hashes, and no cell.
+    """What a round of training saw of its labels, for the next round to compare with.
+
+    It holds labels and hashes, and none of the table's other cells.
 
     Attributes:
         lines: By the key of each line.
         random_ids: The keys of the rows that were drawn at random and labelled in the table.
         random_cells: For each column, the hashes of those rows' cells.
-        sketch: By which a later round tells whether its table and labels go on from these.
+        sketch: Hashes of some labelled rows, which show whether a later round continues this one.
         files_prevailed: Whether the last round, of which no more is known, took every file's label
             over the table's, and the table has not been saved since.
     """

@@ -56,11 +56,14 @@ class Labels:
 
     @cached_property
     def sketch(self) -> np.ndarray:
-        """The lowest hashes of the labelled rows with their labels, which few changes alter."""
+        """A MinHash sketch: the lowest hashes of the labelled rows with their labels.
+
+        Changing a few labels leaves most of it the same.
+        """
         return np.unique(self._labelled_hashes)[:_SKETCH_SIZE]
 
     def continue_from(self, history: History) -> bool:
-        """Return whether these are the labels of that round, for the most part, or more of them."""
+        """Return whether at least half of an earlier round's sketched labels are still here."""
         kept = np.isin(history.sketch, self._labelled_hashes)
         return bool(len(kept) and kept.mean() >= 0.5)
 
@@ -72,7 +75,7 @@ class Labels:
         """Return `RANDOM`, `CHOSEN` or a blank for each row, and the history with those draws.
 
         Args:
-            labeled: For each row, whether its label is one to the task.
+            labeled: For each row, whether the task counts it as labelled.
         """
         picked = np.full(len(self.table), "", object)
         picked[list(self.picked)] = list(self.picked.values())
@@ -83,7 +86,8 @@ class Labels:
         drawn = drawn[labeled[drawn] & unknown[drawn]]
         if not len(drawn):
             return picked, history
-        # The labels that came in the same way as those drawn may have been picked as hard.
+        # Other labels from the same source as the random ones, files or the table, may have been
+        # picked for being hard, so they count as chosen.
         in_files = np.isin(np.arange(len(picked)), list(self.from_files))
         for came_alike in (in_files, ~in_files):
             picked[came_alike & unknown & labeled & came_alike[drawn].any()] = CHOSEN
@@ -134,17 +138,17 @@ def gather_labels(
     placed = [(file, _placed(file, table, in_table, history)) for file in files]
     statements = _statements(table, placed, history)
     marker, kept = _marker(in_table, table), table.options.keep_labels
-    own = {row: _own_label(in_table, row, marker, kept) for row in statements}
+    table_labels = {row: _own_label(in_table, row, marker, kept) for row in statements}
     withdrawn = {row: in_table.texts[row] for row in statements if withdraws(in_table.texts[row])}
     # In the table, such a word withdraws a label only if it has been typed since the last round.
     newly = {row: text for row, text in withdrawn.items() if any(s.seen for s in statements[row])}
-    winners = _winners(table, own | newly, statements)
+    winners = _winners(table, table_labels | newly, statements)
     logger.info(f"{len(winners)} labels come from {', '.join(file.origin for file in files)}.")
     from_files = {
-        row: replace(winner.label, replaced=_replaced(winner, own[row], statements[row]))
+        row: replace(winner.label, replaced=_replaced(winner, table_labels[row], statements[row]))
         for row, winner in winners.items()
     }
-    prevailed = own | newly | {row: label.text for row, label in from_files.items()}
+    prevailed = table_labels | newly | {row: label.text for row, label in from_files.items()}
     return Labels(
         table,
         _with_statements(in_table, winners),
@@ -153,7 +157,8 @@ def gather_labels(
         _picks(placed),
         placed,
         replace(
-            history, lines={**history.lines, **_seen(table, placed, own | withdrawn, prevailed)}
+            history,
+            lines={**history.lines, **_seen(table, placed, table_labels | withdrawn, prevailed)},
         ),
     )
 
@@ -197,7 +202,10 @@ def _own_label(in_table: Column, row: int, marker: str | None, kept: Sequence[st
 
 
 def _marker(in_table: Column, table: Table) -> str | None:
-    """The label that means none. In a table that marks such rows with blanks, -1 is a label."""
+    """Return the label that stands for no label, or None for the default of -1.
+
+    In a table with more blanks than labels of -1, the marker is the blank and -1 is a real label.
+    """
     if table.options.unlabeled_value is not None:
         return table.options.unlabeled_value
     return "" if (in_table.texts == "").sum() > (in_table.texts == "-1").sum() else None
@@ -229,7 +237,11 @@ def _placed(file: LabelFile, table: Table, in_table: Column, history: History) -
 
 
 def _likeliest_copy(rows: Sequence[int], label: Label, in_table: Column) -> int:
-    """Of equal rows, one that has the label which the table had, or which the line gives."""
+    """Return which of several identical rows a label most likely belongs to.
+
+    A row that already has this label is preferred, then one with the label that the table had when
+    the line was written, then the first.
+    """
     for wanted in (label.text, label.in_table or "") if len(rows) > 1 else ():
         for row in rows:
             if in_table.texts[row] == wanted:
@@ -240,7 +252,10 @@ def _likeliest_copy(rows: Sequence[int], label: Label, in_table: Column) -> int:
 def _pinned(
     file: LabelFile, table: Table, matches: Mapping[int, Match], history: History
 ) -> dict[int, Match]:
-    """A line with only a row's number stays with the row that had it when it was first read."""
+    """Return the matches for a file whose lines have only row numbers.
+
+    Each line stays with the row that had its number when the line was first read.
+    """
     if file.lines.id is None:
         raise BadInput(
             f"{file.origin} has no column that {table.origin} has, and no column `row`, so its "
@@ -307,7 +322,7 @@ def _winners(
             continue
         text = winner.label.text if winner else own[row]
         winners |= {row: winner} if winner else {}
-        others = [own[row], *(each.label.text for each in statements[row])]
+        others = [own[row], *(statement.label.text for statement in statements[row])]
         if older := [other for other in others if other and not same_label(other, text)]:
             origin = winner.label.origin if winner else "the table"
             corrections.append(f"{place} from {older[-1]!r} to {text!r} ({origin})")
@@ -323,7 +338,10 @@ def _winners(
 
 
 def _replaced(winner: Statement, in_table: str, statements: Sequence[Statement]) -> str:
-    others = [in_table, *(each.label.text for each in statements if each is not winner)]
+    others = [
+        in_table,
+        *(statement.label.text for statement in statements if statement is not winner),
+    ]
     return winner.label.replaced or next((text for text in reversed(others) if text), "")
 
 

@@ -20,11 +20,12 @@ from ladder.table import Column, Table, cell_hashes, id_keys, mixed
 _SAMPLED_ROWS, _SAMPLED_LINES = 2000, 50
 #: An inexact match counts if fewer than so many rows of the table would agree as well by chance.
 _CHANCE_MATCHES = 0.05
-#: A cell may differ if no more than this share of the rows have a twin but for that cell.
+#: A match may differ in one column only if at most this share of the rows duplicate another row in
+#: all the other columns.
 _MOST_TWINS = 0.01
 #: The chance that one cell of a row has been mended since its line was written.
 _MENDED_SHARE = 0.1
-#: In nats. A row whose cells speak against its id so clearly is taken for another row.
+#: A match by id is rejected if the cells give log-odds of more than this against it.
 _EVIDENCE_AGAINST_AN_ID = 6.0
 #: A spreadsheet shows a long number with six digits, and keeps fifteen.
 _SHORTENED = re.compile(r"-?\d[.,]\d{1,5}E\+\d\d", re.I)
@@ -33,7 +34,7 @@ _SHOWN_PRECISION, _KEPT_PRECISION = 5e-6, 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Clues:
-    """What some lines say of their rows.
+    """What the lines of a file of labels offer for finding their rows: ids, cells and numbers.
 
     Attributes:
         hashes: For the name of a table's column, the hash of each line's cell.
@@ -82,7 +83,7 @@ def find_rows(table: Table, clues: Clues, lines: Sequence[int]) -> dict[int, Mat
         }
     finder = _Finder(table, clues)
     matches = {line: finder.match(line) for line in lines}
-    # A row that one line names exactly is not what another, whose row has gone, resembles.
+    # An exact match has priority, so an inexact match to the same row is dropped.
     exact = {row for match in matches.values() if not match.mended for row in match.rows}
     return {n: Match() if m.mended and m.rows[0] in exact else m for n, m in matches.items()}
 
@@ -136,7 +137,10 @@ class _Finder:
         return evidence
 
     def _may_be_respelt(self, line: int, row: int) -> bool:
-        """A line whose id is unknown may take the row with its cells, unless chance explains it."""
+        """Return whether a line whose id matches no row exactly may be matched to `row`.
+
+        It may if it has that row's number, or if its cells are too distinctive to match by chance.
+        """
         return row == self._clues.rows[line] or self._is_distinctive(line, list(self._columns))
 
     def _by_cells(self, line: int, among: np.ndarray | None = None) -> Match:
@@ -160,7 +164,10 @@ class _Finder:
         return Match()
 
     def _among(self, line: int, rows: np.ndarray) -> Match:
-        """Of several rows that fit a line, its own number settles which while no row has moved."""
+        """Return the match for a line that fits all these rows.
+
+        If no row has moved since the file was written, the line's row number picks one of them.
+        """
         if len(rows) < 2:
             return Match(rows.tolist())
         if self._clues.rows[line] in rows and self._has_stood_still:
@@ -201,7 +208,7 @@ class _Finder:
 
     @cached_property
     def _roundings(self) -> dict[str, float]:
-        """For each column, how far apart the file or the table has rounded the other's numbers."""
+        """For each column, the tolerance needed if the file and the table round it differently."""
         roundings = {}
         for name in self._clues.numbers.keys() & self._columns.keys():
             steps = _step(self._clues.numbers[name]), _step(self._columns[name].numbers.values)
@@ -241,7 +248,7 @@ class _Finder:
 
     @cached_property
     def _telling_columns(self) -> dict[str, float]:
-        """For each column that can vouch for an id, the chance that two rows agree in it.
+        """The chance that two rows agree in each column that can confirm an id.
 
         A few columns may have been recoded, or put in new units, and those tell nothing. If most
         columns have other values than the lines, it is the rows that are others.
@@ -269,7 +276,7 @@ class _Finder:
 
     @cached_property
     def _has_stood_still(self) -> bool:
-        """Whether every line agrees with the row that its number names."""
+        """Whether no row has moved: every line agrees with the row that its number names."""
         numbered = np.flatnonzero(self._clues.rows >= 0)
         rows = self._clues.rows[numbered]
         if not len(rows) or rows.max() >= len(self._table):
@@ -282,8 +289,8 @@ class _Finder:
 
 def _combined(hashes: Mapping[str, np.ndarray], count: int) -> np.ndarray:
     keys = np.zeros(count, np.uint64)
-    for own in hashes.values():
-        keys = mixed(keys) + own
+    for column_hashes in hashes.values():
+        keys = mixed(keys) + column_hashes
     return keys
 
 
@@ -296,7 +303,7 @@ def _rows_by_key(keys: np.ndarray, wanted: np.ndarray | None = None) -> dict[int
 
 
 def _step(numbers: np.ndarray) -> float:
-    """The last decimal place that any of these numbers uses, or 0 if they have very many."""
+    """Return the finest decimal step that the numbers use, such as 0.01, or 0 if below 1e-8."""
     numbers = numbers[np.isfinite(numbers)][: 10 * _SAMPLED_ROWS]
     places = (n for n in range(9) if np.allclose(numbers, numbers.round(n), rtol=1e-12, atol=0))
     return 10.0 ** -next(places, np.inf)

@@ -50,7 +50,11 @@ def given_labels(table: Table, labels: Column, notices: Notices | None = None) -
 
 
 def _looks_added(column: Column, source: Column, table: Table) -> bool:
-    """Ours follow `label_source`. Wherever they have been moved, most given rows have no value."""
+    """Return whether a column seems to have been added by `fill`, and not by the user.
+
+    The columns of `fill` follow `label_source`. If they have been moved, they are still blank on
+    most rows whose label was given.
+    """
     if table.columns.index(column) > table.columns.index(source):
         return True
     is_given = (source.texts == GIVEN).to_numpy()
@@ -58,5 +62,5 @@ def _looks_added(column: Column, source: Column, table: Table) -> bool:
 
 
 def _key(header: str) -> str:
-    """A header that a person has tidied, such as `Label source`, is still ours."""
+    """Return a header in a normal form, so that `Label source` matches `label_source`."""
     return loosely(header).replace(" ", "_").replace("_(ladder)", " (ladder)")

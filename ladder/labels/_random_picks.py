@@ -11,7 +11,8 @@ from ladder.table import Table, mixed
 
 #: The share of the lowest ranks that have a label: nearly all, or fewer if the table has grown.
 _LABELLED_SHARES = (0.9, 0.5, 0.25, 0.1)
-#: In nats. By chance, one table in some thousands has such a start.
+#: This log likelihood ratio is needed to conclude that rows were drawn at random. One table in some
+#: thousands reaches it by chance.
 _EVIDENCE = 8.0
 _SEED_OF_FORMAT_1 = 0x1ADDE2
 
@@ -43,7 +44,8 @@ def drawn_rows(order: np.ndarray, labeled: np.ndarray) -> np.ndarray:
     for number, drawn_share in enumerate(_LABELLED_SHARES):
         if 0 < share < drawn_share:
             odds = np.log([(1 - drawn_share) / (1 - share), drawn_share / share])
-            # A grown table is the less likely reading, and would take in rows that came by chance.
+            # A lower share means that the table has grown. That is less likely, and would include
+            # rows that were labelled by chance, so it is penalised.
             evidence = odds[has_label.astype(int)].cumsum() - min(number, 1) * np.log(10)
             if evidence.max() > best:
                 best, end = evidence.max(), int(evidence.argmax()) + 1

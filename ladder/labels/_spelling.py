@@ -22,7 +22,7 @@ def says_no_label(text: str) -> bool:
 
 
 def withdraws(text: str) -> bool:
-    """Return whether a label says that a person is unsure, as no program's blank ever does."""
+    """Return whether a label is a word such as `unsure`, which withdraws an earlier label."""
     return bool(re.fullmatch(r"(un|not)(sure|certain|clear)[?]*", spelling_key(text)))
 
 
@@ -53,7 +53,10 @@ def canonical_label(text: str) -> str:
 
 
 def whole_label(text: str) -> int | None:
-    """The whole number that a label spells. One with leading zeros is a name, not a number."""
+    """Return the whole number that a label spells, or None if it spells none.
+
+    A label with leading zeros is a name, not a number.
+    """
     text = unicodedata.normalize("NFKC", text).replace("−", "-")
     if match := _WHOLE.fullmatch(text):
         return int(match[1])

@@ -65,7 +65,7 @@ class HeldOutCheck:
     def needs_values(
         self, column: Column, among: np.ndarray | None = None, groups: np.ndarray | None = None
     ) -> bool:
-        """Return whether rows that share a value of this column have labels that differ alike.
+        """Return whether sharing a value of this column predicts what the other columns miss.
 
         Args:
             among: The rows whose values are in question, if not all.
@@ -85,7 +85,7 @@ class HeldOutCheck:
         return self._helps(column.name, rows, same.astype(float))
 
     def needs_features(self, column: Column, kind: ColumnType | None, context: Context) -> bool:
-        """Return whether rows that are alike in this column have labels that differ alike.
+        """Return whether similarity in this column predicts what the other columns miss.
 
         Args:
             kind: How it is read. With None, cells are alike if their letters are.
@@ -112,7 +112,8 @@ class HeldOutCheck:
         if len(rows) < _FEWEST_ROWS or not np.ptp(y := self._task.as_matrix(self._targets[rows])):
             return False
         x = self._sampler.features(rows, without=name)
-        # Copies would vouch for each other, unless the other columns are too coarse to show copies.
+        # Duplicate rows would predict each other, so one of each is kept, unless the other columns
+        # have too few values to tell real duplicates.
         if len(np.unique(x, axis=0)) > _DISTINCT_SHARE * len(x):
             firsts = np.sort(np.unique(self._sampler.keys[rows], return_index=True)[1])
             x, y, kernel = x[firsts], y[firsts], kernel[np.ix_(firsts, firsts)]
@@ -121,7 +122,8 @@ class HeldOutCheck:
         # A column may matter by itself, or by how another column's effect depends on it.
         products = x @ x.T / (np.square(x).sum(axis=1).mean() + 1e-9)
         plain = np.square(residuals).sum(axis=1)
-        # What the other columns explain without this one is no merit of its own.
+        # The baseline includes a linear fit of the other columns, so that this column gets no
+        # credit for what they explain.
         without = min([plain, *_held_out_errors(products, residuals)], key=np.sum)
         return _lowers(kernel, residuals, plain) or _lowers(kernel * products, residuals, without)
 

@@ -135,12 +135,12 @@ def _first_look(
     earlier: Schema | None = None,
 ) -> _FirstLook:
     decided = _given_roles(table)
-    own = [column for column in table.others if column not in decided]
-    table.find([column.name for column in own])  # It refuses a name that two columns have.
-    is_alone = sum(not numbers_the_rows(column.name) for column in own) <= 1
-    context, pooled = Context(table, networks, is_alone), _with_pool(own, pool)
+    undecided = [column for column in table.others if column not in decided]
+    table.find([column.name for column in undecided])  # It refuses a name that two columns have.
+    is_alone = sum(not numbers_the_rows(column.name) for column in undecided) <= 1
+    context, pooled = Context(table, networks, is_alone), _with_pool(undecided, pool)
     stated = _stated_types(table)
-    guesses = {c: _guess(pooled[c], stated.get(c), context, earlier) for c in own}
+    guesses = {c: _guess(pooled[c], stated.get(c), context, earlier) for c in undecided}
     array = _array_guess(table, pool, guesses)
     plain = {c.name: guess.type for c, guess in guesses.items() if not guess.needs_evidence}
     sampler = Sampler(context, plain | ({_ARRAY: array.type} if array else {}))
@@ -152,7 +152,8 @@ def _given_roles(table: Table) -> dict[Column, Field]:
     options, roles = table.options, dict[Column, tuple[Role, str]]()
     if table.array and (options.ignore_columns or options.column_type):
         raise BadInput(
-            f"`ignore_columns` and `column_type` apply to tables, and {table.origin} is none."
+            f"`ignore_columns` and `column_type` apply to tables, and {table.origin} holds an "
+            "array. Leave them out."
         )
     if unnamed := [n for n, c in enumerate(table.columns) if _UNNAMED.fullmatch(c.name)]:
         roles |= {table.columns[n]: (Role.IGNORED, "it has no name") for n in unnamed}
@@ -236,7 +237,7 @@ def _array_guess(table: Table, pool: Table | None, guesses: Mapping[Column, Gues
             return None
         return Guess(array_type(Layout(shape or ()), []), "`input_shape` says so")
     layout = find_layout(table.array, shape, table.origin)
-    values = [each.array.values for each in (table, pool) if each and each.array]
+    values = [source.array.values for source in (table, pool) if source and source.array]
     if table.array.open_ended and shape is None:
         layout = Layout((max(part.shape[1] for part in values),))
     return Guess(array_type(layout, values), f"the file holds {layout.describe()}")
@@ -251,7 +252,7 @@ def _judged(
     *,
     keeps_all: bool,
 ) -> tuple[dict[Column, Field], Column | None]:
-    """Put each column to the rules. Return their fields, and the column that makes the groups."""
+    """Apply the rules to each column. Return the fields, and the group column if there is one."""
     fields = {c.own: c.field(Role.FEATURE, c.guess.reason) for c in candidates}
     is_wide = len(candidates) > _MOST_COLUMNS_CHECKED
     open_to_rules = [

@@ -43,7 +43,7 @@ FEWEST_GROUPS = 5
 
 
 def numbers_the_rows(header: str) -> bool:
-    """Return whether a header is one of those that ids have."""
+    """Return whether a header is a usual name for a column of ids, such as `id` or `row`."""
     return bool(_NUMBERS_THE_ROWS.fullmatch(_words(header)))
 
 
@@ -60,12 +60,12 @@ def are_people(header: str, values: Sequence[str]) -> bool:
     if _ONLY_NAMES_PEOPLE.search(words):
         return True
     parts = [re.split(r"[ ,.]+", loosely(value)) for value in sample]
-    if _NAMES_A_THING.search(words) or not all(len(own) <= 5 for own in parts):
+    if _NAMES_A_THING.search(words) or not all(len(tokens) <= 5 for tokens in parts):
         return False
-    are_phrases = sum(len(own) > 1 for own in parts) >= 0.9 * len(parts)
+    are_phrases = sum(len(tokens) > 1 for tokens in parts) >= 0.9 * len(parts)
     if are_phrases and words != "name" and _MAY_NAME_A_PERSON.search(words):
         return True
-    with_given_name = sum(not _GIVEN_NAMES.isdisjoint(own) for own in parts)
+    with_given_name = sum(not _GIVEN_NAMES.isdisjoint(tokens) for tokens in parts)
     return with_given_name >= max(_SHARE_WITH_GIVEN_NAME * len(parts), 2)
 
 

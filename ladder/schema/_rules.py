@@ -20,12 +20,14 @@ from ladder.schema._people import FEWEST_GROUPS, are_people, heads_people, numbe
 from ladder.schema._schema import Field, Role
 from ladder.table import Column, Notices
 
-#: Among so many categories, one of a dozen rows may well be a person.
+#: With more categories than this, a rare one may identify a person, so twice as many rows must
+#: share each value.
 _MANY_CATEGORIES = 30
 _FEWEST_GROUPS_A_VALUE = 3
 #: Fewer blanked rows than this share cannot cost much, and are not worth a check.
 _SHARE_WORTH_A_CHECK = 0.05
-#: At the rate at which labelled rows are filled, so many other rows would be too.
+#: A column counts as filled only on labelled rows if more than this many unlabelled rows would have
+#: a value, were they filled at the same rate.
 _EXPECTED_FILLED_ROWS = 5
 #: A counter may have gaps, where rows were deleted.
 _COUNTER_DENSITY = 0.8
@@ -67,7 +69,7 @@ class Decision(NamedTuple):
     """A column's field, and whether its values say which rows belong together.
 
     Attributes:
-        is_news: Whether the user is warned of it, and told how to overrule it.
+        is_news: Whether the user is warned of the decision, and told how to overrule it.
     """
 
     field: Field
@@ -79,7 +81,7 @@ Rule = Callable[[Candidate], Decision | None]
 
 
 def is_constant(candidate: Candidate) -> Decision | None:
-    """A column with one value on every row, or with none, has nothing to teach."""
+    """Ignore a column that is empty, or has the same value on every row."""
     column = candidate.column
     cells = column.present.codes if column.has_words else column.numbers.values
     if not column.is_filled.any() or (column.is_filled.all() and (cells == cells[0]).all()):
@@ -88,7 +90,10 @@ def is_constant(candidate: Candidate) -> Decision | None:
 
 
 def is_filled_only_where_labelled(candidate: Candidate) -> Decision | None:
-    """Such a column was filled in together with the label, and new rows will lack it."""
+    """Ignore a column that has values only on labelled rows.
+
+    Such a column was filled in together with the label, and new rows will lack it.
+    """
     filled, labeled = candidate.column.is_filled, candidate.labeled
     expected = filled.sum() * (~labeled).sum() / max(labeled.sum(), 1)
     if not filled[~labeled].any() and expected > _EXPECTED_FILLED_ROWS:
@@ -97,7 +102,11 @@ def is_filled_only_where_labelled(candidate: Candidate) -> Decision | None:
 
 
 def identifies_rows(candidate: Candidate) -> Decision | None:
-    """An id tells nothing of new rows. Without an id's header, it may be a time that does."""
+    """Treat a column as an id if its values are unique, and it is named like one or counts up.
+
+    A numeric counter without an id's header may be a time, so it stays a feature if held-out labels
+    show that the model needs it.
+    """
     is_named = numbers_the_rows(candidate.name)
     # The unlabelled data may carry the table's numbering on, or begin their own.
     counts_up = _counts_up(candidate.own) or _counts_up(candidate.column)
@@ -114,7 +123,10 @@ def identifies_rows(candidate: Candidate) -> Decision | None:
 
 
 def identifies_groups(candidate: Candidate) -> Decision | None:
-    """Where whole groups were labelled, a group's id would only flatter the estimate."""
+    """Group the rows by a column whose values are each wholly labelled or wholly unlabelled.
+
+    A group's id is not used as a feature, because it would make the estimate too optimistic.
+    """
     column, kind = candidate.column, candidate.guess.type
     if not divides_labels(column, candidate.labeled):
         return None
@@ -131,7 +143,11 @@ def identifies_groups(candidate: Candidate) -> Decision | None:
 
 
 def names_people(candidate: Candidate) -> Decision | None:
-    """A model names its categories, so it must not have people among them."""
+    """Keep a column that names people out of the features.
+
+    A saved model lists its categories, so it would reveal the names. If held-out labels show that
+    the model needs the column, `BadInput` asks the user to choose.
+    """
     column, kind = candidate.column, candidate.guess.type
     by_cells = column.has_words and are_people(candidate.name, list(column.words))
     by_header = kind.is_scaled and heads_people(candidate.name)
@@ -146,7 +162,10 @@ def names_people(candidate: Candidate) -> Decision | None:
 
 
 def is_in_doubt(candidate: Candidate) -> Decision | None:
-    """Codes, and dates that cannot be read, are left out unless the labels show a need for them."""
+    """Ignore a column whose type is in doubt, unless held-out labels show a need for it.
+
+    Examples are codes, and dates that cannot be read.
+    """
     guess = candidate.guess
     if not guess.needs_evidence:
         return None
@@ -162,7 +181,10 @@ def is_in_doubt(candidate: Candidate) -> Decision | None:
 
 
 def has_rare_values(candidate: Candidate) -> Decision | None:
-    """A model holds no value that few rows or few groups share."""
+    """Drop the categories that few rows or groups share, so that a model cannot reveal them.
+
+    If held-out labels show that the model needs them, `BadInput` asks the user to choose.
+    """
     kind, name = candidate.guess.type, candidate.name
     if not kind.values:
         return None
@@ -191,7 +213,8 @@ def has_rare_values(candidate: Candidate) -> Decision | None:
     if len(kept) == len(counts):
         return None
     rare = f"{len(counts) - len(kept)} values occur in fewer than {threshold} rows"
-    rare += f" or {_FEWEST_GROUPS_A_VALUE} groups" * (candidate.groups is not None)
+    if candidate.groups is not None:
+        rare += f" or {_FEWEST_GROUPS_A_VALUE} groups"
     if not kept:
         return Decision(
             candidate.field(Role.IGNORED, f"its {rare}, and a model holds no such value")
@@ -203,7 +226,7 @@ def has_rare_values(candidate: Candidate) -> Decision | None:
     return Decision(Field(name, Role.FEATURE, reason, kind.with_values(kept)), is_news=False)
 
 
-#: These find the groups too, so they see every column before the others see any.
+#: These rules also find the groups, so they run on every column before `VALUE_RULES` do.
 ROLE_RULES: tuple[Rule, ...] = (
     is_constant,
     is_filled_only_where_labelled,
@@ -230,7 +253,7 @@ def warn_of(decision: Decision, candidate: Candidate) -> None:
 def _conflict(name: str, finding: str) -> BadInput:
     return BadInput(
         f"The column {name!r} {finding}, and held-out labels show that the model needs it. A model "
-        f"that reads it would name them to whoever gets its file. To allow that, give "
+        f"that reads it would reveal those values to whoever gets its file. To allow that, give "
         f"`keep_columns={quoted(name)}`; to do without it, `ignore_columns={quoted(name)}`."
     )
 

@@ -42,7 +42,8 @@ class Schema:
     Attributes:
         fields: In the order of the table's columns. An array of unnamed values comes last.
         task_reason: Why that is the task. It is blank where there are no labels to tell yet.
-        label_column: As the settings name it, and so `id_column`, which predictions repeat.
+        label_column: The name of the label column, as the settings give it.
+        id_column: The name of the column of ids, which predictions repeat.
         group_column: The column whose values say which rows belong together.
         decimal: The decimal mark of the training data.
     """
@@ -109,7 +110,7 @@ class Schema:
 
     @classmethod
     def from_stored(cls, stored: SavedState) -> Self:
-        """Take back what `to_stored` gave."""
+        """Rebuild a schema from the result of `to_stored`."""
         fields = tuple(
             Field(name, Role(role), reason, type_from_stored(kind) if kind else None)
             for name, role, reason, kind in stored["fields"]

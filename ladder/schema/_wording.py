@@ -19,8 +19,8 @@ def schema_summary(schema: Schema) -> str:
     if schema.array:
         lines.append(f"It reads {schema.array.layout.describe()}.")
     lines += [
-        f"  {kind} ({len(own)}): {listed(own, 6)}"
-        for kind, own in sorted(names.items(), key=lambda pair: isinstance(pair[0], Role))
+        f"  {kind} ({len(columns)}): {listed(columns, 6)}"
+        for kind, columns in sorted(names.items(), key=lambda pair: isinstance(pair[0], Role))
         if not schema.array or kind != schema.array.name
     ]
     return "\n".join(lines)

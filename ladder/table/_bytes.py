@@ -22,7 +22,7 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """The content of a file, decompressed if need be. A failure to read it is BadInput."""
+    """Open a file as bytes, decompressing it if need be. A failure to read raises `BadInput`."""
     try:
         with path.open("rb") as file:
             start = file.read(8)
@@ -43,7 +43,9 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def open_text(path: Path, given: str | None) -> Iterator[io.TextIOWrapper]:
-    with open_bytes(path) as file:  # Plain ASCII tells nothing.
+    """Open a file as text, in the `given` encoding or else in one guessed from its content."""
+    # ASCII fits most encodings, so the guess uses the first block with any other bytes.
+    with open_bytes(path) as file:
         blocks = iter(lambda: file.read(1 << 20) + file.readline(1 << 16), b"")
         sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
     encoding = encoding_of(sample, given)

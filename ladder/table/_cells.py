@@ -49,7 +49,10 @@ def is_blank(cell: Cell) -> bool:
 
 
 def loosely(text: str) -> str:
-    """Return a key that ignores a text's case, spacing, width and final full stop."""
+    """Return a comparison key that ignores case, extra spaces and final full stops.
+
+    Full-width and ordinary forms of a character get the same key too.
+    """
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
 
 
@@ -68,7 +71,7 @@ def usual_spellings(
 
 
 def distinct(cells: np.ndarray) -> tuple[list[Cell], np.ndarray]:
-    """The distinct cells, and for each cell its place among them."""
+    """Return the distinct cells, and for each cell its index among them."""
     if cells.dtype != object:
         values, places = np.unique(cells, return_inverse=True)
         return values.tolist(), places

@@ -24,7 +24,7 @@ _NESTED = list, tuple, set, dict, np.ndarray
 
 
 class Distinct(NamedTuple):
-    """A column's different texts in sorted order, and for each row the place of its own."""
+    """A column's distinct texts in sorted order, and each row's index into them."""
 
     texts: list[str]
     codes: np.ndarray
@@ -150,7 +150,7 @@ class Column:
 
     @cached_property
     def distinct(self) -> Distinct:
-        """Its different texts."""
+        """The column's distinct texts, and each row's index into them."""
         return _distinct(self.texts)
 
     @cached_property
@@ -211,7 +211,7 @@ class Column:
         return marked.filter(marked.str.contains(_NUMBER_LIKE)).head(200).to_list()
 
     def with_own_mark(self) -> Column:
-        """Return it with the decimal mark that its own cells show, if its table shows none."""
+        """Return the column with a decimal mark inferred from its cells, if it has none yet."""
         if self.decimal:
             return self
         return replace(self, decimal=find_mark(self.marked_cells(), point_is_usual=True))

@@ -55,7 +55,10 @@ def read_json_lines(path: Path, request: ReadRequest) -> Iterator[Table]:
 
 
 def _records(path: Path, request: ReadRequest) -> Iterator[list[dict[str, object]]]:
-    """Polars' own reader refuses the NaN that Python writes."""
+    """Yield the objects of a JSON Lines file, a block at a time.
+
+    This uses `json`, because Polars' reader refuses the NaN that Python writes.
+    """
     with _reading(path), open_text(path, request.options.encoding) as text:
         lines = (line for line in text if line.strip())
         while block := list(islice(lines, _CHUNK_LINES)):
@@ -91,7 +94,10 @@ def _scanned(path: Path) -> pl.LazyFrame:
 
 
 def _joined_parts(folder: Path) -> pl.LazyFrame:
-    """A folder within it such as `site=north` gives its rows that column."""
+    """Return a folder's Parquet files as one frame.
+
+    A subfolder such as `site=north` gives its rows a column `site` with the value `north`.
+    """
     parts = []
     for file in parquet_parts(folder):
         pairs = re.findall(r"([^/=]+)=([^/]*)/", file.relative_to(folder).as_posix())

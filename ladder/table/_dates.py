@@ -47,11 +47,11 @@ def looks_like_date(text: str) -> bool:
 
 def date_orders(texts: Iterable[str]) -> set[str] | None:
     """Which of `dmy` and `mdy` fit all these dates; None if no date needs either."""
-    if not (found := list(filter(None, map(_DAY_AND_MONTH.match, texts)))):
+    if not (matches := list(filter(None, map(_DAY_AND_MONTH.match, texts)))):
         return None
-    day_first = all(int(each[3]) <= 12 for each in found)
+    day_first = all(int(match[3]) <= 12 for match in matches)
     # Nobody puts the month first between full stops.
-    month_first = all(int(each[1]) <= 12 and each[2] != "." for each in found)
+    month_first = all(int(match[1]) <= 12 and match[2] != "." for match in matches)
     return {order for order, fits in (("dmy", day_first), ("mdy", month_first)) if fits}
 
 

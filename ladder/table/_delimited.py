@@ -27,7 +27,8 @@ from ladder.table._table import Source, Table
 
 _SEPARATORS = "\t;|, "  # Earlier ones win a tie, since commas and spaces also occur inside cells.
 _EXCEL_HINT = re.compile(r'\ufeff?"?sep=(.)"?\s*', re.I)
-_FIRST_BLOCK, _BLOCK = 1 << 16, 1 << 24  # The first shows what each column holds.
+#: The first block is small, as it is parsed slowly to learn which columns hold numbers.
+_FIRST_BLOCK, _BLOCK = 1 << 16, 1 << 24
 _EMPTY = "\t;|, \r\n\0\x1a`"
 
 
@@ -64,7 +65,7 @@ def _block(text: IO[str], size: int) -> str:
 
 
 def _quickly(block: str, line: int, separator: str, reader: RowReader) -> Table | None:
-    """Return a block's table, if each of its lines is a row of data with all of its cells."""
+    """Parse a block with Polars, or return None unless each line is a complete row of data."""
     names = reader.header.names
     data = bare = block.encode()
     if b'"' in data:
@@ -116,7 +117,11 @@ def _has_other_rows(cells: list[pl.Series], names: list[str]) -> bool:
 
 
 def _fit(head: list[str], separator: str, request: ReadRequest) -> tuple[int, bool, float]:
-    """How well a separator explains the first lines: by the header, then by even widths."""
+    """Score how well a separator splits the first lines. A higher score is better.
+
+    The score is the number of expected names in the header, then whether there are several columns,
+    then the share of rows that have the commonest width.
+    """
     rows: list[list[str]] = []
     with suppress(csv.Error):
         rows += csv.reader(head, delimiter=separator, skipinitialspace=True)
@@ -155,7 +160,7 @@ def _rows(
 
 
 def _swallowed_rows(lines: list[str], cells: list[str], separator: str) -> bool:
-    """Whether a row of several lines is rather a stray quotation mark, and then more rows."""
+    """Return whether a stray quotation mark seems to have joined several rows into one."""
     try:
         list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
     except csv.Error:

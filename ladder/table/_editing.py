@@ -47,11 +47,11 @@ class Edits(NamedTuple):
 
     def records(self) -> list[dict[str, Cell]]:
         """Return a dict for each row of the edited table. A new cell keeps its own type."""
-        own = [column.cells for column in self.table.columns]
-        records = Listing.of([*own, *self.added]).records()
+        original = [column.cells for column in self.table.columns]
+        records = Listing.of([*original, *self.added]).records()
         for place, (cells, rows) in self.changed.items():
             for row, cell in zip(rows.arg_true(), cells.filter(rows), strict=True):
-                records[row][own[place].name] = "" if cell is None else cell
+                records[row][original[place].name] = "" if cell is None else cell
         return records
 
 

@@ -31,7 +31,7 @@ _OF_OTHER_PROGRAMS = re.compile(
 _SPLIT = re.compile(
     r"(?:\w+[_ -])?(train|test|val|dev|eval)(?:ing|id|idation|uation)?[_ -]?(?:set|data|images)?\d*"
 )
-#: Within a class's folder.
+#: These names mark thumbnails and cover art, which are skipped within a class's folder.
 _THUMBNAILS = re.compile(r"_?(thumb(nail)?s|cache)|folder\.jpg|albumart.*\.jpg", re.I)
 
 
@@ -45,16 +45,16 @@ def read_folder(path: Path, request: ReadRequest) -> Iterator[Table]:
     # Recordings often come with a few pictures, such as covers or spectrograms.
     counts["image"] *= counts["image"] > counts["sound"]
     kind = next((kind for kind in _KINDS if counts[kind]), DOCUMENTS)
-    found, are_paths = _find(path, request, _KINDS[kind]), kind != DOCUMENTS
-    if request.part == "test" and not found:
+    class_by_file, are_paths = _find(path, request, _KINDS[kind]), kind != DOCUMENTS
+    if request.part == "test" and not class_by_file:
         return
-    if not found:
+    if not class_by_file:
         raise BadInput(
             f"There are no images in {path}. Name a data file, or a folder that has a folder of "
             "images, recordings or texts for each class "
             f"({listed(IMAGE_SUFFIXES + SOUND_SUFFIXES + TEXT_SUFFIXES, 25)})."
         )
-    source, files = Source(path), list(found)
+    source, files = Source(path), list(class_by_file)
     options = replace(request.options, id_column=request.options.id_column or "file")
     name = request.columns[0] if request.columns and len(request.columns) == 1 else kind
     size = len(files) if are_paths else _FILES_IN_A_CHUNK
@@ -67,7 +67,9 @@ def read_folder(path: Path, request: ReadRequest) -> Iterator[Table]:
             Column.of(options.id_column or "", ids, places),
             replace(Column.of(name, cells, places), is_document=True),
             Column.of(
-                options.label_column or "label", [_printable(found[f]) for f in part], places
+                options.label_column or "label",
+                [_printable(class_by_file[f]) for f in part],
+                places,
             ),
         )
         listing = tuple(part) if are_paths else ()
@@ -85,7 +87,7 @@ def parquet_parts(folder: Path) -> list[Path]:
     parts = [file for file in files if file.suffix.lower() in (".parquet", ".parq", ".pq")]
     if any(file.suffix.lower() in IMAGE_SUFFIXES for file in files):
         return []
-    if len({found[1] for f in parts if (found := _SPLIT.match(str(f.relative_to(folder))))}) > 1:
+    if len({match[1] for f in parts if (match := _SPLIT.match(str(f.relative_to(folder))))}) > 1:
         raise BadInput(f"{folder} holds several splits. Name the file or folder of one.")
     return sorted(parts, key=lambda file: (file.parent.parts, len(file.name), file.name))
 
@@ -109,19 +111,19 @@ def _find(path: Path, request: ReadRequest, suffixes: tuple[str, ...]) -> dict[P
     others = folders.keys() - {*splits, *_UNLABELED}
     has_classes = any(entry.is_dir() for folder in train for entry in _entries(folder))
     signs = has_classes, len(splits) > 1, not others
-    # One sign is too few, as a class may be named train or valid.
+    # A class may be named train or valid, so one sign alone does not show a folder of splits.
     if sum(signs) < 2 and not (has_classes and "train" in splits):
         return _beside_a_test_folder(path, test if len(others) > 1 else [], request, suffixes)
     is_test = request.part == "test" or (request.part == "new" and test)
     parts = (_by_class(folder, suffixes) for folder in (test if is_test else train))
-    found = {file: label for part in parts for file, label in part.items()}
+    class_by_file = {file: label for part in parts for file, label in part.items()}
     if is_test:
-        return found
+        return class_by_file
     if unused := sorted(n for n in folders.keys() - _UNLABELED if folders[n] not in train + test):
         logger.warning("These folders of %s are not used: %s.", path, listed(unused))
     for name in sorted(folders.keys() & set(_UNLABELED)):
-        found |= dict.fromkeys(_by_class(folders[name], suffixes), "")
-    return found
+        class_by_file |= dict.fromkeys(_by_class(folders[name], suffixes), "")
+    return class_by_file
 
 
 def _beside_a_test_folder(
@@ -135,19 +137,19 @@ def _beside_a_test_folder(
 
 
 def _by_class(root: Path, suffixes: tuple[str, ...]) -> dict[Path, str]:
-    found, others = {}, []
+    class_by_file, others = {}, []
     for file in _files(root, frozenset()):
         top, *below = file.relative_to(root).parts
         if file.suffix.lower() in suffixes and not any(map(_THUMBNAILS.fullmatch, below)):
-            found[file] = top if below and top.lower() not in _UNLABELED else ""
+            class_by_file[file] = top if below and top.lower() not in _UNLABELED else ""
         elif file.name.lower() not in ("thumbs.db", "desktop.ini"):
             others.append(file.relative_to(root))
-    if others and found:
+    if others and class_by_file:
         kind = {TEXT_SUFFIXES: "texts", SOUND_SUFFIXES: "recordings"}.get(
             suffixes, "images, or only thumbnails"
         )
         logger.warning(f"Skipped files in {root} that are not {kind}: {listed(others, 3)}.")
-    return found
+    return class_by_file
 
 
 def _files(folder: Path, above: frozenset[Path]) -> Iterator[Path]:

@@ -67,7 +67,11 @@ class FooterFinder:
             self._known_words.update(short.filter(short.str.contains(f"^(?:{_SUMMARY.pattern})$")))
 
     def begins_at(self, cells: Sequence[Cell], decimal: str | None) -> bool:
-        """Return whether a row's first cell is unlike those above, or precedes sums or means."""
+        """Return whether the footer of totals or notes begins at this row.
+
+        It does if the row's first cell is unlike those above it, or is followed by the columns'
+        sums or means.
+        """
         at, *more = (at for at, cell in enumerate(cells) if not is_blank(cell))
         word, header = cell_text(cells[at]), self._header
         if self.count < 2 or word in self._known_words:

@@ -59,7 +59,8 @@ def read_tables(location: Location, request: ReadRequest) -> Iterator[Table]:
     for number, table in enumerate(tables):
         if not number and request.needs_labels and table.label is None and request.part != "test":
             name = request.options.label_column
-            table.named_by("`label_column`" + " by default" * (not name), name or "label")
+            setting = "`label_column`" if name else "`label_column` by default"
+            table.named_by(setting, name or "label")
         yield table
 
 
@@ -77,7 +78,10 @@ def read_table(location: Location, request: ReadRequest) -> Table:
 
 
 def _for_the_file(request: ReadRequest) -> ReadRequest:
-    """A file in long form lacks the column of packed steps, and its series' names are text."""
+    """Return the request adapted to a file in long form, if `series_column` is set.
+
+    Such a file lacks the column of packed steps, and its series' names are read as text.
+    """
     if not (series := request.options.series_column):
         return request
     columns = request.columns and (series, *(name for name in request.columns if name != STEPS))

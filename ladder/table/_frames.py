@@ -68,12 +68,12 @@ def typed_table(
     voters = (Column("", _text_among(cells[at]), places) for at in header.data)
     decimal = request.options.decimal or decimal_mark_of(voters, point_is_usual=True)
     columns = []
-    for name, as_written, own in zip(header.names, written, cells, strict=True):
-        if isinstance(own, pl.Series) and own.dtype != pl.Object:
-            nested = own.dtype.is_nested()
-            column = Column(name, own, places, decimal, is_typed=True, is_nested=nested)
+    for name, as_written, values in zip(header.names, written, cells, strict=True):
+        if isinstance(values, pl.Series) and values.dtype != pl.Object:
+            nested = values.dtype.is_nested()
+            column = Column(name, values, places, decimal, is_typed=True, is_nested=nested)
         else:
-            column = Column.of(name, list(own), places, decimal)
+            column = Column.of(name, list(values), places, decimal)
         columns.append(replace(column, cells=column.cells.alias(as_written)))
     options = request.options
     return Table(tuple(columns), places, options, header.label, header.id, None, source or Source())
@@ -86,7 +86,7 @@ def _text_among(cells: Cells) -> pl.Series:
 
 
 def _from_pandas(column: Any) -> Cells:
-    """Polars' own conversion would need PyArrow."""
+    """Convert a pandas column to cells without PyArrow, which Polars' own conversion needs."""
     kind = str(column.dtype).lower()
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         values = column.to_numpy(float) if column.dtype.kind == "f" else column.to_numpy()

@@ -30,7 +30,10 @@ def read_fuel(path: Path, request: ReadRequest) -> Iterator[Table]:
 
 
 def stored_json(file: FuelFile, name: str) -> Storable:
-    """An attribute that `data convert` wrote. Another program's, of that name, is passed over."""
+    """Return the value of a JSON attribute that `data convert` wrote, or None.
+
+    An attribute of the same name in another program's file is ignored.
+    """
     try:
         return json.loads(file.attribute(name) or "null") if file.version else None
     except ValueError as error:

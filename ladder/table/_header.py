@@ -56,7 +56,7 @@ class Header(NamedTuple):
     """A table's column names, and the places of those that the options single out.
 
     Attributes:
-        names: After any that `rename_columns` changes.
+        names: The columns' names, after `rename_columns` is applied.
         data: The columns that are neither the labels, the ids, ignored nor unnamed.
         numeric: Those of the `data` whose cells may be stored as numbers as soon as they are read.
     """
@@ -69,7 +69,7 @@ class Header(NamedTuple):
 
 
 def header_of(written: Sequence[str], request: ReadRequest, origin: str) -> Header:
-    """Find the columns that the request names. Any may be absent."""
+    """Return the header, with the indices of whichever label, id and data columns it has."""
     if len(written) > MAX_COLUMNS:
         raise BadInput(
             f"{origin} has {len(written):,} columns, and the limit is {MAX_COLUMNS:,}. "

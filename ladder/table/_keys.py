@@ -70,7 +70,10 @@ def mixed(bits: np.ndarray) -> np.ndarray:
 
 
 def _hashed_numbers(values: np.ndarray) -> np.ndarray:
-    """A blank has the hash 0, so that an empty column changes no key."""
+    """Return a hash of each number, ignoring the last bits of those below a billion.
+
+    A blank has the hash 0, so that an empty column changes no key.
+    """
     bits = (values + 0.0).view(np.uint64)  # Adding 0 turns -0 into 0.
     half = np.uint64(1) << (_IGNORED_BITS - np.uint64(1))
     is_large = abs(values) >= 1e9  # These are ids and time stamps, all of whose digits count.

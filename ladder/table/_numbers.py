@@ -74,13 +74,17 @@ def fits_both_marks(text: str) -> bool:
 
 
 def spell_number(number: float, mark: str | None) -> str:
-    """Return a number as text with a decimal mark. With none, it can only fit the point."""
+    """Return a number as text with the given decimal mark.
+
+    With no mark, a point is used, and an ambiguous text such as 1.234 gets a trailing zero so that
+    the point cannot be read as a thousands separator.
+    """
     text = cell_text(number).replace(".", mark or ".")
     return f"{text}0" if mark is None and fits_both_marks(text) else text
 
 
 def other_mark(mark: str | None) -> str:
-    """Return the mark that parts the thousands where `mark` is the decimal one."""
+    """Return the thousands separator that goes with this decimal mark."""
     return "." if mark == "," else ","
 
 

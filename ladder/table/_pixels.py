@@ -61,7 +61,10 @@ def are_photos(files: Sequence[Path]) -> bool:
 
 
 def _bits(image: Any, file: Path) -> int:
-    """8, 16 or 32. What Pillow would read only a part of is refused."""
+    """Return an image's bit depth: 8, 16 or 32.
+
+    An image that Pillow would read only in part, such as one with several pages, raises `BadInput`.
+    """
     # A camera's further frames are previews.
     if getattr(image, "n_frames", 1) > 1 and image.format not in ("MPO", "HEIF"):
         raise BadInput(
@@ -92,7 +95,7 @@ def _settle_shape(
     for file in files:
         with _opened(file) as image:
             size = image.size[::-1]
-            with suppress(Exception):  # Asking a PNG decodes it, unless the header had a tag.
+            with suppress(Exception):  # `getexif` would decode a PNG with no tag in its header.
                 if "exif" in image.info and image.getexif()[_ORIENTATION_TAG] in (5, 6, 7, 8):
                     size = image.size
             depths.setdefault(bits := _bits(image, file), file)
@@ -100,8 +103,8 @@ def _settle_shape(
         sizes[size] += 1
         example.setdefault(size, file)
     if len(depths) > 1:
-        found = " and ".join(f"{file} has {bits} bits" for bits, file in sorted(depths.items()))
-        raise BadInput(f"{found}. Save all alike.")
+        examples = " and ".join(f"{file} has {bits} bits" for bits, file in sorted(depths.items()))
+        raise BadInput(f"{examples}. Save all the images with the same bit depth.")
     full_scale = {8: 255, 16: 65_535}.get(min(depths))
     (usual, _), *unusual = sizes.most_common()
     channels = 3 if colour else 1
@@ -142,7 +145,11 @@ def _pixels(file: Path, shape: tuple[int, ...], full_scale: int | None) -> np.nd
 
 
 def square_of(file: Path, side: int, crop_from: int = 0) -> np.ndarray:
-    """A whole photo as (side, side, 3) bytes; or its middle, at a shorter side of `crop_from`."""
+    """Return a photo as a square of RGB bytes, of shape (side, side, 3).
+
+    By default the whole photo is resized. With `crop_from`, its shorter side is scaled to that
+    length and the centre is cropped.
+    """
     from PIL import Image
 
     with _opened(file) as opened:

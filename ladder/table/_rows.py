@@ -20,7 +20,7 @@ from ladder.table._polars import pl
 from ladder.table._request import ReadRequest
 from ladder.table._table import NoRows, Source, Table
 
-#: Its number in the file, and its cells.
+#: A row is its line number in the file, and its cells.
 Row = tuple[int, Sequence[Cell]]
 
 _CHUNK_CELLS = 1 << 21
@@ -37,7 +37,7 @@ class RowReader:
     Attributes:
         decimal: The table's decimal mark, once some cell has shown it.
         point_is_usual: Whether 1.234 may be taken as a fraction when no other cell settles it.
-        footer: It knows which columns have held only numbers so far.
+        footer: Detects totals below the table, and tracks which columns have held only numbers.
     """
 
     def __init__(self, head: Sequence[Row], source: Source, request: ReadRequest) -> None:
@@ -114,7 +114,7 @@ class RowReader:
         places = Places(self.origin, lines)
         if self.decimal is None:
             texts = ([c for c in cells[at] if isinstance(c, str)] for at in self.header.data)
-            voters = (Column("", _text_cells("", own), places) for own in texts)
+            voters = (Column("", _text_cells("", column), places) for column in texts)
             self.decimal = decimal_mark_of(voters, point_is_usual=self.point_is_usual)
         columns = zip(self.header.names, cells, strict=True)
         return self._finished([Column.of(*pair, places, self.decimal) for pair in columns], places)

@@ -85,7 +85,7 @@ def by_series(table: Table, request: ReadRequest) -> Table:
 
 
 def long_form_advice(table: Table) -> str:
-    """Return a sentence if a table seems to have a row for each time step, and else ""."""
+    """Return advice to set `series_column` if each row seems to be a time step, or else ""."""
     if table.steps or len(table) < _FEWEST_SERIES * _FEWEST_STEPS:
         return ""
     columns = [column for column in table.columns[:8] if column.name and column is not table.label]
@@ -112,7 +112,11 @@ def long_form_advice(table: Table) -> str:
 def _one_row_of_each(
     column: Column, codes: np.ndarray, firsts: np.ndarray
 ) -> tuple[np.ndarray, int | None]:
-    """Return a filled row of each series if it has one, and any row whose value is another."""
+    """Return one row to represent each series, and the first row that contradicts its series.
+
+    A series is represented by its first filled row, if it has one. The second result is None if the
+    column is constant within every series.
+    """
     filled, rows = np.flatnonzero(column.is_filled), firsts.copy()
     rows[codes[filled[::-1]]] = filled[::-1]
     values = column.numbers.values

@@ -58,7 +58,10 @@ def _chunks(path: Path, request: ReadRequest) -> Iterator[Table]:
 
 
 def _settle_no_label(path: Path, chunks: list[Table]) -> list[Table]:
-    """Among -1, 0 and 1, SVMlight means 0 for no label, and scikit-learn -1."""
+    """Return the chunks with `unlabeled_value` inferred, if the labels are -1, 0 and 1.
+
+    SVMlight writes 0 for no label, and scikit-learn writes -1.
+    """
     labels = [chunk.label.numbers.values for chunk in chunks if chunk.label]
     values, counts = np.unique(np.concatenate(labels), return_counts=True)
     if values.tolist() != [-1, 0, 1]:

@@ -85,7 +85,7 @@ class Table:
     """Typed columns, and a key for each row. A large file is read as a stream of tables.
 
     Attributes:
-        options: Those that it was read with, together with any that its file states.
+        options: The options that the table was read with, and any that its file states.
         label_place: The place of the column of labels, and `id_place` that of the ids.
         array: Values that have no column names.
         steps: The rows that it was made from, if each of its own is a series.
@@ -148,7 +148,7 @@ class Table:
 
     @cached_property
     def cell_keys(self) -> np.ndarray:
-        """A hash of each row's `others`, which no reordering or re-saving alters."""
+        """A hash of each row's cells without its label and id, stable when the file is re-saved."""
         return cell_keys([column for column in self.others if column.name], len(self))
 
     @cached_property
@@ -177,15 +177,15 @@ class Table:
 
     def require(self, names: Sequence[str]) -> list[Column]:
         """Return the columns that a model reads, or raise `BadInput` with those that it lacks."""
-        found = self.find(names)
-        if absent := [name for name, column in zip(names, found, strict=True) if column is None]:
+        columns = self.find(names)
+        if absent := [name for name, column in zip(names, columns, strict=True) if column is None]:
             raise BadInput(
                 f"{self.origin} lacks columns that the training data have: "
                 f"{listed([repr(name) for name in absent])}. Its own are {listed(self.names)}. "
                 "Add them, with blanks where a value is unknown; or, if one has another name now, "
                 "give `rename_columns=NEW=OLD`."
             )
-        return [column for column in found if column is not None]
+        return [column for column in columns if column is not None]
 
     def paths(self, column: Column) -> list[Path | None]:
         """Return the file that each cell of a column names, from the table's own folder."""
@@ -226,7 +226,10 @@ class Table:
         return self.find([name])[0] or Column.of(name, [None] * len(self), self.places)
 
     def _likely_labels_first(self) -> list[str]:
-        """Return its names. A column of labels is mostly blank, or else comes last."""
+        """Return the column names, with those likeliest to hold labels first.
+
+        A column of labels is mostly blank, or else comes last.
+        """
 
         def likelihood(column: Column) -> tuple[bool, bool]:
             return 2 * column.cells.null_count() > len(column), column is self.columns[-1]

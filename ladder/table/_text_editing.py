@@ -19,7 +19,10 @@ _BLOCK_ROWS = 50_000
 
 
 def write_edited_text(out: TextIO, edits: Edits) -> None:
-    """Copy the table's file to `out`, changing only the edited cells and any that would run."""
+    """Copy the table's file to `out` with the edits applied.
+
+    Any cell that a spreadsheet would run as a formula is escaped with an apostrophe.
+    """
     table, source = edits.table, edits.table.source
     assert source.path and source.separator
     editor = _LineEditor(source.separator, len(table.columns))
@@ -66,7 +69,7 @@ class _LineEditor:
         return self.separator.join(cells) + record[len(body) :]
 
     def guarded(self, record: str) -> str:
-        """Return a title, a note or a total as it is, but for what a spreadsheet would run."""
+        """Return a line that is not data, such as a title, with any formulas escaped."""
         body = record.rstrip("\r\n")
         return self.separator.join(_without_formulas(self._split(body))) + record[len(body) :]
 
@@ -86,7 +89,7 @@ class _LineEditor:
 
 
 def _without_formulas(cells: list[str]) -> list[str]:
-    """Return the cells with an apostrophe before each that would run, within any quotes."""
+    """Return the cells with an apostrophe before each formula, inside any quotes."""
     starts = [match.end() if (match := re.match(' *"', cell)) else 0 for cell in cells]
     contents = [
         cell[start:].removesuffix('"') if start else cell
@@ -121,7 +124,7 @@ def _records(text: TextIO, separator: str) -> Iterator[tuple[int, str]]:
 
 
 def _rows(edits: Edits, editor: _LineEditor) -> Iterator[tuple[int, dict[int, str], bool, str]]:
-    """Yield each row's line, its changed cells, whether one would run, and its added text."""
+    """Yield each row's line number, changed cells, whether it has a formula, and added text."""
     table, decimal = edits.table, edits.table.decimal
     guarded = _rows_that_would_run(table)
     for start in range(0, len(table), _BLOCK_ROWS):

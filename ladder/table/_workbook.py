@@ -44,7 +44,9 @@ def read_workbook(path: Path, request: ReadRequest) -> Iterator[Table]:
     except PasswordError:
         raise BadInput(f"{path} has a password. Save it without one.") from None
     except (CalamineError, SyntaxError) as error:
-        raise BadInput(f"{path} is a damaged workbook, or none ({error}). Save it again.") from None
+        raise BadInput(
+            f"{path} is a damaged workbook, or not a workbook ({error}). Save it again."
+        ) from None
     cells = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in merged[name] if is_ods else sheet.merged_cell_ranges:
         for row in cells[top + 1 : bottom + 1]:  # The value goes to every row that it spans.
@@ -64,13 +66,15 @@ def read_workbook(path: Path, request: ReadRequest) -> Iterator[Table]:
 def _choose_sheet(book: "CalamineWorkbook", path: Path, request: ReadRequest) -> str:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
-    tables = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-    names = [each.name for each in tables]
+    tables = [
+        metadata for metadata in book.sheets_metadata if metadata.typ == SheetTypeEnum.WorkSheet
+    ]
+    names = [metadata.name for metadata in tables]
     if name := request.options.sheet:
         if (place := NameIndex(names, str(path)).place(name)) is None:
             raise BadInput(f"{path} has no sheet {name!r} for `sheet`. {suggest(name, names)}")
         return names[place]
-    shown = [each.name for each in tables if each.visible == SheetVisibleEnum.Visible]
+    shown = [metadata.name for metadata in tables if metadata.visible == SheetVisibleEnum.Visible]
     if len(shown) == 1:
         return shown[0]
 
@@ -92,7 +96,10 @@ def _choose_sheet(book: "CalamineWorkbook", path: Path, request: ReadRequest) ->
 
 
 def _refuse_formulas_without_values(path: Path, name: str) -> None:
-    """Programs that write formulas leave no value, or 0, for a spreadsheet to work out."""
+    """Raise `BadInput` if none of a sheet's formulas has been calculated.
+
+    Programs that write formulas leave no value, or 0, for a spreadsheet to work out.
+    """
     with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
         formulas = _FORMULA.findall(archive.read(sheet_part(archive, name)))
         lacking = (b"", b"0") if b"fullCalcOnLoad" in archive.read("xl/workbook.xml") else (b"",)
@@ -104,7 +111,7 @@ def _refuse_formulas_without_values(path: Path, name: str) -> None:
 
 
 def _surveyed_xlsx(path: Path, name: str) -> str:
-    """The sheet's name, if it is safe to load."""
+    """Return `name` after checking that no stray cell makes the sheet too large to load."""
     with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
         xml = archive.read(sheet_part(archive, name))
         if last := re.match(b"(?s).*" + _FILLED % rb"(\d+)", xml):

@@ -74,10 +74,12 @@ def _edit_sheet(sheet: Element, tables: Sequence[Element], edits: Edits) -> None
         for line, cell in zip(lines, column, strict=True):
             values[line][place] = cell
     styles = list(sheet.iter("{*}col"))
-    for line, own in values.items():
-        _set_cells(rows[line], line, own, styles)
+    for line, row_values in values.items():
+        _set_cells(rows[line], line, row_values, styles)
     if added:
-        _widen_tables_and_filter(sheet, tables, rows, span, first, [each.name for each in added])
+        _widen_tables_and_filter(
+            sheet, tables, rows, span, first, [series.name for series in added]
+        )
     etree.strip_elements(sheet, "{*}dimension")
     etree.strip_attributes(sheet, "spans")
 
@@ -99,7 +101,9 @@ def _cells_of(row: Element) -> dict[int, Element]:
 
 
 def _ranges(sheet: Element, tag: str) -> list[Range]:
-    return [Range.of(each.get("ref")) for each in sheet.iter(f"{{*}}{tag}") if each.get("ref")]
+    return [
+        Range.of(element.get("ref")) for element in sheet.iter(f"{{*}}{tag}") if element.get("ref")
+    ]
 
 
 def _cells_to_spare(sheet: Element, rows: Mapping[int, Element]) -> set[tuple[int, int]]:
@@ -158,18 +162,18 @@ def _widen_tables_and_filter(
     last = first + len(names) - 1
     ranges = [Range.of(table.get("ref")) for table in tables]
     for holder in (sheet, *tables):
-        own = holder if holder is not sheet else sheet.find("{*}autoFilter")
-        area = None if own is None else Range.of(own.get("ref"))
+        ranged = holder if holder is not sheet else sheet.find("{*}autoFilter")
+        area = None if ranged is None else Range.of(ranged.get("ref"))
         if area is None or area.top != span.top or area.left > span.right:
             continue
         if any(other.left > area.right and other.top <= area.bottom for other in ranges):
             logger.warning("Another Excel Table is in the way, so sort only the whole sheet.")
             continue
-        for element in (own, *own.iterfind("{*}autoFilter")):
+        for element in (ranged, *ranged.iterfind("{*}autoFilter")):
             element.set("ref", str(Range.of(element.get("ref"))._replace(right=last)))
         for state in list(holder.iter("{*}sortState")):
             state.set("ref", str(Range.of(state.get("ref"))._replace(right=last)))
-        if (columns := own.find("{*}tableColumns")) is None:
+        if (columns := ranged.find("{*}tableColumns")) is None:
             continue
         # Every column of an Excel Table needs a header, those that lie between ours and it too.
         between = {place: f"Column {place}" for place in range(area.right + 1, first)}
@@ -183,7 +187,7 @@ def _widen_tables_and_filter(
 def _set_cells(
     row: Element, line: int, values: Mapping[int, Cell], styles: Sequence[Element]
 ) -> None:
-    """A cell keeps its formatting, or else gets that of its column."""
+    """Write values into a row's XML. A cell keeps its formatting, or else gets its column's."""
     from lxml import etree
 
     space, cells = row.tag.removesuffix("row"), _cells_of(row)

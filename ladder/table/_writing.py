@@ -16,7 +16,8 @@ from ladder.table._polars import pl
 from ladder.table._table import Source
 from ladder.table._xlsx import DropDown, new_workbook
 
-#: What a spreadsheet would run. Excel takes the wide signs too.
+#: A spreadsheet runs a cell that starts like this as a formula. Excel accepts the full-width signs
+#: too.
 _FORMULA = r"(?s)^\s*[=+\-@＝＋－＠]."  # noqa: RUF001
 _HARMLESS = r"(?i)^([+-][$€£]?[0-9.,' ]+(e[+-]?[0-9]+)? ?[%€]?|[+-]+)$"
 _UNICODE = ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
@@ -24,7 +25,7 @@ _PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{{0,14}})([{mark}][0-9]{{1,15}})?$"
 
 
 class Listing(NamedTuple):
-    """A table to hand out. Its `parts` are consecutive rows, with a series for each column."""
+    """A table for output. Its `parts` are blocks of rows, with a series for each column."""
 
     header: Sequence[str]
     parts: Iterable[Sequence[pl.Series]]
@@ -57,7 +58,7 @@ def would_run(texts: pl.Series) -> pl.Series:
 
 
 def csv_cells(cells: pl.Series, decimal: str | None = None) -> pl.Series:
-    """Return cells as a CSV file should have them, with an apostrophe before what would run."""
+    """Return cells ready for a CSV file, with an apostrophe before any spreadsheet formula."""
     if cells.dtype.is_float():
         texts = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         return texts.str.replace(".", ",", literal=True) if decimal == "," else texts
@@ -149,7 +150,10 @@ def _typed(cells: pl.Series, mark: str) -> pl.Series:
 
 
 def _write_parquet(path: Path, listing: Listing) -> None:
-    """The parts wait in files, so that memory does not grow with the rows."""
+    """Write a listing as one Parquet file.
+
+    The parts go through temporary files, so that memory does not grow with the rows.
+    """
     if len(set(listing.header)) < len(listing.header):
         raise BadInput(f"Two of the columns {listed(listing.header)} share a name. Rename one.")
     with tempfile.TemporaryDirectory() as name:

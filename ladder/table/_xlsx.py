@@ -20,7 +20,10 @@ _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def sheet_part(archive: zipfile.ZipFile, name: str) -> str:
-    """The member that holds a sheet's cells. Its number is not the sheet's place."""
+    """Return the path within the archive of the XML file that holds a sheet's cells.
+
+    The path is looked up, because the number in it need not be the sheet's position.
+    """
     from lxml import etree
 
     book = etree.XML(archive.read("xl/workbook.xml"))
@@ -85,7 +88,7 @@ def column_number(letters: str) -> int:
 
 
 def cell_name(row: int, column: int) -> str:
-    """Both count from 1."""
+    """Return a cell's name, such as `B3`, from its row and column, which count from 1."""
     from openpyxl.utils import get_column_letter
 
     return f"{get_column_letter(column)}{row}"
@@ -130,7 +133,11 @@ def new_workbook(
 
 
 def storable(value: Cell, row: int, column: int) -> Cell:
-    """What a sheet would round or lacks a type for becomes text, which it must hold whole."""
+    """Return a value in the form in which a sheet can hold it without loss.
+
+    A value that a sheet would round, or has no type for, becomes text. A text that is too long or
+    has a forbidden character raises `BadInput`, as does a cell beyond the sheet's limits.
+    """
     if row > _MAX_ROWS or column > _MAX_COLUMNS:
         raise BadInput("The table is larger than a sheet can be. Write .csv or .parquet.")
     is_long = isinstance(value, int) and abs(value) >= 10**15
@@ -140,8 +147,10 @@ def storable(value: Cell, row: int, column: int) -> Cell:
     ):
         return value
     text = value if isinstance(value, str) else cell_text(value)
-    if (found := _NOT_IN_XML.search(text)) or len(text.encode("utf-16-le")) > 2 * _MAX_LETTERS:
-        fault = f"the character U+{ord(found[0]):04X}" if found else "over 32,767 characters"
+    if (forbidden := _NOT_IN_XML.search(text)) or len(text.encode("utf-16-le")) > 2 * _MAX_LETTERS:
+        fault = (
+            f"the character U+{ord(forbidden[0]):04X}" if forbidden else "over 32,767 characters"
+        )
         raise BadInput(
             f"Cell {cell_name(row, column)}, which begins {text[:30]!r}, has {fault}, and no "
             "workbook can hold that. Write .csv or .parquet."

@@ -98,11 +98,14 @@ class WeightedSum(Mixture):
 
 
 def conformal_quantile(scores: np.ndarray, share: float) -> float:
-    """Return what a new score is at most with probability `share`, if there are enough to tell."""
+    """Return the bound that a new score stays within with probability `share`.
+
+    With too few scores for that guarantee, the largest score is returned.
+    """
     return float(np.sort(scores)[min(len(scores), math.ceil(share * (len(scores) + 1))) - 1])
 
 
 def pruned(weights: np.ndarray) -> np.ndarray:
-    """Return the weights without the smallest, and with the same sum."""
+    """Return the weights with the negligible ones set to 0, rescaled to the same sum."""
     kept = weights * (weights >= min(_LEAST_SHARE * weights.sum(), weights.max()))
     return kept * weights.sum() / kept.sum()

@@ -30,13 +30,13 @@ def find_classes(labels: Column, evidence: LabelEvidence) -> tuple[str | int, ..
 class _ClassFinder:
     def __init__(self, labels: Column, evidence: LabelEvidence) -> None:
         self._labels, self._evidence, self._options = labels, evidence, evidence.options
-        every, marker = labels.distinct.counts(), self._options.unlabeled_value or ""
-        if len(every) > MAX_CLASSES + 1:
-            self._counts = every
+        all_counts, marker = labels.distinct.counts(), self._options.unlabeled_value or ""
+        if len(all_counts) > MAX_CLASSES + 1:
+            self._counts = all_counts
             raise self._not_classes(f"there are more than {MAX_CLASSES:,} different labels")
-        self._counts = Counter({t: n for t, n in every.items() if not is_unlabeled(t, marker)})
+        self._counts = Counter({t: n for t, n in all_counts.items() if not is_unlabeled(t, marker)})
         self._blanks = len(labels) - self._counts.total()
-        if marker and len(self._counts) == len(every):
+        if marker and len(self._counts) == len(all_counts):
             logger.warning("No label is %r, which `unlabeled_value` names.", marker)
 
     def classes(self) -> tuple[str | int, ...]:
@@ -85,7 +85,10 @@ class _ClassFinder:
         return left_out
 
     def _minus_one_is_a_class(self, others: set[int | None]) -> bool:
-        """As a marker, -1 is on most rows, and on rows that look like those of every class."""
+        """Return whether the label -1 is a real class, and not a marker for no label.
+
+        A marker is usually on most rows, and on rows that look like those of every class.
+        """
         values, evidence = self._labels.numbers.values, self._evidence
         is_minus_one = values == -1
         count, is_on_a_scale = is_minus_one.sum(), others in ({1}, {0, 1})

@@ -34,7 +34,7 @@ class Classification(Task):
     Attributes:
         unlabeled_value: The label that means "no label" besides a blank, if it is not -1.
         numbered: Whether a file may give a class by its number, as a built-in set's files do.
-        costs: Of missing a row of each class, if they differ.
+        costs: The cost of missing a row of each class, or empty if all are equal.
         spellings: Each class as the user writes it, such as `+1` for 1, if that is not its name.
     """
 
@@ -116,8 +116,8 @@ class Classification(Task):
 
     def summary(self, targets: np.ndarray) -> str:
         counts = np.bincount(targets[self.is_known(targets)], minlength=len(self.names))
-        each = [f"{name}: {count}" for name, count in zip(self.names, counts, strict=True)]
-        return f"Labels in each of the {len(counts)} classes: {listed(each, 50)}."
+        entries = [f"{name}: {count}" for name, count in zip(self.names, counts, strict=True)]
+        return f"Labels in each of the {len(counts)} classes: {listed(entries, 50)}."
 
     def describe(self) -> str:
         return f"one of {len(self.names)} classes ({listed(self.names, 100)})"
@@ -138,7 +138,7 @@ class Classification(Task):
         return float(np.log(np.exp(scores).sum(axis=1)).sum() - (scores * matrix).sum())
 
     def is_leaked_by(self, x: np.ndarray, targets: np.ndarray) -> bool:
-        """Sorted by the column, the label changes no more often than it must."""
+        """Return whether sorting by one column's features separates the classes almost exactly."""
         changes = (np.diff(targets[np.lexsort(x.T[::-1])]) != 0).sum()
         allowed = max(len(np.unique(targets)), x.shape[1]) - 1 + len(targets) // 50
         return bool(changes <= allowed and (np.diff(targets) != 0).sum() >= 3 * allowed + 5)
@@ -161,11 +161,13 @@ class Classification(Task):
         for place, cost in by_class("error_costs", settings.error_costs, self.names).items():
             costs[place] = cost
         for place, recall in by_class("min_recall", settings.min_recall, self.names).items():
-            if not len(own := outputs[targets == place]):
+            if not len(of_class := outputs[targets == place]):
                 raise BadInput(
                     f"`min_recall` needs held-out labels of {self.names[place]!r}. Add some."
                 )
-            needed = np.delete(own * costs, place, 1).max(axis=1) / (own[:, place] + 1e-12)
+            needed = np.delete(of_class * costs, place, 1).max(axis=1) / (
+                of_class[:, place] + 1e-12
+            )
             costs[place] = max(costs[place], 1.001 * conformal_quantile(needed, recall))
         return replace(self, costs=tuple(costs.tolist())) if np.ptp(costs) else self
 
@@ -244,13 +246,13 @@ class Classification(Task):
         return answers[np.arange(len(answers)), self.decisions(answers)]
 
     def contrast(self, answers: np.ndarray) -> np.ndarray:
-        """The predicted class is set against the others, by how likely each of them is."""
+        """Return weights that compare the predicted class with the others, by their probability."""
         is_predicted = self.decisions(answers)[:, None] == np.arange(answers.shape[1])
         others = np.where(is_predicted, 0, answers + 1e-30)
         return is_predicted - others / others.sum(axis=1, keepdims=True)
 
     def distances(self, answers: np.ndarray, others: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """The share of the probability that has moved."""
+        """Return the total variation distance between each row's two sets of probabilities."""
         return abs(answers - others).sum(axis=1) / 2
 
     def spelt_like(self, labels: Column) -> Self:

@@ -29,19 +29,23 @@ def figures_by_class(
     rows: list[StateDict] = []
     confusion = None
     for place, name in enumerate(names):
-        own, called = labels == place, named == place
-        error = float(np.average(~called[own], weights=weights[own])) if own.any() else None
-        right = np.average(own[called], weights=weights[called]) if called.any() else None
+        in_class, called = labels == place, named == place
+        error = (
+            float(np.average(~called[in_class], weights=weights[in_class]))
+            if in_class.any()
+            else None
+        )
+        right = np.average(in_class[called], weights=weights[called]) if called.any() else None
         rows.append(
             {
                 "class": name,
-                "labels": int(own.sum()),
+                "labels": int(in_class.sum()),
                 "error_percent": None if error is None else 100 * error,
                 "interval": None
                 if error is None
-                else list(wilson(error, effective_count(groups[own]))),
+                else list(wilson(error, effective_count(groups[in_class]))),
                 "precision_percent": None if right is None else 100 * float(right),
-                "auc": _auc(answers[own, place], answers[~own, place]),
+                "auc": _auc(answers[in_class, place], answers[~in_class, place]),
             }
         )
     if width <= _MOST_CLASSES_CONFUSED:
@@ -63,14 +67,14 @@ def figures_by_tag(
     rows = []
     for place, given in enumerate(decisions.T):
         has = labels[:, place] > 0
-        found = int((given & has).sum())
+        hits = int((given & has).sum())
         rows.append(
             {
                 "tag": names[place],
                 "labels": int(has.sum()),
-                "recall_percent": 100 * found / int(has.sum()) if has.any() else None,
-                "precision_percent": 100 * found / int(given.sum()) if given.any() else None,
-                "f1_percent": f1_percent(found, (given != has).sum()) if has.any() else None,
+                "recall_percent": 100 * hits / int(has.sum()) if has.any() else None,
+                "precision_percent": 100 * hits / int(given.sum()) if given.any() else None,
+                "f1_percent": f1_percent(hits, (given != has).sum()) if has.any() else None,
                 "auc": _auc(answers[has, place], answers[~has, place]),
                 "threshold": thresholds[place] if thresholds else 0.5,
             }
@@ -84,7 +88,7 @@ def f1_percent(found: float, faults: float) -> float:
 
 
 def effective_count(groups: np.ndarray, weights: np.ndarray | None = None) -> float:
-    """Return as how many independent rows these count, by Kish's formula on their groups."""
+    """Return the effective sample size, by Kish's formula on the groups' total weights."""
     totals = np.bincount(np.unique(groups, return_inverse=True)[1], weights)
     return float(totals.sum() ** 2 / max(np.square(totals).sum(), 1e-300))
 
@@ -95,14 +99,14 @@ def class_rows(figures: SavedState) -> list[dict[str, Cell]]:
         return list(map(_tag_row, figures["by_tag"]))
     return [
         {
-            "class": each["class"],
-            "labels": each["labels"],
-            "error": f"{each['error_percent']:.0f}%" if each["labels"] else "-",
-            "95% interval": "{:.0f}% to {:.0f}%".format(*each["interval"])
-            if each["labels"]
+            "class": entry["class"],
+            "labels": entry["labels"],
+            "error": f"{entry['error_percent']:.0f}%" if entry["labels"] else "-",
+            "95% interval": "{:.0f}% to {:.0f}%".format(*entry["interval"])
+            if entry["labels"]
             else "-",
         }
-        for each in figures.get("by_class", ())
+        for entry in figures.get("by_class", ())
     ]
 
 
@@ -112,9 +116,13 @@ def class_table(figures: SavedState) -> str:
         return format_table(class_rows(figures))
     classes, rows = figures["by_class"], class_rows(figures)
     if len(classes) <= _MOST_CLASSES_SHOWN:
-        names = [f"as {each['class']}" for each in classes]
-        counts = (dict(zip(names, own, strict=True)) for own in figures["confusion"])
-        return format_table([row | own for row, own in zip(rows, counts, strict=True)])
+        names = [f"as {entry['class']}" for entry in classes]
+        counts = (
+            dict(zip(names, by_prediction, strict=True)) for by_prediction in figures["confusion"]
+        )
+        return format_table(
+            [row | by_prediction for row, by_prediction in zip(rows, counts, strict=True)]
+        )
     order = sorted(range(len(rows)), key=lambda at: -(classes[at]["error_percent"] or 0))
     table = format_table([rows[at] for at in order[: _MOST_CLASSES_SHOWN // 2]])
     return f"{table}\nThose are the worst of {len(classes)} classes."
@@ -142,8 +150,8 @@ def f1_interval(counts: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
     rng = np.random.RandomState(0)
     drawn = [f1_percent(*rng.exponential(size=len(totals)) @ totals) for _ in range(1000)]
     low, high = np.quantile(drawn, [0.025, 0.975])
-    found = f1_percent(*counts.sum(axis=0))
-    return min(float(low), found), max(float(high), found)
+    estimate = f1_percent(*counts.sum(axis=0))
+    return min(float(low), estimate), max(float(high), estimate)
 
 
 def wilson(share: float, count: float) -> tuple[float, float]:
@@ -164,7 +172,7 @@ def wilson(share: float, count: float) -> tuple[float, float]:
 
 
 def _auc(own: np.ndarray, others: np.ndarray) -> float | None:
-    """How often a class's row ranks above another's."""
+    """Return the AUC: how often a row of the class scores above a row of another class."""
     if not len(own) or not len(others):
         return None
     others = np.sort(others)

@@ -6,7 +6,8 @@ import numpy as np
 
 from ladder.tasks._figures import wilson
 
-#: A network may add this share to its blend's error, or so many points, and be done.
+#: Distillation may stop once the network adds at most this share to the blend's error, or at most
+#: this many percentage points.
 _GAP_SHARE, _GAP_POINTS = 0.02, 0.1
 
 
@@ -39,7 +40,7 @@ class Metric:
         return float(np.clip(value + (-gap if self.more_is_better else gap), 0, 100))
 
     def gap_matters(self, value: float | None, gap: float) -> bool:
-        """Return whether a network that is `gap` behind a blend should be taught for longer."""
+        """Return whether a network that is `gap` behind a blend should be distilled for longer."""
         return gap > max(_GAP_SHARE * (value or 0), _GAP_POINTS)
 
     def interval(self, value: float, rows: int) -> tuple[float, float]:
@@ -75,7 +76,11 @@ class _RootMeanSquare(Metric):
     def with_unknown_rows(
         self, interval: tuple[float, float], share: float, baseline: float
     ) -> tuple[float, float]:
-        """A number's error has no bound, so it is taken as at most twice a constant answer's."""
+        """Return the interval for all rows, when nothing is known of a `share` of them.
+
+        A regression error has no bound, so theirs is taken as at most twice the baseline, or the
+        interval's upper end if that is higher.
+        """
         low, high = interval
         worst = max(high, 2 * baseline)
         return (1 - share) ** 0.5 * low, ((1 - share) * high**2 + share * worst**2) ** 0.5

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _MARKERS = (-1, -9, -99, -999, -9999)
 _NO_MARKER = "`unlabeled_value=''`"
 _COLUMNS, _DIGITS = ("prediction", "lower", "upper"), 12
-#: In nats: how much likelier the labels must be on another scale than their own.
+#: A transform is used only if it raises the labels' log likelihood by this much.
 _EVIDENCE = 4.0
 _SCALES = {1.0: "", 0.5: "square roots", 0.0: "logarithms"}
 #: In distilling, the cost of an interval's width beside that of the number itself.
@@ -108,7 +108,7 @@ class Regression(Task):
         mark, other = decimal or ".", other_mark(decimal)
         if re.fullmatch(rf"-?[1-9]\d{{0,2}}[{other}]\d{{3}}", typed := typed.strip()):
             raise BadInput(f"{typed} may be read two ways. Type a fraction after {mark!r}.")
-        numbers = (read_number(typed, each) for each in (mark, other))
+        numbers = (read_number(typed, candidate) for candidate in (mark, other))
         number = next((number for number in numbers if number is not None), math.nan)
         if not math.isfinite(number):
             raise BadInput(f"{typed!r} is not a number.")
@@ -129,7 +129,10 @@ class Regression(Task):
         return 1
 
     def fitted(self, targets: np.ndarray, power: float = 1.0) -> Self:
-        """Any other `power` than 1 needs some targets above 0, and none below."""
+        """Return the task with its scale fitted to the targets, after a transform by `power`.
+
+        A `power` other than 1 needs some targets above 0, and none below.
+        """
         shift = 0.0 if power or targets.min() > 0 else float(np.median(targets[targets > 0])) / 4
         # The shift is rounded, since the model would otherwise reveal one row's label.
         plain = replace(self, centre=0.0, spread=1.0, power=power, shift=float(f"{shift:.2g}"))
@@ -143,7 +146,11 @@ class Regression(Task):
         )
 
     def on_best_scale(self, targets: np.ndarray, held_out: Callable[..., np.ndarray]) -> Self:
-        """For skewed numbers, that is the one on which they are likeliest (Box and Cox 1964)."""
+        """Return the task fitted to the targets, their square roots or their logarithms.
+
+        Skewed targets with no negative value get the scale on which they are likeliest (Box and Cox
+        1964). Others are not transformed.
+        """
         skew = np.mean((targets - targets.mean()) ** 3)
         if targets.min() < 0 or skew <= 0.5 * targets.std() ** 3:
             return self.fitted(targets)
@@ -266,7 +273,7 @@ class Regression(Task):
         return abs(answers[:, 0] - targets) / (self.uncertainties(answers) + 1e-12)
 
     def are_wrong(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """Those are the labels that lie outside their intervals."""
+        """Return which labels lie outside their predicted intervals."""
         return ~((answers[:, 1] <= targets) & (targets <= answers[:, 2]))
 
     def contrast(self, answers: np.ndarray) -> np.ndarray:
@@ -290,7 +297,10 @@ class Regression(Task):
 
 
 def _have_fractions(labels: Column, marker: str | None) -> bool:
-    """A few words among many numbers are slips, which `_numbers_in` names."""
+    """Return whether the labels are numbers of which at least one has a fraction.
+
+    A few words among many numbers are taken for typing errors, which `_numbers_in` reports.
+    """
     numbers, words, fractions = 0, 0, False
     marks = (not labels.is_numeric and labels.decimal) or ".,"
     for text in labels.distinct.texts:

@@ -39,7 +39,9 @@ MAX_TAGS = 200
 
 @dataclass(frozen=True)
 class Tags(Task):
-    """An answer has each tag's probability, and one at its threshold or above is given.
+    """Multi-label classification: each row has any number of the tags in `names`.
+
+    An answer has each tag's probability, and a tag is predicted at or above its threshold.
 
     A target has 1 or 0 for each tag, and then the number of its tags that training lacked. Without
     a label it is all -1.
@@ -84,7 +86,8 @@ class Tags(Task):
                 f"Tags must number from 2 to {MAX_TAGS}, and with {separator!r} between them the "
                 f"labels have {len(names)}. Check `label_separator`, or join rare tags."
             )
-        # Lists that the format itself holds have no spelling, and are written the plainest way.
+        # Lists stored natively, as in Parquet, have no notation, so they are written with a
+        # separator.
         if labels.is_nested and not any(separator in name for name in names):
             notation = ""
         return cls(names, separator, options.unlabeled_value, notation=notation)
@@ -120,13 +123,13 @@ class Tags(Task):
         keys = set(map(spelling_key, self.names_in(typed)))
         if not keys <= set(map(spelling_key, self.names)):
             raise BadInput(
-                f"{typed!r} has a tag that is none now. Another tab may have renamed it."
+                f"{typed!r} has a tag that no longer exists. Another tab may have renamed it."
             )
         tags = [name for name in self.names if spelling_key(name) in keys]
         return spell_tags(tags, self.separator, self.notation)
 
     def strata(self, targets: np.ndarray) -> np.ndarray:
-        """A row goes with its rarest tag."""
+        """Return the index of each row's rarest tag, or -1 for a row with no label."""
         has = targets[:, :-1] > 0
         rarest = (has / has.sum(axis=0).clip(1)).argmax(axis=1)
         return np.where(targets[:, 0] < 0, -1, rarest).astype(np.int32)
@@ -190,16 +193,20 @@ class Tags(Task):
         return SumOfLogOdds(*for_tags(outputs, y, counts))
 
     def calibrated(self, outputs: np.ndarray, targets: np.ndarray, settings: BlendSettings) -> Self:
-        """F1 is highest at a threshold of half itself (Lipton et al. 2014)."""
+        """Return the task with a decision threshold for each tag.
+
+        The default is half of the best expected F1, which maximises F1 (Lipton et al. 2014).
+        `error_costs` and `min_recall` adjust it for the tags that they name.
+        """
         has, ranked = targets[:, :-1] > 0, np.sort(outputs.ravel())[::-1]
         expected = 2 * ranked.cumsum() / (ranked.sum() + np.arange(1, len(ranked) + 1))
         thresholds = np.full(self.num_outputs, expected.max() / 2 if len(ranked) else 0.5)
         for place, cost in by_class("error_costs", settings.error_costs, self.names).items():
             thresholds[place] = 1 / (1 + cost)
         for place, recall in by_class("min_recall", settings.min_recall, self.names).items():
-            if not len(own := outputs[has[:, place], place]):
+            if not len(of_tag := outputs[has[:, place], place]):
                 raise BadInput(f"`min_recall` needs held-out labels of {self.names[place]!r}.")
-            thresholds[place] = min(thresholds[place], -conformal_quantile(-own, recall))
+            thresholds[place] = min(thresholds[place], -conformal_quantile(-of_tag, recall))
         always_one = bool(len(has) and has.any(axis=1).all())
         return replace(self, thresholds=tuple(thresholds.tolist()), always_one=always_one)
 
@@ -228,7 +235,10 @@ class Tags(Task):
         return margins >= lowest
 
     def contrast(self, answers: np.ndarray) -> np.ndarray:
-        """A row's tags are explained; or, if it has none, the lack of the likeliest."""
+        """Return weights that select each row's predicted tags for explaining.
+
+        For a row with none, the likeliest tag gets -1, so that its absence is explained.
+        """
         given = self.decisions(answers)
         is_likeliest = answers == answers.max(axis=1, keepdims=True)
         return np.where(given.any(axis=1, keepdims=True), given, -1.0 * is_likeliest)
@@ -296,7 +306,7 @@ class Tags(Task):
         return self.losses(answers, targets) > 0
 
     def confidences(self, answers: np.ndarray) -> np.ndarray:
-        """That is the probability that all of a row's tags are right, were they independent."""
+        """Return the probability that all of a row's tags are right, were they independent."""
         return np.where(self.decisions(answers), answers, 1 - answers).prod(axis=1)
 
     def distances(self, answers: np.ndarray, others: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -337,5 +347,5 @@ def _usual_separator(cells: Counter[str]) -> str:
         if mark := separator_of(cells):
             return mark
     except BadInput:
-        pass  # Whoever has asked for tags has answered its question.
+        pass  # The error asks whether these are tags, which is already settled.
     return next((m for m in SEPARATORS if any(len(tags_in(c, m)) > 1 for c in cells)), ";")

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from ladder.model import CostTerm
 
 Predict = Callable[[Rows], np.ndarray]
-#: Fits one estimator to some targets of a task, which may be the part of another with that number.
+#: A function that fits one estimator, given targets, their task, and an index that tells a
+#: learner's estimators apart, such as that of a tag.
 FitEstimator = Callable[[np.ndarray, "Task", int], Predict]
 
 
@@ -124,14 +125,14 @@ class Task(ABC):
 
     @abstractmethod
     def strata(self, targets: np.ndarray) -> np.ndarray:
-        """Return for each row the number of a group that folds share out, or -1 for no label."""
+        """Return each row's stratum for cross-validation, or -1 for a row with no label."""
 
     def has_label(self, targets: np.ndarray) -> np.ndarray:
         """Return which rows have a label."""
         return self.strata(targets) >= 0
 
     def is_known(self, targets: np.ndarray) -> np.ndarray:
-        """Return which rows have a label that the task can give too."""
+        """Return which rows have a label that the task can predict, as a new class is not."""
         return self.has_label(targets)
 
     @abstractmethod
@@ -273,7 +274,10 @@ class Task(ABC):
     def assess(
         self, answers: np.ndarray, targets: np.ndarray, weights: np.ndarray, groups: np.ndarray
     ) -> Assessment:
-        """Return what held-out rows say of the `score` on others. A group's rows count as one."""
+        """Return the 95% interval of the `score` on held-out rows, and a constant answer's score.
+
+        The rows of one group count as one.
+        """
 
     def figures(
         self,
@@ -287,11 +291,11 @@ class Task(ABC):
 
     @abstractmethod
     def uncertainties(self, answers: np.ndarray) -> np.ndarray:
-        """Return for each answer how much a label would tell."""
+        """Return how uncertain each answer is. A label helps most where this is high."""
 
     @abstractmethod
     def misfits(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """Return for each label how much its answer speaks against it."""
+        """Return how badly each label fits its answer. A higher value is more doubtful."""
 
     @abstractmethod
     def are_wrong(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -337,7 +341,7 @@ class Task(ABC):
 
     @classmethod
     def from_stored(cls, stored: SavedState) -> Self:
-        """Take back what `to_stored` gave."""
+        """Rebuild the task from the result of `to_stored`."""
         return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})
 
 

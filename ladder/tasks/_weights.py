@@ -11,7 +11,8 @@ from ladder.tasks._activations import softmax
 
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
-#: Shared by all classes, this is added to a learner's probabilities, so that none has a veto.
+#: This is added to probabilities before logarithms are taken, so that no single learner can rule
+#: out a class.
 _FLOOR = 1e-3
 #: The pull towards equal weights, in nats. A few dozen labels cannot rank many learners.
 _PULL_FOR_CLASSES, _PULL_FOR_NUMBERS = 2.0, 3.0

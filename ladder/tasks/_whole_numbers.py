@@ -8,12 +8,14 @@ from ladder.tasks._task import LabelEvidence
 
 #: Fewer different numbers are classes, whatever their order, as the stars of a rating are.
 FEWEST_VALUES = 7
-#: Up to so many are classes unless their order shows in the data. More are numbers unless not.
+#: Up to this many distinct numbers are classes unless the data show that their order matters. More
+#: are quantities unless they cluster like classes.
 _FEW_VALUES = 12
 _FEWEST_ROWS = 20
 #: Labels that are predicted exactly this often are well served as classes.
 _ACCURATE = 0.8
-#: Mistakes show an order if they are so much nearer than in a usual order, and than in nearly all.
+#: The labels' order matters if the mistakes are less than `_NEARER` times as far off as under
+#: random orders, and at most the share `_AS_NEAR` of those orders do as well.
 _NEARER, _ORDERS_TRIED, _AS_NEAR = 0.5, 2000, 0.002
 _SEPARATE_AUC = 0.85
 
@@ -67,7 +69,11 @@ def _mistakes_are_near(x: np.ndarray, ranks: np.ndarray) -> bool:
 
 
 def _form_clusters(x: np.ndarray, ranks: np.ndarray, counts: np.ndarray) -> bool:
-    """Neighbouring rows often have the same class, but not the next one."""
+    """Return whether the labels cluster like classes, and not like quantities.
+
+    With classes, neighbouring rows often have the same label, but seldom the next higher or lower
+    one.
+    """
     from sklearn.neighbors import NearestNeighbors
 
     nearest = NearestNeighbors(n_neighbors=3).fit(x).kneighbors()[1]
