@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ladder.base import BadInput, listed, logger
+from ladder.base import BadInput, listed, logger, quoted
 from ladder.table._cells import loosely
 from ladder.table._column import Column
 from ladder.table._dates import date_orders, seconds_of
@@ -63,7 +63,7 @@ def by_series(table: Table, request: ReadRequest) -> Table:
     if not channels:
         raise BadInput(
             f"No column of numbers varies within a series of {table.origin}. Is "
-            f"`series_column={ids.name}` the one that names each row's series?"
+            f"`series_column={quoted(ids.name)}` the column that names the series?"
         )
 
     order = np.lexsort((*channels.values(), times, codes))
@@ -103,8 +103,8 @@ def long_form_advice(table: Table) -> str:
             if table.label is None or _one_row_of_each(table.label, groups, firsts)[1] is None:
                 return (
                     f"{table.origin} seems to have a row for each time step. To learn from each "
-                    f"series as a whole, give `series_column={ids.name}` and "
-                    f"`time_column={time.name}`."
+                    f"series as a whole, give `series_column={quoted(ids.name)}` and "
+                    f"`time_column={quoted(time.name)}`."
                 )
     return ""
 

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from ladder.base import BadInput, listed, logger
+from ladder.base import BadInput, listed, logger, quoted
 from ladder.labels import (
     DECIMAL_LABEL,
     PLACEHOLDERS,
@@ -146,7 +146,7 @@ class _ClassFinder:
         if len(names) > 20 and len(names) > 0.9 * rows and not self._evidence.has_pool:
             raise self._not_classes(f"there are {len(names)} different labels in {rows} rows")
         if len(names) == 1 and left_out:
-            fix = f"give `keep_labels={left_out[0]}`"
+            fix = f"give `keep_labels={quoted(left_out[0])}`"
             raise BadInput(
                 f"The only labels are {left_out[0]} and {names[0]}, and {left_out[0]} marks a row "
                 f"without a label, which leaves one class. If it is a class, {fix}."

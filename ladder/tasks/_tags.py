@@ -245,7 +245,7 @@ class Tags(Task):
 
     def write_onnx(self, logits: Value, width: int) -> None:
         answers = logits.then("Sigmoid")
-        margins = answers - np.array(self.thresholds)
+        margins = answers - np.array(self.thresholds or 0.5)
         best = margins.then("ReduceMax", np.array([1])).then("Min", 0.0)
         given = margins.then("GreaterOrEqual", best if self.always_one else 0.0)
         logits.graph.output("tags", given, bool, width)

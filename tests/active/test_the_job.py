@@ -293,7 +293,8 @@ def test_a_later_class_and_a_moved_table_keep_every_given_label(ladder):
     Path("more.csv").write_text(f"key,kind\n0040,{KINDS[TRUTH[40]]}\n")
     train(ladder, "survey.csv", "--labels", "more.csv")
     Path("more.csv").write_text(f"key,kind\n0040,odd\n0000,{KINDS[TRUTH[1]]}\n")
-    assert library.doubt("run")[0]["label"] == "odd"
+    doubts = library.doubt("run")
+    assert (doubts[0]["key"], doubts[-1]["label"], doubts[-1]["prediction"]) == ("0000", "odd", "")
     Path("survey.csv").rename("moved.csv")
     filled = library.fill("run", data="moved.csv")
     assert (filled[40]["kind"], filled[0]["kind"]) == ("odd", KINDS[TRUTH[1]])
