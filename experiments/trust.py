@@ -187,9 +187,13 @@ def main() -> None:
             rows = rows.assign(label=rows["label"].str.strip()).sample(frac=1, random_state=draw)
             split = min(NEW_ROWS, len(rows) // 3)
             new, table = rows[:split], rows[split:][:MOST_ROWS].reset_index(drop=True)
-            with tempfile.TemporaryDirectory() as scratch:
-                drawn = at_random(table, new, Path(scratch))
-                suggested = by_suggestion(table, Path(scratch))
+            try:
+                with tempfile.TemporaryDirectory() as scratch:
+                    drawn = at_random(table, new, Path(scratch))
+                    suggested = by_suggestion(table, Path(scratch))
+            except ladder.BadInput as error:  # A first round may have found only one class.
+                print(f"Draw {draw} of {name} is left out: {error}")
+                continue
             results[name].append({"random": drawn, "suggested": suggested})
             given.output.write_text(json.dumps(results) + "\n")
     summarise([run for runs in results.values() for run in runs])

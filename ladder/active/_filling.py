@@ -26,7 +26,7 @@ from ladder.labels import GIVEN, PREDICTED, REASONS, UNREADABLE, columns_of_fill
 from ladder.table import Change, Edits, Table, abbreviated, loosely, pl, series_of
 from ladder.tasks import Task
 
-#: Fewer missed rows of a class are not worth a warning.
+#: A class gets a warning if its estimated rows exceed twice those with its label by more than this.
 _FEWEST_MISSED = 5
 #: With more of the training labels changed, the model answers another question than the table's.
 _MOST_CHANGED = 0.25

@@ -71,7 +71,7 @@ def _chosen_rows(
     most = max(
         2 * count, min(_MOST_ROWS, _MOST_VALUES // math.prod(run.dataset.features.shape[1:]))
     )
-    # They come from the far end of the order, so as not to use up those that are drawn at random.
+    # Candidates come from the end of `order`, which leaves its start for the rows drawn at random.
     order = order[::-1]
     picker = Picker(run.dataset, np.r_[order[taken[order]][:most], order[~taken[order]][:most]])
     if not len(free := picker.free(taken_rows := np.flatnonzero(taken))):

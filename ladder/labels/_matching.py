@@ -27,7 +27,7 @@ _MOST_TWINS = 0.01
 _MENDED_SHARE = 0.1
 #: A match by id is rejected if the cells give log-odds of more than this against it.
 _EVIDENCE_AGAINST_AN_ID = 6.0
-#: A spreadsheet shows a long number with six digits, and keeps fifteen.
+#: Matches a long number that a spreadsheet has cut to six digits or fewer, such as 1.23457E+15.
 _SHORTENED = re.compile(r"-?\d[.,]\d{1,5}E\+\d\d", re.I)
 _SHOWN_PRECISION, _KEPT_PRECISION = 5e-6, 1e-9
 
@@ -312,4 +312,5 @@ def _step(numbers: np.ndarray) -> float:
 def _precisions(column: Column) -> np.ndarray:
     shortened = np.array([bool(_SHORTENED.fullmatch(text)) for text in column.texts])
     is_whole = column.numbers.values % 1 == 0
+    # A spreadsheet keeps fifteen digits of a whole number.
     return np.where(shortened, _SHOWN_PRECISION, np.where(is_whole, 1e-14, _KEPT_PRECISION))

@@ -59,7 +59,9 @@ class Session(ExitStack):
             raise BadInput(f"{file} is where the page keeps labels. Give another `run_dir`.")
         self._lock, self._table_digest = threading.RLock(), fingerprint_rows(table.keys)
         with ExitStack() as opening:
-            with suppress(OSError):  # Windows heeds a mode only here. The lock reports a failure.
+            with suppress(
+                OSError
+            ):  # Windows applies the mode only in `mkdir`. If that fails, the lock reports the error.
                 self.private.mkdir(0o700, parents=True)
             opening.enter_context(storage.locked_folder(self.private))
             self.private.chmod(0o700)
