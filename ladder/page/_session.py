@@ -61,7 +61,7 @@ class Session(ExitStack):
         with ExitStack() as opening:
             with suppress(
                 OSError
-            ):  # Windows applies the mode only in `mkdir`. If that fails, the lock reports the error.
+            ):  # Windows applies the mode only in `mkdir`. The lock reports any failure.
                 self.private.mkdir(0o700, parents=True)
             opening.enter_context(storage.locked_folder(self.private))
             self.private.chmod(0o700)
