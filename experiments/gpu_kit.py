@@ -25,7 +25,7 @@ ROOT = Path(__file__).parents[1]
 KIT = ROOT / "gpu-kit"
 PACKAGES = KIT / "packages.tar.xz"
 MAX_BYTES = 64 << 20
-EXTRAS = ("images", "onnx", "page", "pretrained", "tensorboard")
+EXTRAS = ("images", "onnx", "page", "pretrained", "sound", "tensorboard")
 TEST_TOOLS = ("equinox", "hypothesis", "pandas", "pytest", "pytest-xdist")
 PLATFORMS = [f"manylinux_2_{minor}_x86_64" for minor in range(17, 35)] + ["manylinux2014_x86_64"]
 

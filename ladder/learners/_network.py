@@ -113,12 +113,19 @@ class Network:
             weights: For each row, those of the first outputs.
         """
         device, size = local_device(inference.device), inference.batch_size
-        fixed = jax.device_put((self._weights, mean), device)
+        width = x.shape[1]
+        # A few points on the line would miss a bin's steep rise, so bins count as inputs here.
+        if self.bins:
+            mean, x = self.bins.added_to(mean[None])[0], self.bins.added_to(x)
+        fixed = jax.device_put(((*self._weights[:2], None), mean), device)
         compute = partial(_integrated_gradients, self.encoder.architecture, *fixed)
         batches = _batches(x, size), _batches(weights.astype(np.float32), size)
         results = zip(*fetched(map(compute, *batches)), strict=True)
         parts, gradients = (np.concatenate(blocks)[: len(x)] for blocks in results)
-        return parts, gradients
+        if self.bins:
+            for place, feature in enumerate(self.bins.features, width):
+                parts[:, feature] += parts[:, place]
+        return parts[:, :width], gradients[:, :width]
 
     def predict(self, x: Rows, inference: Inference) -> np.ndarray:
         """Probabilities, or a single output as it is."""

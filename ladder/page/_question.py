@@ -144,7 +144,7 @@ class Question:
         if not self.most_names and read_number(label, decimal or ".") in codes:
             raise BadInput(
                 f"{label} would be read as no label. If you do not know, skip the row. If it is a "
-                "real value, start the page with --unlabeled-value ''."
+                "real value, start the page with `unlabeled_value=''`."
             )
         return label
 

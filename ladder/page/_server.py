@@ -19,6 +19,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from ladder.base import BadInput, SavedState, StateDict, logger
+from ladder.config import with_flags
 from ladder.page._access import Guard, Proxy
 from ladder.page._session import Outdated, Session
 from ladder.storage import InUse
@@ -174,7 +175,9 @@ def _endpoint(call: Call) -> Callable[[Request], Awaitable[Response]]:
                 raise BadInput("That is too much at once.")
             return _json(await run_in_threadpool(call, await request.json()))
         except BadInput as error:
-            return _json({"error": str(error), "is_outdated": isinstance(error, Outdated)}, 409)
+            return _json(
+                {"error": with_flags(str(error)), "is_outdated": isinstance(error, Outdated)}, 409
+            )
         except InUse as error:
             return _json({"error": f"{error}."}, 507)
         except OSError as error:

@@ -89,7 +89,7 @@ def test_dates_and_a_skewed_number_are_exported(ladder):
 
 def test_what_cannot_be_exported_or_differs_is_refused(ladder, monkeypatch):
     frame, amount = table(60, 0)
-    frame.assign(code=1e12 + np.arange(60) * 7 % 60, label=amount).to_csv("t.csv", index=False)
+    frame.assign(code=1e12 + np.arange(60) * 7 % 60 // 2, label=amount).to_csv("t.csv", index=False)
     words = "train", "--data", "t.csv", "--learners", "kernel", "--run-dir"
     ladder(*words, "fine")
     assert "'code' have more digits" in ladder("export", "fine", "-o", "model.onnx", status=2)

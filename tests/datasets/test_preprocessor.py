@@ -112,6 +112,7 @@ def test_predictions_keep_text_as_text(read, tmp_path):
     model = SimpleNamespace(
         preprocessor=dataset.preprocessor,
         task=dataset.task,
+        moments=None,
         predictions=lambda x: (np.array([[0.75, 0.25], [0, 1], [1, 0]]), np.zeros(3, bool)),
     )
     (tmp_path / "new.csv").write_text('key,x\n007,1\n@SUM(A1),2\n"a,b",1\n')

@@ -85,7 +85,7 @@ def test_numbers_that_look_like_codes_are_refused_or_else_kept_by_training(table
     with opened(learns=False, task="regression") as session:
         for row, typed in enumerate(["5", "6", "7", "8", "-1"]):
             label(session, row, typed)
-        with pytest.raises(BadInput, match="--unlabeled-value ''"):
+        with pytest.raises(BadInput, match="unlabeled_value=''"):
             label(session, 9, "-999.0")
         session.finish(None)
     config = Config.of(expand(read_config(Path("run/labelling/settings.toml")))[0])

@@ -79,7 +79,8 @@ def test_a_run_on_a_table_starts_from_another_that_had_folds(ladder, learners):
     words = "--init-from", "old", "--lr", 1e-9, "--num-epochs", 1, "--run-dir", "new"
     ladder("train", "--data", SAMPLE, *words)
     old = load_parameters("old")
-    start = old["f_1_W"] if learners == "kernel" else old["ladder/f_1_W"][0]
+    # A distilled network's last inputs are its bins.
+    start = old["f_1_W"][:-12] if learners == "kernel" else old["ladder/f_1_W"][0]
     np.testing.assert_allclose(load_parameters("new")["f_1_W"], start, atol=1e-6)
 
 
