@@ -164,9 +164,7 @@ def _fitting(
     """Return those of a run's files of labels that can safely be applied to another table.
 
     A file with cells is kept, as they identify its rows. One with only ids is dropped if the table
-    shares too few rows with the run's.
-
-    One that has cells shows for itself which rows it is about. Bare ids may be another table's.
+    shares too few rows with the run's, since the ids may be another table's.
     """
     held = model.held_out
     if (

@@ -72,12 +72,13 @@ class Rocket(Content):
         if len(sample) < 8:
             raise BadInput(f"The column {self.column!r} has fewer than 8 series. Add more.")
         steps = np.hstack(sample)
+        centres = _known_mean(steps)
         longest = max(min(np.median([s.shape[1] for s in sample]), _WINDOW) / (_TAPS - 1), 1)
         dilations = np.tile(np.geomspace(1, longest, _DILATIONS).astype(np.int32), 2)
         rocket = replace(
             self,
-            centres=np.nan_to_num(_known_mean(steps)),
-            spreads=np.sqrt(np.nan_to_num(_known_mean(np.square(steps - _known_mean(steps))))),
+            centres=centres,
+            spreads=np.sqrt(_known_mean(np.square(steps - centres))),
             dilations=dilations,
             mixes=_random_mixes(len(steps), rng),
         )
@@ -146,6 +147,11 @@ class Rocket(Content):
                 for place, window in enumerate(batch):
                     x[place, :, : window.shape[1]], is_real[place, : window.shape[1]] = window, True
                 yield list(owners), x, is_real
+
+
+def z_scores(x: np.ndarray) -> np.ndarray:
+    """Return some rows, if there are any, with each column at a mean of 0 and a spread of 1."""
+    return (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-9) if len(x) else x
 
 
 def _known_mean(steps: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ladder.base import BadInput, listed
 from ladder.columns._contents import Content, ContentType
-from ladder.columns._rocket import Rocket
+from ladder.columns._rocket import Rocket, z_scores
 from ladder.columns._type import Context
 from ladder.pretrained import PretrainedNetworks
 from ladder.table import TIMES, Column, Table, loosely
@@ -73,8 +73,7 @@ class Series(ContentType):
         for row, series in enumerate(map(reader.series, cells)):
             if series is not None:
                 x[row] = series[:, np.linspace(0, series.shape[1] - 1, _ROUGH_STEPS).astype(int)]
-        flat = np.nan_to_num(x).reshape(len(rows), len(reader.channels) * _ROUGH_STEPS)
-        return (flat - flat.mean(axis=0)) / (flat.std(axis=0) + 1e-9) if len(rows) else flat
+        return z_scores(np.nan_to_num(x).reshape(len(rows), len(reader.channels) * _ROUGH_STEPS))
 
     def input_form(self) -> str:
         return "It cannot be exported."

@@ -11,7 +11,7 @@ import numpy as np
 
 from ladder.base import BadInput, logger
 from ladder.columns._contents import Content, ContentType
-from ladder.columns._rocket import Rocket
+from ladder.columns._rocket import Rocket, z_scores
 from ladder.columns._type import Context, Guess
 from ladder.pretrained import PretrainedNetworks
 from ladder.table import SOUND_SUFFIXES, Column, Table
@@ -118,7 +118,7 @@ class Sound(ContentType):
         for place, row in enumerate(rows):
             if (series := reader.series(cells[row])) is not None:
                 x[place] = series.mean(axis=1)
-        return (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-9) if len(rows) else x
+        return z_scores(x)
 
     def input_form(self) -> str:
         return "It cannot be exported."
